@@ -1,0 +1,35 @@
+"""Protein fold recognition from contact and distance maps."""
+
+from ccframe.model import (
+    Alignment,
+    Alignments,
+    CcframeError,
+    Classification,
+    Hit,
+    Hits,
+    InputError,
+    Map,
+    MapSet,
+    OptionError,
+    PluginError,
+    Representation,
+    StoreError,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Alignment",
+    "Alignments",
+    "CcframeError",
+    "Classification",
+    "Hit",
+    "Hits",
+    "InputError",
+    "Map",
+    "MapSet",
+    "OptionError",
+    "PluginError",
+    "Representation",
+    "StoreError",
+]

@@ -1,0 +1,27 @@
+"""Hierarchical labels, such as SCOPe's a.1.1.2."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+LEVELS = {
+    "scope": ("class", "fold", "superfamily", "family"),
+    "cath": ("class", "architecture", "topology", "superfamily"),
+    "ecod": ("X", "H", "T", "F"),
+}
+# How many leading fields of a label say "the same fold". Other schemes are taken whole.
+_FOLD_DEPTH = {"scope": 2, "cath": 3, "ecod": 1}
+
+
+@dataclass(frozen=True)
+class Classification:
+    """Dotted labels by template id, and names by label or by the leading fields of one."""
+
+    scheme: str = "plain"  # a key of LEVELS, or "plain"
+    labels: Mapping[str, str] = field(default_factory=dict, repr=False)
+    names: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def fold(self, label: str) -> str:
+        """The part of a label that names its fold: a.1 for SCOPe's a.1.1.2."""
+        return ".".join(label.split(".")[: _FOLD_DEPTH.get(self.scheme)])

@@ -1,0 +1,104 @@
+"""One protein, as its file described it."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ccframe.model.errors import InputError
+from ccframe.model.representation import Representation
+
+MAX_LENGTH = 5000
+"""The most residues in one map. Maps are dense in memory, and positions are stored in 16 bits."""
+
+Kind = Literal["coordinates", "distances", "probabilities", "couplings", "weights"]
+
+NUMBERING = np.dtype([("chain", "S4"), ("number", "<i4"), ("insertion", "S1")])
+"""How the authors of a file name a residue."""
+
+
+def check_length(length: int, name: str) -> None:
+    """Refuse a map that is too long. Call it before allocating anything of that size."""
+    if length > MAX_LENGTH:
+        raise InputError(f"{name}: {length:,} residues is past the limit of {MAX_LENGTH:,}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Map:
+    """What a file holds about one protein. A representation turns it into weights.
+
+    `kind` says which arrays are there, all float32:
+
+    - coordinates: `ca` and `cb`, n by 3, NaN for a missing or masked residue. Glycine's `cb` is its CA.
+    - distances: `distances`, n by n and symmetric, in Å, NaN where unknown.
+    - probabilities, couplings, weights: `scores`, n by n and symmetric, 0 where a pair is not listed.
+      Weights are ready-made, as in map_align's files. A distogram has `distances` as well.
+    """
+
+    id: str
+    kind: Kind
+    ca: np.ndarray | None = None
+    cb: np.ndarray | None = None
+    scores: np.ndarray | None = None
+    distances: np.ndarray | None = None
+    sequence: str | None = None
+    numbering: np.ndarray | None = None  # of dtype NUMBERING
+    source: str = ""  # the file that it came from
+    format: str = ""
+    label: str | None = None  # a class that the file itself states; searches never read it
+    notes: tuple[str, ...] = ()  # what the loader inferred, for the user to check
+
+    def __post_init__(self) -> None:
+        needed = {"coordinates": ("ca", "cb"), "distances": ("distances",)}.get(self.kind, ("scores",))
+        if any(getattr(self, name) is None for name in needed):
+            raise InputError(f"{self.id}: a map of {self.kind} needs {' and '.join(needed)}")
+        length = len(self)
+        check_length(length, self.source or self.id)
+        for name, width in (("ca", 3), ("cb", 3), ("scores", length), ("distances", length)):
+            if (array := getattr(self, name)) is not None:
+                if np.shape(array) != (length, width):
+                    raise InputError(f"{self.id}: {name} has shape {np.shape(array)}, not {(length, width)}")
+                object.__setattr__(self, name, np.ascontiguousarray(array, np.float32))
+        for name in ("sequence", "numbering"):
+            if (value := getattr(self, name)) is not None and len(value) != length:
+                raise InputError(f"{self.id}: the {name} has {len(value)} residues, but the map has {length}")
+
+    def __len__(self) -> int:
+        return next(len(array) for array in (self.ca, self.scores, self.distances) if array is not None)
+
+    def __repr__(self) -> str:
+        return f"<Map {self.id}: {len(self)} residues, {self.kind}>"
+
+    def to_dense(self, representation: str | None = None) -> np.ndarray:
+        """The n by n weights that r_c is computed from, by default in the map's own representation."""
+        return Representation.of(self.kind, representation).weights(self)
+
+    def distance_matrix(self) -> np.ndarray | None:
+        """Measured or predicted CB-CB distances, NaN where unknown; None if the map has neither."""
+        if self.cb is None:
+            return self.distances
+        x, y, z = (axis[:, None] - axis for axis in self.cb.T)
+        return np.sqrt(x * x + y * y + z * z)
+
+    def take(self, positions: np.ndarray) -> Map:
+        """The map of these residues alone, given as increasing 0-based positions."""
+        block = np.ix_(positions, positions)
+        return replace(
+            self,
+            ca=None if self.ca is None else self.ca[positions],
+            cb=None if self.cb is None else self.cb[positions],
+            scores=None if self.scores is None else self.scores[block],
+            distances=None if self.distances is None else self.distances[block],
+            sequence=self.sequence and "".join(self.sequence[i] for i in positions),
+            numbering=None if self.numbering is None else self.numbering[positions],
+        )
+
+    def content_hash(self) -> str:
+        """A digest of all that can change a search's result, so not of the name."""
+        digest = hashlib.sha256(f"{self.kind} {len(self)} {self.sequence}".encode())
+        for array in (self.ca, self.cb, self.scores, self.distances):
+            digest.update(b"-" if array is None else array.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,103 @@
+"""The named ways to turn what a file holds into the weights that r_c compares."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ccframe.model.errors import InputError, OptionError
+
+if TYPE_CHECKING:
+    from ccframe.model.map import Kind, Map
+
+CONTACT_DISTANCE = 8.0
+SMOOTH_CUTOFF = 10.5
+LEAST_PROBABILITY = 0.05
+COUPLINGS_PER_RESIDUE = 1.5
+MEDIAN_COUPLING_WEIGHT = 0.6
+
+# Weights by sequence separation; the last holds from there on.
+_SMOOTH_SEPARATION = (0, 0, 0, 0.5, 0.5, 0.75, 1)
+_PAPER_SEPARATION = (0, 0, 0, 0, 0, 0, 1)
+
+
+class Representation(StrEnum):
+    SMOOTH = "smooth"
+    BINARY = "binary"
+    DISTANCE = "distance"
+    AS_IS = "as-is"
+
+    @classmethod
+    def of(cls, kind: Kind, name: str | None = None) -> Representation:
+        """The representation called `name`, or else the default for this kind of map."""
+        if name is None:
+            return cls.AS_IS if kind == "weights" else cls.SMOOTH
+        if name not in list(cls):
+            raise OptionError(f"unknown representation {name!r}; choose from {', '.join(cls)}")
+        return cls(name)
+
+    def weights(self, protein: Map) -> np.ndarray:
+        """A new symmetric float32 matrix."""
+        if self is Representation.SMOOTH:
+            return _by_separation(_smooth(protein), _SMOOTH_SEPARATION)
+        if self is Representation.BINARY:
+            return _by_separation(_binary(protein), _PAPER_SEPARATION)
+        if self is Representation.DISTANCE:
+            distances = _distances(protein)
+            inverse = np.divide(1, distances, out=np.zeros_like(distances), where=distances > 0)
+            return _by_separation(inverse, _PAPER_SEPARATION)
+        if protein.scores is None:
+            raise InputError(
+                f"{protein.id} holds {protein.kind}, which are not weights as they are; "
+                "use the smooth, binary or distance representation"
+            )
+        return protein.scores.copy()
+
+
+def _distances(protein: Map) -> np.ndarray:
+    distances = protein.distance_matrix()
+    if distances is None:
+        raise InputError(
+            f"the distance representation needs distances, but {protein.id} holds {protein.kind}"
+        )
+    return distances
+
+
+def _smooth(protein: Map) -> np.ndarray:
+    if protein.scores is None:
+        distances = _distances(protein)
+        near = distances < SMOOTH_CUTOFF
+        weights = np.zeros_like(distances)
+        weights[near] = 1 / (1 + np.exp(distances[near] - CONTACT_DISTANCE))
+        return weights
+    if protein.kind == "couplings":
+        return _strongest_couplings(protein.scores, _SMOOTH_SEPARATION)
+    return np.where(protein.scores > LEAST_PROBABILITY, protein.scores, 0)
+
+
+def _binary(protein: Map) -> np.ndarray:
+    if protein.scores is None:
+        return (_distances(protein) < CONTACT_DISTANCE).astype(np.float32)
+    if protein.kind == "couplings":
+        return (_strongest_couplings(protein.scores, _PAPER_SEPARATION) > 0).astype(np.float32)
+    # The paper thresholds structures only: a prediction keeps its probabilities.
+    return protein.scores.copy()
+
+
+def _strongest_couplings(couplings: np.ndarray, separation: tuple[float, ...]) -> np.ndarray:
+    """Couplings have no scale of their own, so only the best few count, relative to their median."""
+    upper = np.triu(couplings, separation.count(0))
+    best = np.sort(upper[upper > 0])[-round(COUPLINGS_PER_RESIDUE * len(upper)) :]
+    if not best.size:
+        return np.zeros_like(upper)
+    weights = np.where(upper >= best[0], np.minimum(upper * (MEDIAN_COUPLING_WEIGHT / np.median(best)), 1), 0)
+    return weights + weights.T
+
+
+def _by_separation(weights: np.ndarray, factors: tuple[float, ...]) -> np.ndarray:
+    for separation, factor in enumerate(factors[:-1]):
+        for diagonal in (weights[separation:], weights[:, separation:]):
+            np.fill_diagonal(diagonal, diagonal.diagonal() * factor)
+    return weights

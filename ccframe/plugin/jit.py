@@ -1,0 +1,15 @@
+"""Numba, as ccframe's kernels use it. Importing this costs a third of a second, so do it late."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` on first use, without the GIL, and cache it on disk if there is somewhere to."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no writable cache folder: compile in each process
+        compiled.enable_caching()
+    return compiled
