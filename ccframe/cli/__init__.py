@@ -1,0 +1,86 @@
+"""The `ccframe` command. Each subcommand is the `command` of the module of its name, imported on use."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ccframe import CcframeError, __version__
+
+COMMANDS = (
+    "search",
+    "compare",
+    "plugins",
+)
+
+INTERRUPTED = 130  # as a shell reports Ctrl-C
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, because a progress bar stands in for it while it shows.
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def _messages_on_stderr() -> Iterator[None]:
+    log, handler = logging.getLogger("ccframe"), _Messages()
+    level = log.level
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+@contextmanager
+def _errors_as_one_line() -> Iterator[None]:
+    try:
+        yield
+    except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+        raise  # click shows the help, and leaves quietly when `head` has read enough
+    except click.UsageError as error:
+        raise _one_line(error.format_message(), error.exit_code) from error
+    except CcframeError as error:
+        raise _one_line(str(error)) from error
+    except OSError as error:
+        raise _one_line(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from error
+    except KeyboardInterrupt:
+        raise _one_line("interrupted", INTERRUPTED) from None
+
+
+def _one_line(message: str, exit_code: int = 1) -> click.ClickException:
+    error = click.ClickException(" ".join(filter(None, map(str.strip, message.splitlines()))))
+    error.exit_code = exit_code  # type: ignore[misc]
+    return error
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"ccframe.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
+        with _errors_as_one_line():
+            return super().make_context(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _messages_on_stderr(), _errors_as_one_line():
+            return super().invoke(ctx)
+
+
+@click.group("ccframe", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ccframe")
+def main() -> None:
+    """Recognise protein folds from contact and distance maps."""
