@@ -1,0 +1,61 @@
+"""The options of every command that prints hits."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ccframe.model import Hit, Hits
+from ccframe.report import FORMATS, write
+
+
+@dataclass(frozen=True)
+class Output:
+    format: str
+    columns: list[str] | None
+    by_fold: bool
+    path: Path | None
+
+    def write(self, hits: Hit | Hits | Iterable[Hits]) -> None:
+        write(hits, self.path, self.format, columns=self.columns, by_fold=self.by_fold)
+
+
+def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options to a command, which gets them as its parameter `output`."""
+
+    @click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(FORMATS),
+        help="How to write the hits.  [default: table in a terminal, else tsv]",
+    )
+    @click.option("--format-output", metavar="COLUMNS", help="The columns to write, separated by commas.")
+    @click.option("--by-fold", is_flag=True, help="Show only the best hit of each fold, and count the rest.")
+    @click.option(
+        "-o",
+        "--output",
+        "output_path",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Write to this file instead of stdout.",
+    )
+    @functools.wraps(function)
+    def command(
+        *args: Any,
+        output_format: str | None,
+        format_output: str | None,
+        by_fold: bool,
+        output_path: Path | None,
+        **kwargs: Any,
+    ) -> Any:
+        default = "table" if output_path is None and sys.stdout.isatty() else "tsv"
+        columns = None if format_output is None else [name.strip() for name in format_output.split(",")]
+        output = Output(output_format or default, columns, by_fold, output_path)
+        return function(*args, output=output, **kwargs)
+
+    return command

@@ -1,0 +1,85 @@
+"""The columns that can be printed: those that hits hold, and those derived when asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from ccframe.model import Hit, Hits, OptionError
+from ccframe.report.pairwise import Pairwise
+
+POSITIONS = ("qstart", "qend", "tstart", "tend")
+STANDARD = (
+    *("query", "template", "rank", "rc", "label", "evalue", "aligner_score"),
+    *POSITIONS,
+    *("qcov", "tcov", "alnlen", "qlen", "tlen", "domain", "domain_range", "domain_rank", "fold", "fold_name"),
+)
+BLAST = ("query", "target", "fident", "alnlen", "mismatch", "gapopen", *POSITIONS, "evalue", "bits")
+
+_WHOLE_NUMBERS = {"rank", "alnlen", "qlen", "tlen", "domain", "domain_rank"}
+_FROM_INFO = ("aligner", "scorer", "representation", "mode")
+_FROM_PAIRWISE = (
+    *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
+    *("qauthor", "tauthor", "tfile", "rmsd", "qtmscore", "ttmscore"),
+)
+_DERIVED = ("target", "bits", *_FROM_INFO, *_FROM_PAIRWISE)
+
+
+def sort_key(hits: Hits) -> str:
+    """The name of the column that ranks these hits."""
+    return hits.info.get("scorer", "rc")
+
+
+def stored_names(hits: Hits) -> list[str]:
+    """All that the hits hold, the standard columns first."""
+    return [name for name in dict.fromkeys([*STANDARD, *hits.columns]) if name in hits.columns]
+
+
+def check_names(names: Iterable[str], hits: Hits) -> None:
+    known = dict.fromkeys([*STANDARD, *hits.columns, *_DERIVED])
+    for name in names:
+        if name not in known:
+            raise OptionError(f"unknown column {name!r}; choose from {', '.join(known)}")
+
+
+class Printed:
+    """Hits as people read them: plain values by column, with positions from 1 and None where missing."""
+
+    def __init__(self, hits: Hits) -> None:
+        self.hits = hits
+
+    @cached_property
+    def _pairwise(self) -> list[Pairwise]:
+        hits: Sequence[Hit] = self.hits
+        return [Pairwise(hit) for hit in hits]
+
+    def __getitem__(self, name: str) -> list[Any]:
+        hits = self.hits
+        if name in POSITIONS:
+            return [None if value is None or value < 0 else int(value) + 1 for value in hits.values(name)]
+        if name in _WHOLE_NUMBERS:
+            return [None if value is None else int(value) for value in hits.values(name)]
+        if name in hits.columns or name not in _DERIVED:
+            return hits.values(name)
+        if name == "target":
+            return hits.values("template")
+        if name == "bits":
+            sign = 1 if hits.info.get("higher_is_better", True) else -1
+            return [None if score is None else sign * score for score in hits.values(sort_key(hits))]
+        if name in _FROM_INFO:
+            return [hits.info.get(name)] * len(hits)
+        return [getattr(pairwise, name) for pairwise in self._pairwise]
+
+    def texts(self, name: str, number: str, escape: Callable[[str], str], missing: str = "") -> list[str]:
+        """A column as text. `number` is the %-format of fractions."""
+        values = self[name]
+        sample = next((value for value in values if value is not None), None)
+        if isinstance(sample, float):
+            return [missing if value is None else number % value for value in values]
+        convert = str if isinstance(sample, int) else escape
+        # Most text repeats, so each distinct value is converted once.
+        known = {value: missing if value is None else convert(str(value)) for value in set(values)}
+        if isinstance(sample, bool):
+            known.update({True: "true", False: "false"})
+        return [known[value] for value in values]

@@ -1,0 +1,71 @@
+"""Hits for reading in a terminal."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator, Sequence
+
+from ccframe.model import Hits
+from ccframe.report.columns import STANDARD, Printed, sort_key, stored_names
+from ccframe.report.text import printable
+from ccframe.report.verdict import verdicts
+
+_NUMBERS = {"rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
+_LEAST_NAME_WIDTH = 20
+
+
+def method(hits: Hits) -> str:
+    """How the hits were got, in a line."""
+    named = [f"{key} {hits.info[key]}" for key in ("aligner", "mode", "representation") if hits.info.get(key)]
+    return ", ".join([*named, f"ranked by {sort_key(hits)}"])
+
+
+def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
+    """A heading, a row for each hit, and the verdict."""
+    yield printable(f"{hits.query.id}: {len(hits.query)} residues; {method(hits)}")
+    if len(hits):
+        yield ""
+        yield from _rows(hits, names or _default_names(hits))
+    yield ""
+    for verdict in verdicts(hits):
+        if verdict.domain:
+            yield f"Domain {verdict.domain} ({verdict.domain_range})"
+        yield from (printable("  " * bool(verdict.domain) + sentence) for sentence in verdict.sentences())
+    yield from map(printable, hits.info.get("notes", ()))
+    yield ""
+
+
+def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
+    """One comparison, a line for each column that has a value."""
+    printed = Printed(hits)
+    if names is None:
+        names = [name for name in stored_names(hits) if name != "rank" and not name.startswith("domain")]
+        names += ["rmsd", "qtmscore", "ttmscore", "aligner", "representation"]
+    width = max(map(len, names))
+    for name in names:
+        if text := printed.texts(name, "%.4g", printable)[0]:
+            yield f"{name:<{width}}  {text}"
+    yield from map(printable, hits.info.get("notes", ()))
+
+
+def _default_names(hits: Hits) -> list[str]:
+    split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
+    extra = [name for name in hits.columns if name not in STANDARD]
+    names = ["rank", *split, "template", "label", sort_key(hits), "rc", "evalue", *extra]
+    names += ["qstart", "qend", "tstart", "tend", "qcov", "tcov", "fold_name"]
+    return [name for name in dict.fromkeys(names) if any(value is not None for value in hits.values(name))]
+
+
+def _rows(hits: Hits, names: Sequence[str]) -> Iterator[str]:
+    printed = Printed(hits)
+    columns = []
+    for name in names:
+        texts = [name, *printed.texts(name, _NUMBERS.get(name, "%#.4g"), printable)]
+        width = max(map(len, texts))
+        if name == "fold_name":  # the one column that may be cut short
+            room = shutil.get_terminal_size().columns - sum(len(column[0]) + 2 for column in columns)
+            width = min(width, max(room, _LEAST_NAME_WIDTH))
+            texts = [text if len(text) <= width else f"{text[: width - 3]}..." for text in texts]
+        is_text = any(isinstance(value, str) for value in printed[name])
+        columns.append([text.ljust(width) if is_text else text.rjust(width) for text in texts])
+    return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))

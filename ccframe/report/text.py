@@ -1,0 +1,23 @@
+"""Keeps names from users' files as text, wherever they are shown."""
+
+import re
+
+_FORMULA = re.compile(r"\s*[=+\-@\"]")  # a spreadsheet drops an opening quote, then looks again
+
+
+def printable(text: str) -> str:
+    """`text` with tabs, line ends and terminal controls spelt out, as in `\\t` and `\\x1b`."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def cell(text: str) -> str:
+    """`text` for a tab-separated file, after an apostrophe if a spreadsheet would run it."""
+    text = printable(text)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def word(text: str) -> str:
+    """`text` as one word that is safe as a file's name and in any header line."""
+    return re.sub(r"[^\w.+-]|^[.+-]", "_", text)
