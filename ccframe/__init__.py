@@ -15,6 +15,7 @@ from ccframe.model import (
     Representation,
     StoreError,
 )
+from ccframe.stats import congruence
 
 __version__ = "0.1.0"
 
@@ -32,4 +33,5 @@ __all__ = [
     "PluginError",
     "Representation",
     "StoreError",
+    "congruence",
 ]
