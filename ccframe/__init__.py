@@ -1,5 +1,6 @@
 """Protein fold recognition from contact and distance maps."""
 
+from ccframe.build import add_to_library, build_library, prepare_library, subset_library
 from ccframe.model import (
     Alignment,
     Alignments,
@@ -16,6 +17,7 @@ from ccframe.model import (
     StoreError,
 )
 from ccframe.stats import congruence
+from ccframe.store.library import Library
 
 __version__ = "0.1.0"
 
@@ -27,11 +29,16 @@ __all__ = [
     "Hit",
     "Hits",
     "InputError",
+    "Library",
     "Map",
     "MapSet",
     "OptionError",
     "PluginError",
     "Representation",
     "StoreError",
+    "add_to_library",
+    "build_library",
     "congruence",
+    "prepare_library",
+    "subset_library",
 ]

@@ -1,0 +1,175 @@
+"""Reads classification tables: SCOPe's, CATH's, ECOD's, or a plain one of ids and labels."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ccframe.model import Classification, InputError, OptionError
+from ccframe.model.classification import LEVELS
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Rows = list[tuple[int, str]]  # lines that are neither blank nor comments, with their numbers
+
+SCHEMES = (*LEVELS, "plain")
+SCOPE_LABEL = re.compile(r"[a-z](\.\d+){3}")
+
+
+class _Table(NamedTuple):
+    scheme: str | None  # None where the table does not say
+    labels: dict[str, str]
+    names: dict[str, str]
+
+
+class _Layout(NamedTuple):
+    title: str
+    scheme: str
+    row: re.Pattern[str]  # with the groups `label` and either `id` or `name`
+
+
+_LAYOUTS = (
+    _Layout(
+        "SCOPe's dir.cla",
+        "scope",
+        re.compile(r"(?P<id>\S+)\s+\S+\s+\S+\s+(?P<label>[a-z](\.\d+){3})\s+\d+\s+cl=.*"),
+    ),
+    _Layout(
+        "SCOPe's dir.des",
+        "scope",
+        re.compile(r"\d+\s+((cl|cf|sf|fa)\s+(?P<label>\S+)\s+\S+\s+(?P<name>.*)|(dm|sp|px)\s.*)"),
+    ),
+    _Layout(
+        "CATH's domain list", "cath", re.compile(r"(?P<id>\S+)\s+(?P<label>\d+(\s+\d+){3})(\s+[\d.]+){7}")
+    ),
+    _Layout("CATH's names", "cath", re.compile(r"(?P<label>\d+(\.\d+)*)\s+\S+\s+:(?P<name>.*)")),
+)
+_ECOD_ROW = re.compile(r"\d+\t(?P<id>e[^\t]+)\t[^\t]*\t(?P<label>\d+(\.\d+){2,3})\.?\t.*")
+_ECOD_HEADER = re.compile(r"^#?uid\tecod_domain_id\t.*", re.MULTILINE)
+_ECOD_NO_NAME = re.compile(r"|NO_[XHTF]_NAME|F_UNCLASSIFIED")
+
+
+def read_labels(tables: Paths, scheme: str | None = None) -> Classification:
+    """The labels and names in one or more tables, each recognised by its content.
+
+    `scheme` says whose labels a plain table holds. Those that look like SCOPe's are taken for them.
+    """
+    from ccframe.inputs import iter_sources
+
+    if scheme not in (None, *SCHEMES):
+        raise OptionError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}")
+    labels: dict[str, str] = {}
+    names: dict[str, str] = {}
+    for file in iter_sources([tables] if isinstance(tables, str | os.PathLike) else tables):
+        table = _read_table(file.read().text, file.name)
+        if scheme and table.scheme not in (None, scheme):
+            raise InputError(f"{file.name} holds {table.scheme} labels, which do not go with {scheme} ones")
+        for id in labels.keys() & table.labels.keys():
+            _set_label(labels, id, table.labels[id], file.name)
+        scheme = scheme or table.scheme
+        labels |= table.labels
+        names |= table.names
+    return Classification(scheme or scheme_of(labels.values()), labels, names)
+
+
+def scheme_of(labels: Iterable[str]) -> str:
+    """Only SCOPe's labels can be told by their look: CATH's and ECOD's are both four numbers."""
+    distinct = set(labels)
+    return "scope" if distinct and all(map(SCOPE_LABEL.fullmatch, distinct)) else "plain"
+
+
+def _read_table(text: str, name: str) -> _Table:
+    if "\0" in text:
+        raise InputError(f"{name} is not a table of labels in UTF-8 text")
+    lines = enumerate(text.splitlines(), 1)
+    rows = [(number, line.strip(" ")) for number, line in lines if line.strip(' \t,;"')[:1] not in ("", "#")]
+    if not rows:
+        raise InputError(f"{name} is empty: a table of labels was expected")
+    if any(_ECOD_ROW.fullmatch(line) for _, line in rows[:2]):
+        return _read_ecod(text, rows, name)
+    for layout in _LAYOUTS:
+        if layout.row.fullmatch(rows[0][1].strip()):
+            return _read_layout(layout, rows, name)
+    return _read_plain(rows, name)
+
+
+def _matches(row: re.Pattern[str], rows: Rows, name: str, title: str) -> Iterator[tuple[str, re.Match[str]]]:
+    for number, line in rows:
+        if not (match := row.fullmatch(line.strip())):
+            raise InputError(f"{name}, line {number}: not a whole row of {title}: {line[:60]!r}")
+        yield f"{name}, line {number}", match
+
+
+def _read_layout(layout: _Layout, rows: Rows, name: str) -> _Table:
+    table = _Table(layout.scheme, {}, {})
+    for place, match in _matches(layout.row, rows, name, layout.title):
+        if "id" in layout.row.groupindex:
+            _set_label(table.labels, match["id"], ".".join(match["label"].split()), place)
+        elif match["name"]:
+            table.names[match["label"]] = match["name"].strip()
+    return table
+
+
+def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
+    table = _Table("ecod", {}, {})
+    header = found[0].split() if (found := _ECOD_HEADER.search(text)) else []
+    rows = [row for row in rows if not _ECOD_HEADER.match(row[1])]
+    for place, match in _matches(_ECOD_ROW, rows, name, "ECOD's domains.txt"):
+        cells = match[0].split("\t")
+        for id in (match["id"], cells[0].zfill(9)):  # ECOD's structure files are named by uid
+            _set_label(table.labels, id, match["label"], place)
+        row, levels = dict(zip(header, cells, strict=False)), match["label"].split(".")
+        for depth, level in enumerate("xhtf"[: len(levels)], 1):
+            if not _ECOD_NO_NAME.fullmatch(title := row.get(f"{level}_name", "").strip('"')):
+                table.names[".".join(levels[:depth])] = title
+    return table
+
+
+def _read_plain(rows: Rows, name: str) -> _Table:
+    """Two columns, id and label; or any number under a header that names the `label` column."""
+    delimiter = _delimiter([line for _, line in rows])
+    table = _Table(None, {}, {})
+    header: list[str] = []
+    for number, line in rows:
+        place = f"{name}, line {number}"
+        try:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        except csv.Error as error:
+            raise InputError(f"{place}: {error}") from error
+        cells = [cell.strip() for cell in cells]
+        if not header and "label" in (lowered := [cell.lower() for cell in cells]):
+            header = lowered
+            table.labels.clear()  # whatever stood above was a title
+        elif header:
+            row = dict(zip(header, cells, strict=False))
+            if any(cells[len(header) :]):
+                raise InputError(f"{place}: {len(cells)} columns under a header of {len(header)}")
+            id = row.get("id" if "id" in header else next((c for c in header if c not in ("", "label")), ""))
+            if id and (label := row.get("label")):
+                _set_label(table.labels, id, label, place)
+                if row.get("name"):
+                    table.names[label] = row["name"]
+        elif any(cells[2:]):
+            raise InputError(
+                f"{place}: {len(cells)} columns; expected a SCOPe, CATH or ECOD table, "
+                "two columns (id, label), or a header that names the label column"
+            )
+        elif any(cells[1:]):
+            _set_label(table.labels, cells[0], cells[1], place)
+    if not table.labels:
+        raise InputError(f"{name} holds no labels: expected two columns, id and label")
+    return table
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that ends the first cell in most lines. Labels may hold the others."""
+    first = (re.search("\t", line) or re.search("[,;]", line) for line in lines[:100])
+    return Counter(match[0] if match else " " for match in first).most_common(1)[0][0]
+
+
+def _set_label(labels: dict[str, str], id: str, label: str, place: str) -> None:
+    if labels.setdefault(id, label) != label:
+        raise InputError(f"{place}: {id} is labelled {label}, but was {labels[id]} before")
