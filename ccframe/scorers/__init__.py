@@ -1,0 +1,12 @@
+"""The built-in scorers."""
+
+from collections.abc import Callable
+
+from ccframe.plugin import Scorer, hookimpl
+from ccframe.scorers.congruence import AlignerScore, Congruence
+
+
+@hookimpl
+def register_scorers(register: Callable[[Scorer], None]) -> None:
+    register(Congruence())
+    register(AlignerScore())

@@ -1,0 +1,409 @@
+"""The annealed aligner's kernels, on the layout of `striped`. docs/architecture.md gives the algorithm.
+
+They share a file because Numba's cache does not notice a change to a callee in another one.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ccframe.aligners.schedule import Schedule
+from ccframe.aligners.striped import OUTSIDE, PANEL, Rows, StripedQuery, Workspace
+from ccframe.model import Contacts
+from ccframe.plugin.jit import inner_kernel
+from ccframe.plugin.simd import (
+    LANES,
+    bits,
+    double,
+    exp,
+    fma,
+    largest,
+    load,
+    maximum,
+    minimum,
+    shift,
+    single,
+    store,
+    total,
+    transpose,
+    where,
+)
+
+DIMENSIONS = 16
+SCORE_LIMIT = 30.0  # soft rounds clip a cell's score here, which bounds the growth of a row
+# The sweeps keep their largest sum between 1e100 and 1e200, and floor the weight of starting or ending an
+# alignment, so nothing overflows or turns denormal. That is exact unless the best alignment at some row
+# trails a rival by more than 800 nats.
+CEILING, RESCALE, LEAST_START, LEAST_END = 1e200, 1e-100, 1e-250, 1e-230
+
+
+@inner_kernel
+def unpack(contacts: Contacts, t: int, scale: float, faintest: float, rows: Rows) -> None:
+    """Both triangles of template t, scaled, without its faint contacts."""
+    n, first = contacts.lengths[t], contacts.first_rows[t]
+    starts, ends, partners, weights = rows
+    offsets, least = contacts.row_offsets, np.float32(faintest / scale)
+    for k in range(n):
+        ends[k] = 0
+    for entry in range(offsets[first], offsets[first + n]):
+        ends[contacts.partners[np.uint64(entry)]] += 1
+    size = 0
+    for k in range(n):
+        room = ends[k] + offsets[first + k + 1] - offsets[first + k]
+        starts[k] = ends[k] = size
+        size += room
+    for k in range(n):
+        end = np.uint64(ends[k])
+        for entry in range(offsets[first + k], offsets[first + k + 1]):
+            l, weight = contacts.partners[np.uint64(entry)], contacts.weights[np.uint64(entry)]
+            # Always write, and advance only past what is kept: a branch here would be unpredictable.
+            keep = np.uint64((abs(weight) >= least) & (l != k))
+            mirror = np.uint64(ends[l])
+            partners[end], partners[mirror] = l, k
+            weights[end] = weights[mirror] = weight * np.float32(scale)
+            end += keep
+            ends[l] = mirror + keep
+        ends[k] = end
+
+
+@inner_kernel
+def fill_seed(query: StripedQuery, descriptors: np.ndarray, first: int, n: int, seed: np.ndarray) -> None:
+    """The dot products of all query and template descriptors."""
+    width = query.width
+    for s in range(width):
+        padding = load(query.padding, s)
+        for k in range(n):
+            even, odd = padding, single(0.0)
+            row = np.uint64(first + k)
+            for d in range(0, DIMENSIONS, 2):
+                even = fma(load(query.descriptors, s * DIMENSIONS + d), descriptors[row, d], even)
+                odd = fma(load(query.descriptors, s * DIMENSIONS + d + 1), descriptors[row, d + 1], odd)
+            store(seed, k * width + s, even + odd)
+
+
+@inner_kernel
+def multiply(rows: Rows, first: int, count: int, dense: np.ndarray, width: int, out: np.ndarray) -> None:
+    """Rows `first` to `first + count` of a sparse matrix, times a dense one of `width` vectors a row."""
+    starts, ends, partners, weights = rows
+    for s in range(0, width, PANEL):
+        # The last panel repeats its last vector, which is cheaper than a loop for the remainder.
+        s1, s2, s3 = min(s + 1, width - 1), min(s + 2, width - 1), min(s + 3, width - 1)
+        for r in range(count):
+            a = b = c = d = single(0.0)
+            for entry in range(starts[np.uint64(first + r)], ends[np.uint64(first + r)]):
+                at, weight = partners[np.uint64(entry)] * width, single(weights[np.uint64(entry)])
+                a = fma(load(dense, at + s), weight, a)
+                b = fma(load(dense, at + s1), weight, b)
+                c = fma(load(dense, at + s2), weight, c)
+                d = fma(load(dense, at + s3), weight, d)
+            store(out, r * width + s, a)
+            store(out, r * width + s1, b)
+            store(out, r * width + s2, c)
+            store(out, r * width + s3, d)
+
+
+@inner_kernel
+def contact_scores(query: StripedQuery, n: int, work: Workspace) -> None:
+    """Set `scores` to Y P X, where P is `matches`, which this uses up."""
+    width, matches = query.width, work.matches
+    # X acts along the rows, so each band of rows is transposed, multiplied, and transposed back.
+    for top in range(0, n, PANEL * LANES):
+        tiles = min(PANEL, (n - top + LANES - 1) // LANES)
+        for tile in range(tiles):
+            for s in range(width):
+                at = (top + tile * LANES) * width + s
+                transpose(matches, at, width, work.panel, s * LANES * tiles + tile, tiles)
+        for s in range(width):
+            multiply(query.rows, s * LANES, LANES, work.panel, tiles, work.tile)
+            for tile in range(tiles):
+                transpose(work.tile, tile, tiles, matches, (top + tile * LANES) * width + s, width)
+    multiply(work.template, 0, n, matches, width, work.scores)
+
+
+@inner_kernel
+def forward(
+    width: int, n: int, contact: float, seed: float, opening: float, extension: float, work: Workspace
+) -> Any:
+    """Sum over all local alignments. Returns the sum, and the logarithm of the scale that it is in.
+
+    Leaves each cell's weight in `scores`, and the weight of the alignments that end there in `forward`.
+    """
+    scores, ending, state = work.scores, work.forward, work.state
+    o, g = np.exp(-opening), np.exp(-extension)
+    g1 = g**width
+    g2, g4, g8 = g1**2, g1**4, g1**8
+    start, log_scale = 1.0, 0.0
+    everything = sums = double(0.0)
+    for s in range(2 * width):
+        store(state, s, sums)
+    # `state` holds the last row, then the sums over all that lies above and before each of its cells.
+    # Those lag a row behind, and are brought up to date in the loop that uses them.
+    for k in range(n):
+        factor = 1.0
+        if bits(everything > CEILING):
+            factor = RESCALE
+            for s in range(2 * width):
+                store(state, s, load(state, s) * factor)
+            everything, sums = everything * factor, sums * factor
+            start, log_scale = max(start * factor, LEAST_START), log_scale - np.log(factor)
+        work.rescaled[k] = factor
+        sums = fma(shift(sums, 1, 0.0), g1, sums)
+        sums = fma(shift(sums, 2, 0.0), g2, sums)
+        sums = fma(shift(sums, 4, 0.0), g4, sums)
+        sums = fma(shift(sums, 8, 0.0), g8, sums)
+        above = shift(sums, 1, 0.0)
+        before = shift(fma(fma(load(state, 2 * width - 1), g, sums), o, load(state, width - 1)), 1, 0.0)
+        sums = double(0.0)
+        for s in range(width):
+            at = k * width + s
+            score = load(work.seed, at) * seed
+            if contact:
+                score = fma(load(scores, at), contact, score)
+            weight = exp(minimum(maximum(score, -SCORE_LIMIT), SCORE_LIMIT))
+            store(scores, at, weight)
+            here = double(weight) * (before + start)
+            store(ending, at, here)
+            everything += here
+            sums = fma(sums, g, here)
+            last = load(state, s)
+            above = fma(above, g, last)
+            gapped = fma(load(state, width + s), g, above)
+            before = fma(gapped, o, last)
+            store(state, s, here)
+            store(state, width + s, gapped)
+    return total(everything), log_scale
+
+
+@inner_kernel
+def backward(
+    width: int, n: int, everything: float, opening: float, extension: float, work: Workspace
+) -> None:
+    """The mirror image of `forward`, which sets `matches` to the probability of each pair."""
+    state = work.state
+    o, g = np.exp(-opening), np.exp(-extension)
+    g1 = g**width
+    g2, g4, g8 = g1**2, g1**4, g1**8
+    end = 1 / everything
+    sums = double(0.0)
+    for s in range(2 * width):
+        store(state, s, sums)
+    for k in range(n - 1, -1, -1):
+        sums = fma(shift(sums, -1, 0.0), g1, sums)
+        sums = fma(shift(sums, -2, 0.0), g2, sums)
+        sums = fma(shift(sums, -4, 0.0), g4, sums)
+        sums = fma(shift(sums, -8, 0.0), g8, sums)
+        below = shift(sums, -1, 0.0)
+        after = shift(fma(fma(load(state, width), g, sums), o, load(state, 0)), -1, 0.0)
+        sums = double(0.0)
+        for s in range(width - 1, -1, -1):
+            at = k * width + s
+            onward = after + end
+            # The small constant keeps float32 clear of denormal numbers.
+            store(work.matches, at, single(fma(load(work.forward, at), onward, 1e-12)))
+            here = double(load(work.scores, at)) * onward
+            sums = fma(sums, g, here)
+            last = load(state, s)
+            below = fma(below, g, last)
+            gapped = fma(load(state, width + s), g, below)
+            after = fma(gapped, o, last)
+            store(state, s, here)
+            store(state, width + s, gapped)
+        factor = work.rescaled[k]
+        if factor != 1:
+            for s in range(2 * width):
+                store(state, s, load(state, s) * factor)
+            sums, end = sums * factor, max(end, LEAST_END / factor) * factor
+
+
+@inner_kernel
+def anneal(query: StripedQuery, n: int, schedule: Schedule, start: int, work: Workspace) -> float:
+    """Run one start's soft rounds, leaving `matches`. Returns the last round's log partition function."""
+    log_sum = 0.0
+    for step in range(schedule.starts[start], schedule.starts[start + 1]):
+        contact, seed, opening, extension = (
+            schedule.soft[step, 0],
+            schedule.soft[step, 1],
+            schedule.soft[step, 2],
+            schedule.soft[step, 3],
+        )
+        if contact:
+            contact_scores(query, n, work)
+        everything, log_scale = forward(query.width, n, contact, seed, opening, extension, work)
+        log_sum = np.log(everything) + log_scale
+        if len(schedule.hard) or step + 1 < schedule.starts[start + 1]:
+            backward(query.width, n, everything, opening, extension, work)
+    return log_sum
+
+
+@inner_kernel
+def best_path(
+    query: StripedQuery,
+    n: int,
+    seed: float,
+    opening: float,
+    extension: float,
+    work: Workspace,
+    partner: np.ndarray,
+) -> None:
+    """The best local alignment of `scores` plus the seed, as each template residue's query position or -1."""
+    width, columns = query.width, query.columns
+    ending, gapped = work.scores, work.matches  # the best that ends in a cell, and that ends by it
+    lane_cost = width * extension
+    best, best_row = single(0.0), single(-1.0)
+    for k in range(n):
+        running = row_best = single(OUTSIDE)
+        before = single(0.0)
+        if k:
+            at = k * width - 1
+            before = shift(maximum(load(ending, at), load(gapped, at) - opening), 1, 0.0)
+        for s in range(width):
+            at = k * width + s
+            here = fma(load(work.seed, at), seed, load(ending, at)) + maximum(before, 0.0)
+            store(ending, at, here)
+            row_best = maximum(row_best, here)
+            running = maximum(running - extension, here)
+            if k:
+                above = load(gapped, at - width)
+                before = maximum(load(ending, at - width), above - opening)
+                store(gapped, at, maximum(running, above - extension))
+            else:
+                store(gapped, at, running)
+        running = maximum(running, shift(running, 1, OUTSIDE) - lane_cost)
+        running = maximum(running, shift(running, 2, OUTSIDE) - 2 * lane_cost)
+        running = maximum(running, shift(running, 4, OUTSIDE) - 4 * lane_cost)
+        running = shift(maximum(running, shift(running, 8, OUTSIDE) - 8 * lane_cost), 1, OUTSIDE)
+        for at in range(k * width, (k + 1) * width):
+            running -= extension
+            store(gapped, at, maximum(load(gapped, at), running))
+        best_row = where(row_best > best, k, best_row)
+        best = maximum(best, row_best)
+        partner[k] = -1
+
+    size, top = width * LANES, largest(best)
+    k, i = int(largest(where(best >= top, best_row, -1.0))), 0
+    if k < 0:
+        return
+    while i < len(columns) - 1 and ending[k * size + columns[i]] < top:
+        i += 1
+    while True:
+        partner[k] = i
+        k, i = k - 1, i - 1
+        if k < 0 or i < 0:
+            return
+        straight, broken = ending[k * size + columns[i]], gapped[k * size + columns[i]] - opening
+        if max(straight, broken) <= 0:
+            return
+        while straight < broken and (k or i):
+            up = gapped[(k - 1) * size + columns[i]] if k else -np.inf
+            left = gapped[k * size + columns[i - 1]] if i else -np.inf
+            if ending[k * size + columns[i]] >= max(up, left) - extension:
+                break
+            k, i = (k - 1, i) if up >= left else (k, i - 1)
+
+
+@inner_kernel
+def follow(query: StripedQuery, n: int, partner: np.ndarray, work: Workspace) -> float:
+    """Fill `aligned`, whose product with X is Y P X for this alignment. Returns tr(X Y^α)."""
+    template, aligned, size = work.template, work.aligned, query.width * LANES
+    trace, end = 0.0, np.uint64(0)
+    for k in range(n):
+        aligned.starts[k] = end
+        shared, row = np.float32(0), query.columns[max(partner[k], 0)] * size
+        for entry in range(template.starts[k], template.ends[k]):
+            j, weight = (
+                partner[np.uint32(template.partners[np.uint64(entry)])],
+                template.weights[np.uint64(entry)],
+            )
+            column = query.columns[np.uint32(max(j, 0))]
+            aligned.partners[end], aligned.weights[end] = column, weight
+            end += np.uint64(j >= 0)
+            shared += query.dense[np.uint64(row + column)] * weight * np.float32(j >= 0)
+        aligned.ends[k] = end
+        trace += shared * (partner[k] >= 0)
+    return trace
+
+
+@inner_kernel
+def path_terms(query: StripedQuery, n: int, partner: np.ndarray, seed: np.ndarray) -> Any:
+    """An alignment's sum over the seed, its breaks, and the residues that they skip."""
+    similarity, breaks, skipped, last = 0.0, 0, 0, -1
+    for k in range(n):
+        if partner[k] >= 0:
+            similarity += seed[k * query.width * LANES + query.columns[partner[k]]]
+            if last >= 0:
+                gap = k - last + partner[k] - partner[last] - 2
+                breaks, skipped = breaks + (gap > 0), skipped + gap
+            last = k
+    return similarity, breaks, skipped
+
+
+@inner_kernel
+def screen(
+    query: StripedQuery,
+    contacts: Contacts,
+    scales: np.ndarray,
+    descriptors: np.ndarray,
+    schedule: Schedule,
+    work: Workspace,
+    out: np.ndarray,
+) -> None:
+    """Each template's log partition function after the soft rounds."""
+    for t in range(len(out)):
+        if len(schedule.soft) > 1:
+            unpack(contacts, t, scales[t], schedule.faintest, work.template)
+        fill_seed(query, descriptors, contacts.first_rows[t], contacts.lengths[t], work.seed)
+        out[t] = anneal(query, contacts.lengths[t], schedule, 0, work)
+
+
+@inner_kernel
+def align(
+    query: StripedQuery,
+    contacts: Contacts,
+    scales: np.ndarray,
+    descriptors: np.ndarray,
+    schedule: Schedule,
+    work: Workspace,
+    partner: np.ndarray,
+    offsets: np.ndarray,
+    pairs: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Each template's best alignment over all starts and hard rounds, with its score and its seed's sum."""
+    for t in range(len(contacts.lengths)):
+        n = contacts.lengths[t]
+        unpack(contacts, t, scales[t], schedule.faintest, work.template)
+        fill_seed(query, descriptors, contacts.first_rows[t], n, work.seed)
+        scores[0, t] = -np.inf
+        for start in range(len(schedule.starts) - 1):
+            anneal(query, n, schedule, start, work)
+            contact_scores(query, n, work)
+            previous = -np.inf
+            for step in range(len(schedule.hard)):
+                seed, opening, extension = (
+                    schedule.hard[step, 0],
+                    schedule.hard[step, 1],
+                    schedule.hard[step, 2],
+                )
+                if step:
+                    multiply(work.aligned, 0, n, query.dense, query.width, work.scores)
+                best_path(query, n, seed, opening, extension, work, partner)
+                similarity, breaks, skipped = path_terms(query, n, partner, work.seed)
+                score = (
+                    follow(query, n, partner, work) / 2
+                    + seed * similarity
+                    - opening * breaks
+                    - extension * skipped
+                )
+                if score > scores[0, t]:
+                    scores[0, t], scores[1, t] = score, similarity
+                    end = offsets[t]
+                    for k in range(n):
+                        if partner[k] >= 0:
+                            pairs[end, 0], pairs[end, 1] = partner[k], k
+                            end += 1
+                    offsets[t + 1] = end
+                if score <= previous:
+                    break
+                previous = score

@@ -1,0 +1,93 @@
+"""The layout that the annealing kernels share.
+
+A matrix has a row for each template residue, and the query runs along the row in `width` vectors. Query
+position i is lane i // width of vector i % width (Farrar's striping), so a step along the query is a step
+to the next vector, and a running sum along a row crosses lanes only once.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ccframe.model.alignment import offsets_of
+from ccframe.plugin.simd import LANES, aligned_zeros
+
+PANEL = 4  # vectors that a product works on at a time
+OUTSIDE = -1e4  # the score of a cell past the query's end
+
+
+class Rows(NamedTuple):
+    """A sparse symmetric matrix: row r is the entries `starts[r]:ends[r]`."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    partners: np.ndarray
+    weights: np.ndarray
+
+
+class StripedQuery(NamedTuple):
+    width: int
+    columns: np.ndarray  # where in a row each position lies
+    rows: Rows  # the weights, indexed by column
+    dense: np.ndarray  # the same, flat
+    descriptors: np.ndarray  # flat: for each vector of a row, a vector for each dimension
+    padding: np.ndarray  # a row of 0 inside the query and OUTSIDE past it
+
+    @classmethod
+    def of(cls, weights: np.ndarray, descriptors: np.ndarray) -> StripedQuery:
+        length, dimensions = descriptors.shape
+        width = -(-length // LANES)
+        size = width * LANES
+        lane, vector = np.divmod(np.arange(length), width)
+        columns = vector * LANES + lane
+        dense = aligned_zeros(size * size)
+        matrix = dense.reshape(size, size)
+        matrix[np.ix_(columns, columns)] = weights
+        row, partners = np.divmod(np.flatnonzero(dense != 0), size)
+        offsets = offsets_of(np.bincount(row, minlength=size))
+        striped = aligned_zeros(size * dimensions)
+        striped.reshape(width, dimensions, LANES)[vector, :, lane] = descriptors
+        padding = np.full(size, OUTSIDE, np.float32)
+        padding[columns] = 0
+        rows = Rows(offsets[:-1], offsets[1:], partners.astype(np.int32), matrix[row, partners])
+        return cls(width, columns, rows, dense, striped, padding)
+
+
+class Workspace(NamedTuple):
+    """Scratch arrays, large enough for any template of a batch."""
+
+    seed: np.ndarray
+    scores: np.ndarray
+    matches: np.ndarray
+    forward: np.ndarray  # float64
+    state: np.ndarray  # float64: two rows
+    rescaled: np.ndarray  # by row: the factor that the forward sweep applied before it
+    panel: np.ndarray
+    tile: np.ndarray
+    template: Rows
+    aligned: Rows  # the template's contacts with aligned residues, renamed to their query columns
+
+    @classmethod
+    def of(cls, query: StripedQuery, longest: int, most_contacts: int) -> Workspace:
+        size = query.width * LANES
+        cells = size * (longest + PANEL * LANES)
+
+        def rows() -> Rows:
+            starts, ends = np.empty((2, longest + 1), np.int64)
+            entries = 2 * most_contacts + 2 * longest + 1
+            return Rows(starts, ends, np.empty(entries, np.int32), np.empty(entries, np.float32))
+
+        return cls(
+            aligned_zeros(cells),
+            aligned_zeros(cells),
+            aligned_zeros(cells),
+            aligned_zeros(cells, np.float64),
+            aligned_zeros(2 * size, np.float64),
+            np.empty(longest + 1),
+            aligned_zeros(size * PANEL * LANES),
+            aligned_zeros(PANEL * LANES * LANES),
+            rows(),
+            rows(),
+        )

@@ -1,0 +1,255 @@
+"""Vectors of 16 lanes for Numba kernels. LLVM lowers them to whatever the CPU has.
+
+Inside a kernel, `load(array, v)` is elements 16v to 16v + 15 of a C-contiguous float32 or float64 array of
+any shape, without a bounds check. Vectors have + - * / and comparisons, and a scalar operand is broadcast.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+
+_INT = ir.IntType(32)
+_ELEMENTS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.boolean: ir.IntType(1)}
+
+
+class Vector(types.Type):
+    def __init__(self, element: types.Type) -> None:
+        self.element = element
+        super().__init__(f"{element}x{LANES}")
+
+    @property
+    def llvm(self) -> ir.VectorType:
+        return ir.VectorType(_ELEMENTS[self.element], LANES)
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def aligned_zeros(size: int, dtype: type = np.float32) -> np.ndarray:
+    """A flat array that starts on a cache line, as a vector that straddles two costs double."""
+    padded: np.ndarray = np.zeros(size + LANES, dtype)
+    start = -padded.ctypes.data % 64 // padded.itemsize
+    return padded[start : start + size]
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Iterable[int]) -> Any:
+    order = list(lanes)
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    scalar = context.cast(builder, value, given, vector.element)
+    first = builder.insert_element(vector.llvm(ir.Undefined), scalar, _INT(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    element = builder.gep(data, [builder.mul(index, index.type(LANES))])
+    return builder.bitcast(element, Vector(array_type.dtype).llvm.as_pointer())
+
+
+def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = None) -> Any:
+    """An intrinsic's signature and code, for operands that are vectors of one type or scalars."""
+    vector = next(item for item in operands if isinstance(item, Vector) and item.element != types.boolean)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        typed = zip(args, signature.args, strict=True)
+        return emit(builder, *(_broadcast(context, builder, value, given, vector) for value, given in typed))
+
+    return (vector if result is None else result)(*operands), generate
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    name = f"llvm.fmuladd.v{LANES}{a.type.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type] * 3), name)
+    return builder.call(function, [a, b, c])
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _minimum(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+def _reduce(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
+    for step in (8, 4, 2, 1):
+        value = combine(
+            builder, value, _shuffle(builder, value, value, (lane ^ step for lane in range(LANES)))
+        )
+    return builder.extract_element(value, _INT(0))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=4)
+
+    return Vector(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+
+    return types.void(array, types.intp, Vector(array.dtype)), generate
+
+
+def _converter(element: types.Type) -> Any:
+    @intrinsic
+    def convert(_: Any, value: Any) -> Any:
+        vector = Vector(element)
+
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if isinstance(value, Vector) and value != vector:
+                return (builder.fpext if element == types.float64 else builder.fptrunc)(args[0], vector.llvm)
+            return _broadcast(context, builder, args[0], value, vector)
+
+        return vector(value), generate
+
+    return convert
+
+
+# A float32 or float64 vector, from a scalar or from the other kind of vector.
+single = _converter(types.float32)
+double = _converter(types.float64)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c."""
+    return _lanewise(_fma, a, b, c)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_maximum, a, b)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_minimum, a, b)
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    return _lanewise(ir.IRBuilder.select, mask, a, b)
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, value: _reduce(builder, value, ir.IRBuilder.fadd), a, result=a.element)
+
+
+@intrinsic
+def largest(_: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, value: _reduce(builder, value, _maximum), a, result=a.element)
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A comparison's result as a whole number, with a bit for each lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(mask), generate
+
+
+@intrinsic(prefer_literal=True)
+def shift(_: Any, a: Any, by: Any, fill: Any) -> Any:
+    """Move each lane up by a constant number of lanes, or down if that is negative."""
+    if not isinstance(by, types.IntegerLiteral):
+        return None
+    origins = [lane - by.literal_value for lane in range(LANES)]
+    order = [origin if 0 <= origin < LANES else LANES + lane for lane, origin in enumerate(origins)]
+    return _lanewise(lambda builder, value, _, filler: _shuffle(builder, value, filler, order), a, by, fill)
+
+
+@intrinsic
+def exp(_: Any, a: Any) -> Any:
+    """Of a float32 vector between -80 and 80, to a relative error of about 1e-4."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        def constant(value: float) -> Any:
+            return x.type([value] * LANES)
+
+        # Adding 1.5 * 2^23 rounds to a whole number, which is left in the low bits.
+        rounder, whole_type = constant(1.5 * 2**23), ir.VectorType(_INT, LANES)
+        rounded = _fma(builder, x, constant(math.log2(math.e)), rounder)
+        fraction = _fma(builder, x, constant(math.log2(math.e)), builder.fsub(rounder, rounded))
+        power = constant(0.05517167)
+        for coefficient in (0.24261113, 0.69326099, 0.99992807):  # minimax 2^f on [-1/2, 1/2]
+            power = _fma(builder, power, fraction, constant(coefficient))
+        exponent = builder.shl(builder.bitcast(rounded, whole_type), whole_type([23] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(power, whole_type), exponent), x.type)
+
+    return _lanewise(emit, a)
+
+
+@intrinsic
+def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, to: Any, to_stride: Any) -> Any:
+    """Transpose the 16 vectors `start, start + stride, ...` into the vectors `to, to + to_stride, ...`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def addresses(array_type: Any, array: Any, first: Any, step: Any) -> list[Any]:
+            indices = (builder.add(first, builder.mul(step, step.type(row))) for row in range(LANES))
+            return [_address(context, builder, array_type, array, index) for index in indices]
+
+        rows = [builder.load(address, align=4) for address in addresses(source, *args[:3])]
+        for size in (8, 4, 2, 1):  # swap the off-diagonal blocks of each size in turn
+            low = [LANES + lane - size if lane & size else lane for lane in range(LANES)]
+            high = [LANES + lane if lane & size else lane + size for lane in range(LANES)]
+            for row in (row for row in range(LANES) if not row & size):
+                a, b = rows[row], rows[row + size]
+                rows[row], rows[row + size] = _shuffle(builder, a, b, low), _shuffle(builder, a, b, high)
+        for value, address in zip(rows, addresses(target, *args[3:]), strict=True):
+            builder.store(value, address, align=4)
+
+    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate
+
+
+def _define(operators: Iterable[Any], emit: Callable[..., Any], result: Any = None) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _lanewise(emit, a, b, result=result)
+
+    def choose(a: Any, b: Any) -> Any:
+        def implementation(a: Any, b: Any) -> Any:
+            return apply(a, b)
+
+        return implementation if isinstance(a, Vector) or isinstance(b, Vector) else None
+
+    for function in operators:
+        overload(function)(choose)
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
+
+
+_define((operator.add, operator.iadd), ir.IRBuilder.fadd)
+_define((operator.sub, operator.isub), ir.IRBuilder.fsub)
+_define((operator.mul, operator.imul), ir.IRBuilder.fmul)
+_define((operator.truediv,), ir.IRBuilder.fdiv)
+for _function, _sign in ((operator.gt, ">"), (operator.ge, ">="), (operator.lt, "<"), (operator.le, "<=")):
+    _define((_function,), _comparison(_sign), result=Vector(types.boolean))
