@@ -64,7 +64,7 @@ def read_labels(tables: Paths, scheme: str | None = None) -> Classification:
     labels: dict[str, str] = {}
     names: dict[str, str] = {}
     for file in iter_sources([tables] if isinstance(tables, str | os.PathLike) else tables):
-        table = _read_table(file.read().text, file.name)
+        table = _read_table(file.read().text, file.name, scheme)
         if scheme and table.scheme not in (None, scheme):
             raise InputError(f"{file.name} holds {table.scheme} labels, which do not go with {scheme} ones")
         for id in labels.keys() & table.labels.keys():
@@ -81,7 +81,7 @@ def scheme_of(labels: Iterable[str]) -> str:
     return "scope" if distinct and all(map(SCOPE_LABEL.fullmatch, distinct)) else "plain"
 
 
-def _read_table(text: str, name: str) -> _Table:
+def _read_table(text: str, name: str, scheme: str | None) -> _Table:
     if "\0" in text:
         raise InputError(f"{name} is not a table of labels in UTF-8 text")
     lines = enumerate(text.splitlines(), 1)
@@ -93,7 +93,7 @@ def _read_table(text: str, name: str) -> _Table:
     for layout in _LAYOUTS:
         if layout.row.fullmatch(rows[0][1].strip()):
             return _read_layout(layout, rows, name)
-    return _read_plain(rows, name)
+    return _read_plain(rows, name, scheme)
 
 
 def _matches(row: re.Pattern[str], rows: Rows, name: str, title: str) -> Iterator[tuple[str, re.Match[str]]]:
@@ -128,7 +128,7 @@ def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
     return table
 
 
-def _read_plain(rows: Rows, name: str) -> _Table:
+def _read_plain(rows: Rows, name: str, scheme: str | None) -> _Table:
     """Two columns, id and label; or any number under a header that names the `label` column."""
     delimiter = _delimiter([line for _, line in rows])
     table = _Table(None, {}, {})
@@ -150,8 +150,9 @@ def _read_plain(rows: Rows, name: str) -> _Table:
             id = row.get("id" if "id" in header else next((c for c in header if c not in ("", "label")), ""))
             if id and (label := row.get("label")):
                 _set_label(table.labels, id, label, place)
-                if row.get("name"):
-                    table.names[label] = row["name"]
+                for column, named in (("name", label), ("fold_name", _fold(label, scheme))):
+                    if row.get(column):
+                        table.names[named] = row[column]
         elif any(cells[2:]):
             raise InputError(
                 f"{place}: {len(cells)} columns; expected a SCOPe, CATH or ECOD table, "
@@ -162,6 +163,10 @@ def _read_plain(rows: Rows, name: str) -> _Table:
     if not table.labels:
         raise InputError(f"{name} holds no labels: expected two columns, id and label")
     return table
+
+
+def _fold(label: str, scheme: str | None) -> str:
+    return Classification(scheme or scheme_of([label])).fold(label)
 
 
 def _delimiter(lines: list[str]) -> str:
