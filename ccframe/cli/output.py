@@ -6,7 +6,6 @@ import functools
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import click
@@ -17,10 +16,10 @@ from ccframe.report import FORMATS, write
 
 @dataclass(frozen=True)
 class Output:
-    format: str
+    format: str | None
     columns: list[str] | None
     by_fold: bool
-    path: Path | None
+    path: str | None
 
     def write(self, hits: Hit | Hits | Iterable[Hits]) -> None:
         write(hits, self.path, self.format, columns=self.columns, by_fold=self.by_fold)
@@ -33,7 +32,7 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
         "--format",
         "output_format",
         type=click.Choice(FORMATS),
-        help="How to write the hits.  [default: table in a terminal, else tsv]",
+        help="How to write the hits.  [default: by the ending of --output; table in a terminal; else tsv]",
     )
     @click.option("--format-output", metavar="COLUMNS", help="The columns to write, separated by commas.")
     @click.option("--by-fold", is_flag=True, help="Show only the best hit of each fold, and count the rest.")
@@ -41,8 +40,8 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
         "-o",
         "--output",
         "output_path",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Write to this file instead of stdout.",
+        type=click.Path(),
+        help="Write to this file, or into this folder/ with a file for each query or model.",
     )
     @functools.wraps(function)
     def command(
@@ -50,10 +49,10 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
         output_format: str | None,
         format_output: str | None,
         by_fold: bool,
-        output_path: Path | None,
+        output_path: str | None,
         **kwargs: Any,
     ) -> Any:
-        default = "table" if output_path is None and sys.stdout.isatty() else "tsv"
+        default = "table" if output_path is None and sys.stdout.isatty() else None
         columns = None if format_output is None else [name.strip() for name in format_output.split(",")]
         output = Output(output_format or default, columns, by_fold, output_path)
         return function(*args, output=output, **kwargs)

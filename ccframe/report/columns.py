@@ -50,7 +50,7 @@ class Printed:
         self.hits = hits
 
     @cached_property
-    def _pairwise(self) -> list[Pairwise]:
+    def pairwise(self) -> list[Pairwise]:
         hits: Sequence[Hit] = self.hits
         return [Pairwise(hit) for hit in hits]
 
@@ -69,7 +69,7 @@ class Printed:
             return [None if score is None else sign * score for score in hits.values(sort_key(hits))]
         if name in _FROM_INFO:
             return [hits.info.get(name)] * len(hits)
-        return [getattr(pairwise, name) for pairwise in self._pairwise]
+        return [getattr(pairwise, name) for pairwise in self.pairwise]
 
     def texts(self, name: str, number: str, escape: Callable[[str], str], missing: str = "") -> list[str]:
         """A column as text. `number` is the %-format of fractions."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,16 +18,16 @@ _POLISH = 200
 
 @dataclass(frozen=True, eq=False)
 class Superposition:
-    """`apply` moves the template onto the query so that `qtmscore` is reached."""
+    """The least-squares fit of the aligned CA atoms. `apply` moves the template onto the query."""
 
     rotation: np.ndarray
     translation: np.ndarray
-    rmsd: float  # in Å, of the least-squares fit of all aligned CA atoms
-    qtmscore: float  # normalised by the query's residues that have coordinates
+    rmsd: float  # in Å
+    qtmscore: float  # at its own best fit, normalised by the query's residues that have coordinates
     ttmscore: float  # and by the template's
 
-    def apply(self, coordinates: np.ndarray) -> np.ndarray:
-        return coordinates @ self.rotation.T + self.translation
+    def apply(self, coordinates: Any) -> np.ndarray:
+        return np.asarray(coordinates) @ self.rotation.T + self.translation
 
 
 def superpose(
@@ -34,10 +35,9 @@ def superpose(
 ) -> Superposition:
     """Fit two structures, given as maps or as n by 3 CA coordinates, on their aligned residues."""
     fitter = _Fitter(query, template, alignment)
-    qtmscore, rotation, translation = fitter.best_tm_score(fitter.lengths[0])
-    squares = fitter.fit(np.ones((1, len(fitter.fixed))))[2]
+    (rotation,), (translation,), squares = fitter.fit(np.ones((1, len(fitter.fixed))))
     rmsd = float(np.sqrt(max(squares.mean(), 0)))
-    return Superposition(rotation, translation, rmsd, qtmscore, fitter.best_tm_score(fitter.lengths[1])[0])
+    return Superposition(rotation, translation, rmsd, *map(fitter.best_tm_score, fitter.lengths))
 
 
 def tm_score(
@@ -50,7 +50,7 @@ def tm_score(
     if not can_superpose(_trace(query), _trace(template), alignment):
         return 0.0
     fitter = _Fitter(query, template, alignment)
-    return fitter.best_tm_score(length or fitter.lengths[0])[0]
+    return fitter.best_tm_score(length or fitter.lengths[0])
 
 
 def can_superpose(
@@ -104,7 +104,7 @@ class _Fitter:
         factors = np.hstack([rotations.reshape(-1, 9), shifts[:, :, 0], -(rotations.mT @ shifts)[:, :, 0]])
         return rotations, shifts[:, :, 0], self.norms + (shifts**2).sum(axis=1) - 2 * factors @ self.terms.T
 
-    def best_tm_score(self, length: int) -> tuple[float, np.ndarray, np.ndarray]:
+    def best_tm_score(self, length: int) -> float:
         """Climb from fits of fragments of many sizes, as the TM-score program does.
 
         The score is convex in the squared distances, so a fit weighted by its slope never lowers it.
@@ -112,15 +112,14 @@ class _Fitter:
         d0 = max(1.24 * np.cbrt(length - 15) - 1.8, 0.5)
         weights, best = self._seeds(), 0.0
         for step in range(_POLISH):
-            rotations, shifts, squares = self.fit(weights)
-            closeness = 1 / (1 + squares / d0**2)
+            closeness = 1 / (1 + self.fit(weights)[2] / d0**2)
             scores = closeness.sum(axis=1) / length
             order = np.argsort(-scores)
             gain, best = scores[order[0]] - best, scores[order[0]]
             if step >= _ROUNDS and gain < 1e-6:
                 break
             weights = closeness[order[: max(len(order) // 2, 4)]] ** 2
-        return float(best), rotations[order[0]], shifts[order[0]]
+        return float(best)
 
     def _seeds(self) -> np.ndarray:
         count = len(self.fixed)

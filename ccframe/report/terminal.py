@@ -58,12 +58,13 @@ def _default_names(hits: Hits) -> list[str]:
 
 def _rows(hits: Hits, names: Sequence[str]) -> Iterator[str]:
     printed = Printed(hits)
-    columns = []
+    columns: list[list[str]] = []
     for name in names:
         texts = [name, *printed.texts(name, _NUMBERS.get(name, "%#.4g"), printable)]
         width = max(map(len, texts))
         if name == "fold_name":  # the one column that may be cut short
-            room = shutil.get_terminal_size().columns - sum(len(column[0]) + 2 for column in columns)
+            used = sum(len(column[0]) + 2 for column in columns)
+            room = shutil.get_terminal_size().columns - used
             width = min(width, max(room, _LEAST_NAME_WIDTH))
             texts = [text if len(text) <= width else f"{text[: width - 3]}..." for text in texts]
         is_text = any(isinstance(value, str) for value in printed[name])

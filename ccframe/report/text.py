@@ -1,6 +1,7 @@
 """Keeps names from users' files as text, wherever they are shown."""
 
 import re
+from collections.abc import Iterable
 
 _FORMULA = re.compile(r"\s*[=+\-@\"]")  # a spreadsheet drops an opening quote, then looks again
 
@@ -21,3 +22,17 @@ def cell(text: str) -> str:
 def word(text: str) -> str:
     """`text` as one word that is safe as a file's name and in any header line."""
     return re.sub(r"[^\w.+-]|^[.+-]", "_", text)
+
+
+def lines_of(lines: Iterable[str]) -> str:
+    return "\n".join([*lines, ""])
+
+
+def unique(name: str, taken: set[str]) -> str:
+    """`name`, or else the first free of `name_2`, `name_3`..., added to `taken`. Case is ignored."""
+    free, copy = name, 1
+    while free.lower() in taken:
+        copy += 1
+        free = f"{name}_{copy}"
+    taken.add(free.lower())
+    return free

@@ -69,7 +69,7 @@ def verdicts(hits: Hits) -> list[Verdict]:
     """One verdict for each domain. A search's own covers all that it aligned, reported or not."""
     domains: dict[tuple[Any, Any], list[Candidate]] = {}
     for row in hits.info.get("leading_folds") or hits.leading_folds():
-        candidate = Candidate(**{name: row.get(name) for name in Candidate.__dataclass_fields__})
+        candidate = Candidate(**{name: row[name] for name in Candidate.__dataclass_fields__})
         domains.setdefault((row.get("domain"), row.get("domain_range")), []).append(candidate)
     found = [
         Verdict(best, others[0] if others else None, domain and int(domain), where)

@@ -2,117 +2,121 @@
 
 from __future__ import annotations
 
-import json
 import logging
-import math
 import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
 
-from ccframe.model import Hit, Hits, OptionError
-from ccframe.report import terminal
-from ccframe.report.columns import BLAST, Printed, check_names, stored_names
-from ccframe.report.text import cell, printable
+from ccframe.model import Hit, Hits, InputError, OptionError
+from ccframe.report import alignments, models, tables, terminal
+from ccframe.report.columns import check_names
+from ccframe.report.files import Destination, save
+from ccframe.report.text import lines_of, printable, unique, word
 from ccframe.report.verdict import verdicts
 
-JSON_VERSION = 1  # of schemas/hits.schema.json
-FORMATS = ("table", "tsv", "json", "blast")
+_ALIGNMENTS = {"fasta": alignments.fasta, "a3m": alignments.a3m, "pir": alignments.pir}
+_MODELS = {
+    "pdb": (models.threaded_model, models.as_pdb),
+    "mmcif": (models.threaded_model, models.as_mmcif),
+    "superposed-pdb": (models.superposed_model, models.as_pdb),
+    "superposed-mmcif": (models.superposed_model, models.as_mmcif),
+}
+# The first ending is written, and all are understood.
+_ENDINGS = {
+    "table": (".txt",),
+    "tsv": (".tsv",),
+    "json": (".json",),
+    "blast": (".m8",),
+    "fasta": (".fasta", ".fa", ".afa"),
+    "a3m": (".a3m",),
+    "pir": (".pir", ".ali"),
+    "pdb": (".pdb",),
+    "mmcif": (".cif", ".mmcif"),
+    "superposed-pdb": (".superposed.pdb",),
+    "superposed-mmcif": (".superposed.cif",),
+}
+FORMATS = tuple(_ENDINGS)
 
 _log = logging.getLogger("ccframe")
 
 
 def write(
     hits: Hit | Hits | Iterable[Hits],
-    file: str | os.PathLike[str] | TextIO | None = None,
-    format: str = "tsv",
+    file: Destination = None,
+    format: str | None = None,
     *,
     columns: Sequence[str] | None = None,
     by_fold: bool = False,
 ) -> None:
     """Write one hit, one query's hits or many queries' to a path, a stream or stdout.
 
+    `format` is one of FORMATS, by default that of the path's ending, or else TSV. A folder, or a path
+    that ends in a slash, gets a file for each query, or for each hit in the formats of models.
     `columns` chooses the columns, and `by_fold` keeps the best hit of each fold.
     """
+    path = os.fspath(file) if isinstance(file, str | os.PathLike) else ""
+    ending = Path(path).suffix.lower()
+    format = format or next((name for name in FORMATS if ending in _ENDINGS[name]), "tsv")
     if format not in FORMATS:
         raise OptionError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    if columns is not None and (format in _ALIGNMENTS or format in _MODELS):
+        raise OptionError(f"the {format} format has no columns to choose")
     if isinstance(hits, Hit):
-        queries = _checked([hits.alone], columns, by_fold=False)
+        queries = _prepared([hits.alone], columns, by_fold=False, announce=False)
+        format = "card" if format == "table" else format
     else:
-        queries = _checked([hits] if isinstance(hits, Hits) else hits, columns, by_fold)
-        if format not in ("table", "json"):
-            queries = _announced(queries)
-    if format == "table":
-        layout = terminal.card if isinstance(hits, Hit) else terminal.table
-        pieces: Iterator[str] = (_lines(layout(one, columns)) for one in queries)
-    elif format == "json":
-        pieces = _json(queries, columns)
+        announce = format not in ("table", "json")  # the others have no place for a verdict
+        queries = _prepared([hits] if isinstance(hits, Hits) else hits, columns, by_fold, announce)
+    if path.endswith(("/", os.sep)) or (path and Path(path).is_dir()):
+        _fill_folder(Path(path), queries, format, columns)
     else:
-        pieces = _separated(queries, columns, blast=format == "blast")
-    first = next(pieces, "")  # a search that cannot start leaves an existing file as it was
-    with ExitStack() as stack:
-        if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(Path(file).open("w", encoding="utf-8"))
-        for piece in chain([first], pieces):
-            print(piece, end="", file=file or sys.stdout, flush=True)
+        save(_pieces(queries, format, columns), file)
 
 
-def _checked(queries: Iterable[Hits], columns: Sequence[str] | None, by_fold: bool) -> Iterator[Hits]:
+def _prepared(
+    queries: Iterable[Hits], columns: Sequence[str] | None, by_fold: bool, announce: bool
+) -> Iterator[Hits]:
     for hits in queries:
         hits = hits.by_fold() if by_fold else hits
         check_names(columns or (), hits)
-        yield hits
-
-
-def _announced(queries: Iterable[Hits]) -> Iterator[Hits]:
-    """For formats that have no place for a verdict."""
-    for hits in queries:
-        if _log.isEnabledFor(logging.INFO):
+        if announce and _log.isEnabledFor(logging.INFO):
             for verdict in verdicts(hits):
                 _log.info("%s", printable(f"{hits.query.id}: {verdict}"))
         yield hits
 
 
-def _lines(lines: Iterable[str]) -> str:
-    return "\n".join([*lines, ""])
+def _pieces(queries: Iterable[Hits], format: str, columns: Sequence[str] | None) -> Iterable[str]:
+    if format in ("table", "card"):
+        layout = terminal.card if format == "card" else terminal.table
+        return (lines_of(layout(hits, columns)) for hits in queries)
+    if format == "json":
+        return tables.as_json(queries, columns)
+    if format in ("tsv", "blast"):
+        return tables.separated(queries, columns, blast=format == "blast")
+    remaining = iter(queries)
+    hits = next(remaining, None)
+    if next(remaining, None) is not None:
+        raise OptionError(
+            f"a {format} file holds one query; choose one, or name a folder, as in -o {format}/"
+        )
+    if not hits:
+        raise InputError(f"there is no hit to write as {format}")
+    if format in _ALIGNMENTS:
+        return [lines_of(_ALIGNMENTS[format](hits))]
+    if len(hits) > 1:
+        _log.info("the model is that of the best hit; name a folder, as in -o models/, to get one for each")
+    build, render = _MODELS[format]
+    return [render(build(hits[0]))]
 
 
-def _separated(queries: Iterable[Hits], names: Sequence[str] | None, blast: bool) -> Iterator[str]:
-    # BLAST's readers split at any space, and awk takes an empty E-value for a small one.
-    missing = "nan" if blast else ""
-    for number, hits in enumerate(queries):
-        names = names or (BLAST if blast else [*stored_names(hits), "scorer", "representation"])
-        printed = Printed(hits)
-        rows = zip(*(printed.texts(name, "%.6g", cell, missing) for name in names), strict=True)
-        yield _lines(map("\t".join, rows if blast or number else chain([names], rows)))
-
-
-def _json(queries: Iterable[Hits], names: Sequence[str] | None) -> Iterator[str]:
-    opening = f'{{"schema": "ccframe-hits", "version": {JSON_VERSION}, "queries": ['
-    before = opening
-    for hits in queries:
-        yield f"{before}\n{json.dumps(_json_query(hits, names or stored_names(hits)))}"
-        before = ","
-    yield f"{opening if before is opening else ''}\n]}}\n"
-
-
-def _json_query(hits: Hits, names: Sequence[str]) -> dict[str, Any]:
-    printed = Printed(hits)
-    columns = {name: [finite(value) for value in printed[name]] for name in names}
-    columns["alignment"] = [(alignment.pairs + 1).tolist() for alignment in hits.alignments]
-    return {
-        "query": hits.query.id,
-        "length": len(hits.query),
-        "info": {key: value for key, value in hits.info.items() if key != "leading_folds"},
-        "verdicts": [{**asdict(one), "status": one.status, "text": str(one)} for one in verdicts(hits)],
-        "hits": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
-    }
-
-
-def finite(value: Any) -> Any:
-    """JSON has no infinity."""
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _fill_folder(folder: Path, queries: Iterable[Hits], format: str, columns: Sequence[str] | None) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    taken: set[str] = set()
+    ending = _ENDINGS.get(format, _ENDINGS["table"])[0]
+    for hits in filter(len, queries):
+        parts = [(hits.query.id, hits)]
+        if format in _MODELS:
+            parts = [(f"{hits.query.id}_{hit.rank}_{hit.template}", hit.alone) for hit in hits]
+        for name, part in parts:
+            save(_pieces([part], format, columns), folder / f"{unique(word(name), taken)}{ending}")
+    _log.info("wrote %d files in %s", len(taken), folder)
