@@ -1,6 +1,6 @@
 """Protein fold recognition from contact and distance maps."""
 
-from ccframe.build import add_to_library, build_library, prepare_library, subset_library
+from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.model import (
     Alignment,
     Alignments,
@@ -39,6 +39,7 @@ __all__ = [
     "add_to_library",
     "build_library",
     "congruence",
+    "download_library",
     "prepare_library",
     "subset_library",
 ]

@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 import logging
-import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain, groupby
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ccframe.build.atomic import replacing
-from ccframe.build.derive import Progress, derive
-from ccframe.build.labels import Paths, read_labels, scheme_of
+from ccframe.build.derive import derive
+from ccframe.build.ingest import OnError, Sources, ingest, warn_skipped
+from ccframe.build.labels import checked_scheme, read_labels, scheme_of
 from ccframe.build.spool import concatenate_on_disk
-from ccframe.build.workers import map_chunks
-from ccframe.model import Classification, InputError, Map, MapSet, OptionError, Representation
+from ccframe.build.workers import Progress, map_chunks
+from ccframe.inputs.files import PathLike
+from ccframe.model import Classification, InputError, MapSet, OptionError, Representation
 from ccframe.plugin import LoadOptions, Registry, Settings, default_registry
 from ccframe.store.library import MAP_ARRAYS, Library, write_derived, write_library
 
-PathLike = str | os.PathLike[str]
-Sources = PathLike | Map | Iterable[PathLike | Map]
-Labels = Paths | Mapping[str, str] | Classification
+Labels = PathLike | Iterable[PathLike] | Mapping[str, str] | Classification
 
 _log = logging.getLogger("ccframe")
-
-
-def _warn(error: InputError) -> None:
-    _log.warning("skipped %s", error)
 
 
 def build_library(
@@ -40,22 +32,22 @@ def build_library(
     scheme: str | None = None,
     overwrite: bool = False,
     load_options: LoadOptions | None = None,
-    on_error: Callable[[InputError], None] = _warn,
+    on_error: OnError = warn_skipped,
     threads: int | None = None,
     progress: Progress | None = None,
     registry: Registry | None = None,
 ) -> Library:
     """Build a library from files, folders, archives or Maps.
 
-    `labels` is one or more tables, or a dictionary by id. `on_error` gets each file that cannot be read,
-    and may raise to stop the build.
+    `labels` is one or more tables, or a dictionary by id. `on_error` gets the error of each file that
+    cannot be read, and may raise it to stop the build.
     """
-    job = _Job(registry or default_registry(), threads, progress)
+    registry = registry or default_registry()
     with replacing(Path(out), overwrite=overwrite) as draft:
-        table = _classification(labels, scheme)
-        loaded = _Loaded()
-        maps = _join(loaded.read(sources, load_options, on_error, job), draft.parent)
-        job.write(draft, maps, loaded.classify(maps.ids, table, Classification(), labels is not None))
+        table = _table(labels, scheme)
+        stated: dict[str, str] = {}
+        maps = _join(ingest(sources, stated, load_options, registry, on_error, threads, progress), draft)
+        _write(draft, maps, _classify(maps.ids, table, stated, Classification()), registry, threads, progress)
     return Library(out)
 
 
@@ -66,26 +58,31 @@ def add_to_library(
     *,
     scheme: str | None = None,
     load_options: LoadOptions | None = None,
-    on_error: Callable[[InputError], None] = _warn,
+    on_error: OnError = warn_skipped,
     threads: int | None = None,
     progress: Progress | None = None,
     registry: Registry | None = None,
 ) -> Library:
     """Add templates, labels or names to a library. The arguments are those of `build_library`."""
-    job, path = _Job(registry or default_registry(), threads, progress), _path_of(library)
-    if not sources and labels is None:
+    path, registry = _path_of(library), registry or default_registry()
+    if sources == () and labels is None:
         raise OptionError("nothing to add: give sources, labels or both")
     with replacing(path, overwrite=True) as draft:
-        old = Library(path)
-        old_scheme = old.classification.scheme
-        if scheme and old_scheme not in ("plain", scheme):
-            raise OptionError(f"{path} holds {old_scheme} labels, which do not go with {scheme} ones")
-        table = _classification(labels, scheme if old_scheme == "plain" else old_scheme)
-        loaded = _Loaded()
-        new = loaded.read(sources, load_options, on_error, job) if sources else ()
-        maps = _join(chain([old.maps], new), draft.parent)
-        job.write(draft, maps, loaded.classify(maps.ids, table, old.classification, labels is not None))
-    return _opened_after(old, path)
+        old, table = Library(path), _table(labels, scheme)
+        if len({old.classification.scheme, table.scheme} - {"plain"}) > 1:
+            raise InputError(
+                f"{path} holds {old.classification.scheme} labels, which do not go with {table.scheme} ones"
+            )
+        stated: dict[str, str] = {}
+        new = ingest(sources, stated, load_options, registry, on_error, threads, progress)
+        maps = _join(chain([old.maps], () if sources == () else new), draft)
+        _write(
+            draft, maps, _classify(maps.ids, table, stated, old.classification), registry, threads, progress
+        )
+    added = Library(path)
+    if old.derived_sizes.keys() - added.derived_sizes.keys():
+        _log.warning("what was prepared for other settings is dropped; `ccframe library prepare` stores it")
+    return added
 
 
 def subset_library(
@@ -104,7 +101,6 @@ def subset_library(
     registry: Registry | None = None,
 ) -> Library:
     """A new library of the templates that meet every condition. The label a.1 covers a.1.1.2, not a.10."""
-    job = _Job(registry or default_registry(), threads, progress)
     with replacing(Path(out), overwrite=overwrite) as draft:
         whole = Library(_path_of(library))
         kept = {
@@ -112,8 +108,7 @@ def subset_library(
             for index, length in enumerate(whole.maps.lengths.tolist())
             if (min_length is None or length >= min_length) and (max_length is None or length <= max_length)
         }
-        by_id = {id: [index] for index, id in enumerate(whole.ids)}
-        by_label = _by_label(whole)
+        by_id, by_label = {id: [index] for index, id in enumerate(whole.ids)}, _by_label(whole)
         if ids is not None:
             kept &= _selected(ids, by_id, "id")
         if labels is not None:
@@ -122,7 +117,14 @@ def subset_library(
         if not kept:
             raise InputError(f"no template of {whole.path} meets these conditions")
         parts = map_chunks(lambda chunk: MapSet.of(whole.maps[index] for index in chunk), sorted(kept), 1)
-        job.write(draft, _join(parts, draft.parent), whole.classification)
+        _write(
+            draft,
+            _join(parts, draft),
+            whole.classification,
+            registry or default_registry(),
+            threads,
+            progress,
+        )
     return Library(out)
 
 
@@ -145,105 +147,26 @@ def prepare_library(
         old = Library(path)
         fresh = derive(old, chosen, representation, options, threads=threads, progress=progress)
         write_library(draft, old.maps, old.classification)
-        for group in sorted(fresh.keys() | (() if prune else old.derived_sizes.keys())):
+        for group in sorted(set(fresh) if prune else {*fresh, *old.derived_sizes}):
             write_derived(draft, group, fresh.get(group) or old.derived(group) or {})
     return Library(path)
 
 
-@dataclass(frozen=True)
-class _Job:
-    registry: Registry
-    threads: int | None
-    progress: Progress | None
-
-    def write(self, draft: Path, maps: MapSet, classification: Classification) -> None:
-        write_library(draft, maps, classification)
-        aligner = self.registry.aligners.get(Settings.aligner)
-        if aligner is None:
-            return
-        derived = derive(Library(draft), aligner, threads=self.threads, progress=self.progress)
-        for group, arrays in derived.items():
-            write_derived(draft, group, arrays)
+def _write(
+    draft: Path,
+    maps: MapSet,
+    classification: Classification,
+    registry: Registry,
+    threads: int | None,
+    progress: Progress | None,
+) -> None:
+    write_library(draft, maps, classification)
+    aligner = registry.aligners.choose(Settings.aligner)
+    for group, arrays in derive(Library(draft), aligner, threads=threads, progress=progress).items():
+        write_derived(draft, group, arrays)
 
 
-@dataclass
-class _Loaded:
-    """What the files said besides their maps."""
-
-    labels: dict[str, str] = field(default_factory=dict)
-    notes: Counter[str] = field(default_factory=Counter)
-
-    def read(
-        self,
-        sources: Sources,
-        options: LoadOptions | None,
-        on_error: Callable[[InputError], None],
-        job: _Job,
-    ) -> Iterator[MapSet]:
-        task = partial(_load, options or LoadOptions(), job.registry)
-        done = read = 0
-        for count, maps, said, errors in map_chunks(task, _files_and_maps(sources), job.threads):
-            self.labels |= said.labels
-            self.notes += said.notes
-            for error in errors:
-                on_error(error)
-            done, read = done + count, read + count - len(errors)
-            if job.progress:
-                job.progress(done, None)
-            yield maps
-        if not read:
-            raise InputError("no template could be read")
-        if read < done:
-            _log.warning("%d of %d files could not be read", done - read, done)
-        for note, count in self.notes.most_common(5):
-            _log.info("%d of the templates: %s", count, note)
-
-    def classify(
-        self, ids: list[str], table: Classification, old: Classification, given: bool
-    ) -> Classification:
-        scheme = old.scheme if table.scheme == "plain" else table.scheme
-        labels = {**old.labels, **{id: table.labels[id] for id in ids if id in table.labels}}
-        if scheme == "scope" or not labels:
-            labels = self.labels | labels
-        if scheme == "plain":
-            scheme = scheme_of(labels.values())
-        if (given or labels) and (missing := [id for id in ids if id not in labels]):
-            _log.warning("%d of %d templates have no label, such as %s", len(missing), len(ids), missing[0])
-        return Classification(scheme, labels, {**old.names, **table.names})
-
-
-def _files_and_maps(sources: Sources) -> Iterator[Any]:
-    items = [sources] if isinstance(sources, str | os.PathLike | Map) else sources
-    for are_maps, run in groupby(items, lambda item: isinstance(item, Map)):
-        if are_maps:
-            yield from run
-        else:
-            from ccframe.inputs import iter_sources
-
-            yield from iter_sources(run)
-
-
-def _load(
-    options: LoadOptions, registry: Registry, items: list[Any]
-) -> tuple[int, MapSet, _Loaded, list[InputError]]:
-    maps: list[Map] = []
-    errors = []
-    for item in items:
-        try:
-            if isinstance(item, Map):
-                maps.append(item)
-            else:
-                from ccframe.inputs import load_source
-
-                maps += load_source(item, options, registry, quiet=True)
-        except InputError as error:
-            errors.append(error)
-    labels = {protein.id: protein.label for protein in maps if protein.label}
-    notes = Counter(note for protein in maps for note in protein.notes)
-    return len(items), MapSet.of(maps), _Loaded(labels, notes), errors
-
-
-def _join(parts: Iterable[MapSet], folder: Path) -> MapSet:
+def _join(parts: Iterable[MapSet], draft: Path) -> MapSet:
     sources: dict[str, str] = {}
 
     def arrays_of(part: MapSet) -> dict[str, Any]:
@@ -254,28 +177,35 @@ def _join(parts: Iterable[MapSet], folder: Path) -> MapSet:
             sources[id] = source
         return {name: getattr(part, name) for name in MAP_ARRAYS}
 
-    arrays = concatenate_on_disk(map(arrays_of, parts), folder)
+    arrays = concatenate_on_disk(map(arrays_of, parts), draft.parent)
     return MapSet(ids=list(sources), sources=list(sources.values()), **arrays)
 
 
-def _classification(labels: Labels | None, scheme: str | None) -> Classification:
+def _table(labels: Labels | None, scheme: str | None) -> Classification:
     if isinstance(labels, Classification):
         return labels
     if isinstance(labels, Mapping):
-        return replace(read_labels((), scheme) if scheme else Classification(), labels=labels)
-    return read_labels(labels or (), scheme) if labels or scheme else Classification()
+        return Classification(checked_scheme(scheme) or scheme_of(labels.values()), labels)
+    return read_labels(labels or (), scheme)
+
+
+def _classify(
+    ids: list[str], table: Classification, stated: dict[str, str], old: Classification
+) -> Classification:
+    """A table's label goes before the library's old one, and that before what a file states."""
+    scheme = old.scheme if table.scheme == "plain" else table.scheme
+    labels = {**old.labels, **{id: table.labels[id] for id in ids if id in table.labels}}
+    if scheme == "plain":
+        scheme = scheme_of((labels or stated).values())
+    if scheme == scheme_of(stated.values()):
+        labels = stated | labels
+    if (table.labels or labels) and (missing := [id for id in ids if id not in labels]):
+        _log.warning("%d of %d templates have no label, such as %s", len(missing), len(ids), missing[0])
+    return Classification(scheme, labels, {**old.names, **table.names})
 
 
 def _path_of(library: PathLike | Library) -> Path:
     return library.path if isinstance(library, Library) else Path(library)
-
-
-def _opened_after(old: Library, path: Path) -> Library:
-    library = Library(path)
-    if dropped := old.derived_sizes.keys() - library.derived_sizes.keys():
-        plugins = ", ".join(sorted({group.split("/")[0] for group in dropped}))
-        _log.warning("data prepared for other settings (%s) were dropped; see `library prepare`", plugins)
-    return library
 
 
 def _by_label(library: Library) -> dict[str, list[int]]:

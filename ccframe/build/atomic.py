@@ -15,15 +15,21 @@ from typing import IO
 from ccframe.model import StoreError
 
 
+def check_target(path: Path, *, overwrite: bool) -> None:
+    if not path.parent.is_dir():
+        raise StoreError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise StoreError(f"{path} is not a file, so a library cannot be written there")
+    if path.exists() and not overwrite:
+        raise StoreError(f"{path} exists already; use --force (overwrite=True) to replace it")
+
+
 @contextmanager
 def replacing(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place only if the block ends well."""
     target = Path(os.path.realpath(path))  # a link keeps pointing at the library
     before = _identity(target)
-    if before and not target.is_file():
-        raise StoreError(f"{path} is not a file, so a library cannot be written there")
-    if before and not overwrite:
-        raise StoreError(f"{path} exists already; use --force (overwrite=True) to replace it")
+    check_target(path, overwrite=overwrite)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.partial")
     try:
         _remove_abandoned_drafts(target)

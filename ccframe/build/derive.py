@@ -9,15 +9,13 @@ from typing import Any, get_args
 import numpy as np
 
 from ccframe.build.spool import concatenate_on_disk
-from ccframe.build.workers import map_chunks
+from ccframe.build.workers import Progress, map_chunks
 from ccframe.model import Contacts, OptionError
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Aligner, Settings, Templates
 from ccframe.plugin.settings import Mode
 from ccframe.plugin.templates import Arrays
 from ccframe.store.library import Library
-
-Progress = Callable[[int, int | None], None]
 
 
 def derive(

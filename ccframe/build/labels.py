@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import csv
-import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ccframe.inputs.files import PathLike, iter_sources
 from ccframe.model import Classification, InputError, OptionError
 from ccframe.model.classification import LEVELS
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 Rows = list[tuple[int, str]]  # lines that are neither blank nor comments, with their numbers
 
-SCHEMES = (*LEVELS, "plain")
-SCOPE_LABEL = re.compile(r"[a-z](\.\d+){3}")
+_SCOPE_LABEL = re.compile(r"[a-z](\.\d+){3}")
 
 
 class _Table(NamedTuple):
@@ -52,18 +50,15 @@ _ECOD_HEADER = re.compile(r"^#?uid\tecod_domain_id\t.*", re.MULTILINE)
 _ECOD_NO_NAME = re.compile(r"|NO_[XHTF]_NAME|F_UNCLASSIFIED")
 
 
-def read_labels(tables: Paths, scheme: str | None = None) -> Classification:
+def read_labels(tables: PathLike | Iterable[PathLike], scheme: str | None = None) -> Classification:
     """The labels and names in one or more tables, each recognised by its content.
 
     `scheme` says whose labels a plain table holds. Those that look like SCOPe's are taken for them.
     """
-    from ccframe.inputs import iter_sources
-
-    if scheme not in (None, *SCHEMES):
-        raise OptionError(f"unknown scheme {scheme!r}; choose from {', '.join(SCHEMES)}")
+    scheme = checked_scheme(scheme)
     labels: dict[str, str] = {}
     names: dict[str, str] = {}
-    for file in iter_sources([tables] if isinstance(tables, str | os.PathLike) else tables):
+    for file in iter_sources(tables):
         table = _read_table(file.read().text, file.name, scheme)
         if scheme and table.scheme not in (None, scheme):
             raise InputError(f"{file.name} holds {table.scheme} labels, which do not go with {scheme} ones")
@@ -75,10 +70,16 @@ def read_labels(tables: Paths, scheme: str | None = None) -> Classification:
     return Classification(scheme or scheme_of(labels.values()), labels, names)
 
 
+def checked_scheme(scheme: str | None) -> str | None:
+    if scheme not in (None, *LEVELS):
+        raise OptionError(f"unknown scheme {scheme!r}; choose from {', '.join(LEVELS)}")
+    return scheme
+
+
 def scheme_of(labels: Iterable[str]) -> str:
     """Only SCOPe's labels can be told by their look: CATH's and ECOD's are both four numbers."""
     distinct = set(labels)
-    return "scope" if distinct and all(map(SCOPE_LABEL.fullmatch, distinct)) else "plain"
+    return "scope" if distinct and all(map(_SCOPE_LABEL.fullmatch, distinct)) else "plain"
 
 
 def _read_table(text: str, name: str, scheme: str | None) -> _Table:

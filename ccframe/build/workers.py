@@ -18,6 +18,7 @@ from ccframe.model import CcframeError, OptionError
 
 T = TypeVar("T")
 R = TypeVar("R")
+Progress = Callable[[int, int | None], None]
 
 _CHUNK = 64  # items a task
 _task: Callable[[Any], Any]

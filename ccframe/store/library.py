@@ -17,6 +17,7 @@ import numpy as np
 from ccframe.model import Classification, Map, MapSet, StoreError
 from ccframe.model.mapset import KINDS
 from ccframe.plugin import Templates
+from ccframe.plugin.templates import Arrays
 from ccframe.store.library_file import LibraryFile, bytes_of, write_arrays
 
 MAP_ARRAYS = tuple(field.name for field in fields(MapSet) if field.name not in ("ids", "sources"))
@@ -160,7 +161,7 @@ def write_library(path: Path, maps: MapSet, classification: Classification) -> N
     write_arrays(path, arrays, attributes)
 
 
-def write_derived(path: Path, group: str, arrays: dict[str, np.ndarray]) -> None:
+def write_derived(path: Path, group: str, arrays: Arrays) -> None:
     """Add what a plugin has prepared, under `derived/<group>`."""
     write_arrays(path, {f"derived/{group}/{name}": array for name, array in arrays.items()})
 

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+
+.PHONY: demo test lint develop
+
+demo: $(VENV)/installed
+	$(BIN)/ccframe demo
+
+test: develop
+	$(BIN)/python -m pytest
+
+lint: develop
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy ccframe $(wildcard plugins/*/ccframe_*/)
+	$(BIN)/lint-imports
+
+develop: $(VENV)/installed-for-development
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "ccframe needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	touch $@
+
+$(VENV)/installed-for-development: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[dev]' $(addprefix -e ,$(PLUGINS))
+	touch $@ $(VENV)/installed
