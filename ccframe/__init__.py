@@ -1,6 +1,7 @@
 """Protein fold recognition from contact and distance maps."""
 
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
+from ccframe.inputs import LoadOptions, load, load_all
 from ccframe.model import (
     Alignment,
     Alignments,
@@ -30,6 +31,7 @@ __all__ = [
     "Hits",
     "InputError",
     "Library",
+    "LoadOptions",
     "Map",
     "MapSet",
     "OptionError",
@@ -40,6 +42,8 @@ __all__ = [
     "build_library",
     "congruence",
     "download_library",
+    "load",
+    "load_all",
     "prepare_library",
     "subset_library",
 ]

@@ -1,0 +1,17 @@
+"""From what the user names (files, folders, archives, objects in memory) to maps."""
+
+from ccframe.inputs.files import InputFile, iter_sources
+from ccframe.inputs.loading import load, load_all, load_source
+from ccframe.inputs.selection import range_positions
+from ccframe.plugin import LoadOptions, Source
+
+__all__ = [
+    "InputFile",
+    "LoadOptions",
+    "Source",
+    "iter_sources",
+    "load",
+    "load_all",
+    "load_source",
+    "range_positions",
+]

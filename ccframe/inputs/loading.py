@@ -1,0 +1,141 @@
+"""Finds a file's loader, and applies the options that are the same for every format."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+from dataclasses import fields, replace
+from typing import Any
+
+from ccframe.inputs.files import InputFile, iter_sources
+from ccframe.inputs.selection import select
+from ccframe.inputs.sequences import find_sequence, with_sequence
+from ccframe.model import CcframeError, InputError, Map, OptionError, PluginError
+from ccframe.plugin import Loader, LoadOptions, Registry, Source, default_registry
+
+_log = logging.getLogger("ccframe")
+_DEFAULTS = LoadOptions()
+
+# What people most often bring by mistake.
+_NOT_MAPS = {
+    r"\s*\Z": "the file is empty",
+    r"\s*<": "a web page or XML, not a map or a structure; did a download fail?",
+    r"\s*>": "a sequence file, not a map or a structure; a map's sequence goes with --sequence",
+    r"(?s).{257}ustar": "an archive within an archive; unpack the outer one",
+    r"(?s).{0,2}(.\x00){8}": "UTF-16 text or binary data; save text as UTF-8",
+}
+
+
+def load(what: Any, *, id: str | None = None, registry: Registry | None = None, **options: Any) -> Map:
+    """The one protein in a file, an array, a sparse matrix, or a Biopython or gemmi object.
+
+    `options` are the fields of `LoadOptions`. For a complex, choose a `chain` or use `load_all`.
+    """
+    first, *others = maps = load_all(what, id=id, registry=registry, **options)
+    if others:
+        ids = ", ".join(protein.id for protein in maps[:8]) + (", ..." if len(maps) > 8 else "")
+        if any(protein.source != first.source for protein in others):
+            raise InputError(f"{what}: {len(maps)} proteins where one is needed ({ids}); name one file")
+        raise InputError(
+            f"{first.source or 'the structure'}: {len(maps)} protein chains where one is needed ({ids}); "
+            "choose with --chain, or chain= in Python"
+        )
+    return first
+
+
+def load_all(
+    what: Any, *, id: str | None = None, registry: Registry | None = None, **options: Any
+) -> list[Map]:
+    """Every protein chain in a file, a folder, an archive, or an object that `load` takes."""
+    known = [option.name for option in fields(LoadOptions)]
+    if unknown := sorted(set(options) - set(known)):
+        raise OptionError(f"unknown load option {unknown[0]!r}; choose from {', '.join(known)}")
+    chosen = LoadOptions(**options)
+    if isinstance(what, str | os.PathLike):
+        sources = (file.read() for file in iter_sources(what))
+        return [
+            protein
+            for source in sources
+            for protein in load_source(replace(source, id=id or source.id), chosen, registry)
+        ]
+
+    from ccframe.loaders.objects import from_object
+
+    is_map = isinstance(what, Map)
+    source = Source(id or (what.id if is_map else "query"), id or f"the {type(what).__name__}", b"")
+    sequence = find_sequence(chosen.sequence, source.id)
+    if is_map:
+        maps = [replace(what, id=id) if id else what]
+    else:
+        maps = from_object(what, source, replace(chosen, sequence=sequence))
+    maps = _finish(maps, source, chosen, sequence)
+    if not is_map:
+        _report(maps)
+    return maps
+
+
+def load_source(
+    source: InputFile | Source,
+    options: LoadOptions = _DEFAULTS,
+    registry: Registry | None = None,
+    *,
+    quiet: bool = False,
+) -> list[Map]:
+    """Every protein chain in one file. What was inferred is logged, unless `quiet`."""
+    if isinstance(source, InputFile):
+        source = source.read()
+    loader = _loader_of(source, options, registry or default_registry())
+    sequence = find_sequence(options.sequence, source.id)
+    try:
+        maps = loader.load(source, replace(options, sequence=sequence and sequence.replace("-", "")))
+    except CcframeError:
+        raise
+    except Exception as error:
+        raise _failure(loader, source, error) from error
+    if not maps:
+        raise source.error("there is no protein in it")
+    maps = [replace(protein, source=source.name, format=protein.format or loader.name) for protein in maps]
+    maps = _finish(maps, source, options, sequence)
+    if not quiet:
+        _report(maps)
+    return maps
+
+
+def _loader_of(source: Source, options: LoadOptions, registry: Registry) -> Loader:
+    if options.format:
+        return registry.loaders.choose(options.format)
+    claims = {}
+    for name, loader in registry.loaders.items():
+        try:
+            claims[name] = loader.recognise(source)
+        except Exception as error:
+            # One plugin that chokes on other formats must not keep them all from loading.
+            _log.warning("%s", _failure(loader, source, error))
+    surest = max(claims.values(), default=0)
+    best = [name for name, claim in claims.items() if claim and claim == surest]
+    if len(best) > 1:
+        raise source.error(f"the loaders {' and '.join(best)} both claim it; choose with --input-format")
+    if not best:
+        causes = (cause for pattern, cause in _NOT_MAPS.items() if re.match(pattern, source.head))
+        raise source.error(next(causes, "not a map or a structure in any format that ccframe knows"))
+    return registry.loaders[best[0]]
+
+
+def _failure(loader: Loader, source: Source, error: Exception) -> PluginError:
+    return PluginError(f"{source.name}: the {loader.name} loader failed: {type(error).__name__}: {error}")
+
+
+def _finish(maps: list[Map], source: Source, options: LoadOptions, sequence: str | None) -> list[Map]:
+    if options.sequence:
+        if sequence is None and any(protein.sequence is None for protein in maps):
+            raise source.error(f"none of the sequences in {options.sequence} is called {source.id}")
+        if sequence is not None:
+            maps = [with_sequence(protein, sequence, source) for protein in maps]
+    return select(maps, source, options)
+
+
+def _report(maps: list[Map]) -> None:
+    for protein in maps:
+        for note in protein.notes:
+            _log.warning("%s: %s", protein.id, note)

@@ -1,0 +1,105 @@
+"""Dense matrices: as text, and the arrays that other loaders find."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ccframe.loaders.distograms import from_distogram
+from ccframe.loaders.kinds import Pairs, map_of
+from ccframe.loaders.table import Table, is_number
+from ccframe.model import Map
+from ccframe.model.map import check_length
+from ccframe.plugin import LoadOptions, Source
+
+
+class TextMatrixLoader:
+    name = "matrix"
+
+    def recognise(self, source: Source) -> int:
+        table = Table.peek(source)
+        fields = table.fields(0)[1:-1] if table.rows else []
+        return (
+            10
+            if fields and sum(map(is_number, fields)) > 0.8 * len(fields) and "\0" not in source.head
+            else 0
+        )
+
+    def load(self, source: Source, options: LoadOptions) -> list[Map]:
+        table = Table.read(source)
+        if len(table.rows) < 2:
+            raise source.error("too few rows for a matrix; is it truncated?")
+        # The second row, since the first may be a spreadsheet's numbers for the columns.
+        fields = table.fields(1)
+        while len(fields) > 1 and not fields[-1]:
+            fields.pop()
+        check_length(len(fields) - 1, source.name)
+        top = [field for field in table.fields(0) if field]
+        if len(top) > 2 and all(map(is_number, top[1:])) and _counts(np.array(top[1:], float)):
+            table = table.without_first_row()
+        matrix = table.matrix(int(not is_number(fields[0])), len(fields))
+        if matrix.shape[1] == len(matrix) + 1 and _counts(matrix[:, 0]):
+            matrix = matrix[:, 1:]
+        if len(matrix) != matrix.shape[1]:
+            raise source.error(
+                f"{len(matrix)} rows of {matrix.shape[1]} numbers are neither a square matrix nor a pair list; "
+                "is it truncated?"
+            )
+        is_ccmpred = "\n#>META>" in source.text
+        protein = from_matrix(matrix, source, options, "couplings" if is_ccmpred else None)
+        return [replace(protein, format="CCMpred matrix" if is_ccmpred else "text matrix")]
+
+
+def _counts(values: np.ndarray) -> bool:
+    return bool((np.diff(values) == 1).all() and values[0].is_integer())
+
+
+def from_array(array: np.ndarray, source: Source, options: LoadOptions, stated: str | None = None) -> Map:
+    """From a matrix or a distogram, with any axes of length 1 that a network left on it."""
+    if array.dtype.kind not in "biuf":
+        raise source.error(f"an array of {array.dtype} is not a map")
+    shape, array = array.shape, array.squeeze()
+    if array.ndim == 3 and array.shape[0] != array.shape[1] == array.shape[2]:
+        array = np.moveaxis(array, 0, -1)
+    if array.ndim not in (2, 3) or array.shape[0] != array.shape[1] or not array.size:
+        between = "; a map between two chains cannot be searched" if array.ndim == 2 else ""
+        raise source.error(f"an array of shape {shape} is not L by L, or L by L by bins{between}")
+    if array.ndim == 3:
+        return from_distogram(array, source, options)
+    return from_matrix(array, source, options, stated)
+
+
+def from_matrix(matrix: np.ndarray, source: Source, options: LoadOptions, stated: str | None = None) -> Map:
+    """Either triangle may be left empty. Where both are filled, each pair has their mean."""
+    check_length(len(matrix), source.name)
+    i, j = (positions.astype(np.int32) for positions in np.triu_indices(len(matrix)))
+    upper, lower = matrix[i, j].astype(float), matrix[j, i].astype(float)
+    has_infinity = np.isinf(upper[i < j]).any() or np.isinf(lower[i < j]).any()
+    has_nan = np.isnan(upper[i < j]).any() and np.isnan(lower[i < j]).any()
+    filled = [(np.isfinite(half) & (half != 0))[i < j].any() for half in (upper, lower)]
+    notes: tuple[str, ...] = ()
+    if not all(filled):
+        values = lower if filled[1] else upper
+    else:
+        upper, lower = np.where(np.isfinite(upper), upper, lower), np.where(np.isfinite(lower), lower, upper)
+        with np.errstate(all="ignore"):
+            values = (upper + lower) / 2
+            known = np.isfinite(values) & (i < j)
+            disagreement = np.std((upper - lower)[known]) / (2 * np.std(values[known]) or 1)
+        if disagreement > 0.7 and not options.kind:
+            raise source.error(
+                "its two triangles disagree, so it is not one map; with --kind they are averaged"
+            )
+        if disagreement > 0.01:
+            notes = ("the matrix is not symmetric; each pair has the mean of its two values",)
+    known = np.isfinite(values)
+    if not known[i < j].any():
+        raise source.error("the matrix has no finite values off its diagonal")
+    protein = map_of(Pairs(len(matrix), i[known], j[known], values[known]), source, options, stated)
+    if protein.kind != "distances":
+        if has_infinity and options.kind != "logits":
+            raise source.error(f"{protein.kind} cannot be infinite")
+        if has_nan:
+            notes += (f"{np.sum(~known & (i < j))} pairs are NaN, and count as not in contact",)
+    return replace(protein, notes=protein.notes + notes)

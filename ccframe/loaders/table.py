@@ -1,0 +1,157 @@
+"""Rows of numbers under a preamble, as programs and spreadsheets write them."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from ccframe.model import MAX_LENGTH, InputError
+from ccframe.plugin import Source
+
+_MAX_LINES = MAX_LENGTH**2 + 1000
+_FILLER = ' \t,;|"\x1a'  # all that an empty row of a spreadsheet holds
+_NUMBER = re.compile(r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE | re.ASCII)
+_SEPARATORS = re.compile(r'[\s,;|"]+')
+_WORD = re.compile(r"[^\W\d_]{4}")
+CASP_RECORD = re.compile(r"\W*(PFRMAT|TARGET|AUTHOR|METHOD|REMARK|MODEL|RMODE)\b")
+
+
+def is_number(field: str) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+@dataclass(frozen=True)
+class Table:
+    source: Source
+    lines: list[str]
+    start: int  # the index of the first row in `lines`
+    rows: list[str]
+    delimiter: str | None  # None for runs of blanks
+    header: list[str] | None
+    ended: bool  # by an END record
+
+    @classmethod
+    def peek(cls, source: Source) -> Table:
+        """The first few rows alone, to recognise a format by."""
+        lines = source.head.split("\n", 300)
+        return cls._of(source, lines[: _first_row(lines) + 3])
+
+    @classmethod
+    def read(cls, source: Source) -> Table:
+        return cls._of(source, split_lines(source))
+
+    @classmethod
+    def _of(cls, source: Source, lines: list[str]) -> Table:
+        start = _first_row(lines)
+        rows = [line for line in lines[start:] if line.lstrip(_FILLER)[:1] not in "#"]
+        ended = bool(rows) and rows[-1].strip(_FILLER).upper() == "END"
+        while rows and rows[-1].strip(_FILLER).upper() in ("END", "ENDMDL"):
+            rows.pop()
+        if not rows:
+            return cls(source, lines, start, rows, None, None, ended)
+
+        delimiter = next((mark for mark in ";|" if mark in rows[0]), None)
+        # A comma is a decimal mark only in a row that blanks alone split into numbers.
+        if delimiter is None and "," in rows[0] and (len(rows[0].split()) < 3 or re.search(r",\s", rows[0])):
+            delimiter = ","
+        above = next((line for line in reversed(lines[:start]) if line.strip(_FILLER)), "")
+        if delimiter is None and above.count("\t") == rows[0].count("\t") > 0 and " " in above.strip():
+            delimiter = "\t"
+        if delimiter != "," and "," in source.text:
+            rows = [row.replace(",", ".") for row in rows]
+        names = _split(above.lstrip("#"), delimiter)
+        is_header = (
+            len(names) == len(_split(rows[0], delimiter))
+            and not CASP_RECORD.match(above)
+            and not any(map(is_number, names))
+            and (not above.startswith("#") or names[0] == "i")
+        )
+        header = [name.lower() for name in names] if is_header else None
+        return cls(source, lines, start, rows, delimiter, header, ended)
+
+    @property
+    def preamble(self) -> list[str]:
+        return [line.strip(_FILLER) for line in self.lines[: self.start]]
+
+    def fields(self, row: int) -> list[str]:
+        return _split(self.rows[row], self.delimiter)
+
+    def without_first_row(self) -> Table:
+        return replace(self, start=self.start + 1, rows=self.rows[1:])
+
+    def matrix(self, start: int, stop: int) -> np.ndarray:
+        """These columns, which are all numbers."""
+        if start == 0 and self.delimiter is None:
+            with suppress(ValueError):
+                return np.loadtxt(self.rows, comments=None, ndmin=2)
+        return np.array(self.columns(range(start, stop))[start:stop]).T
+
+    def columns(self, numeric: Sequence[int]) -> list[np.ndarray]:
+        """Every column: these as numbers, the others as their first few characters."""
+        width = len(self.fields(0))
+        layout = np.dtype([("", "f8" if column in numeric else "U8") for column in range(width)])
+        try:
+            records = np.loadtxt(self.rows, layout, None, self.delimiter, quotechar='"', ndmin=1)
+        except ValueError:
+            return self._columns_by_row(numeric, width)
+        if len(records) != len(self.rows):  # an open quote took in the next rows
+            return self._columns_by_row(numeric, width)
+        return [records[name] for name in layout.names or ()]
+
+    def _columns_by_row(self, numeric: Sequence[int], width: int) -> list[np.ndarray]:
+        """Slow, but it finds the row at fault, and bears with delimiters that trail on some rows only."""
+        table = []
+        for row in range(len(self.rows)):
+            fields = self.fields(row)
+            if re.match(r"\W*(END|PFRMAT|MODEL)", self.rows[row]):
+                raise self.error("the rows go on after this record; give each prediction its own file", row)
+            if any(fields[width:]) or len(fields) <= max(numeric):
+                raise self.error(f"{len(fields)} fields, where the first row has {width}", row)
+            for column in numeric:
+                if not is_number(fields[column]):
+                    raise self.error(f"{fields[column][:30]!r} is not a number", row)
+            table.append((fields + [""] * width)[:width])
+        return [
+            np.array([fields[column] for fields in table], "f8" if column in numeric else "U8")
+            for column in range(width)
+        ]
+
+    def error(self, cause: str, row: int) -> InputError:
+        lines = enumerate(self.lines[self.start :], self.start + 1)
+        numbers = (number for number, line in lines if line.lstrip(_FILLER)[:1] not in "#")
+        return self.source.error(cause, next(islice(numbers, int(row), None)))
+
+
+def split_lines(source: Source) -> list[str]:
+    if source.text.count("\n") > _MAX_LINES:
+        raise source.error(f"more lines than a map of {MAX_LENGTH:,} residues, the limit, has pairs")
+    return source.text.split("\n")
+
+
+def _first_row(lines: list[str]) -> int:
+    return next((index for index, line in enumerate(lines) if _is_row(line)), len(lines))
+
+
+def _is_row(line: str) -> bool:
+    fields = _SEPARATORS.split(line[:200].strip(_FILLER))[:5]
+    return (
+        not fields[0].startswith(("#", ">"))
+        and sum(map(is_number, fields)) >= 2
+        and not any(map(_WORD.search, fields[:3]))
+    )
+
+
+def _split(line: str, delimiter: str | None) -> list[str]:
+    if '"' not in line:
+        return [field.strip() for field in line.split(delimiter)]
+    text = line if delimiter else " ".join(line.split())
+    try:
+        return [field.strip() for field in next(csv.reader([text], delimiter=delimiter or " "))]
+    except csv.Error:
+        return [line]
