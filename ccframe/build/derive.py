@@ -44,7 +44,7 @@ def derive(
 
 
 class _LargeTemplates(Templates):
-    """Computes the contacts, which are most of a library, on all cores and on disk."""
+    """Computes what can be computed in parts on all cores, and joins it on disk."""
 
     def __init__(
         self, library: Library, representation: str | None, threads: int | None, progress: Progress | None
@@ -53,20 +53,31 @@ class _LargeTemplates(Templates):
         self._library, self._threads, self._progress = library, threads, progress
 
     def derived(self, plugin: str, parameters: Any, compute: Callable[[], Arrays]) -> Arrays:
-        return super().derived(plugin, parameters, self._all_contacts if plugin == "contacts" else compute)
+        if plugin == "contacts":
+            return super().derived(
+                plugin, parameters, lambda: self.in_parts(lambda w: Contacts.of(w)._asdict())
+            )
+        return super().derived(plugin, parameters, compute)
 
-    def _all_contacts(self) -> Arrays:
-        arrays = concatenate_on_disk(self._parts(), self._library.path.parent)
-        return arrays | {"first_rows": offsets_of(arrays["lengths"])[:-1]}
+    def in_parts(self, compute: Callable[[Iterator[np.ndarray]], Arrays]) -> Arrays:
+        arrays = concatenate_on_disk(self._parts(compute), self._library.path.parent)
+        for name in arrays:
+            if name.endswith("first_rows"):
+                arrays[name] = offsets_of(arrays[name.removesuffix("first_rows") + "lengths"])[:-1]
+        return arrays
 
-    def _parts(self) -> Iterator[Arrays]:
-        task, done = partial(_contacts, self._library, self.representation), 0
-        for part in map_chunks(task, range(len(self)), self._threads):
-            yield part._asdict()
-            done += len(part.lengths)
+    def _parts(self, compute: Callable[[Iterator[np.ndarray]], Arrays]) -> Iterator[Arrays]:
+        task = partial(_part, compute, self._library, self.representation)
+        for done, part in map_chunks(task, range(len(self)), self._threads):
+            yield part
             if self._progress:
                 self._progress(done, len(self))
 
 
-def _contacts(library: Library, representation: str | None, indices: list[int]) -> Contacts:
-    return Contacts.of(map(library.templates(representation).dense, indices))
+def _part(
+    compute: Callable[[Iterator[np.ndarray]], Arrays],
+    library: Library,
+    representation: str | None,
+    indices: list[int],
+) -> tuple[int, Arrays]:
+    return indices[-1] + 1, compute(map(library.templates(representation).dense, indices))

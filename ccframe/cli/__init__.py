@@ -14,6 +14,8 @@ import click
 from ccframe import CcframeError, __version__
 
 COMMANDS = (
+    "demo",
+    "library",
     "search",
     "compare",
     "plugins",

@@ -1,0 +1,165 @@
+"""`ccframe library`: build, inspect and change template libraries."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+import ccframe
+from ccframe.build.download import DATABASES
+from ccframe.build.ingest import warn_skipped
+from ccframe.cli.common import SOME_SKIPPED, progress_bar, threads_option
+from ccframe.cli.load_options import load_options
+from ccframe.inputs import iter_sources
+from ccframe.model.classification import LEVELS
+from ccframe.plugin import Settings
+
+_log = logging.getLogger("ccframe")
+
+_library_argument = click.argument("library", type=click.Path(path_type=Path))
+_out_option = click.option("-o", "--out", required=True, metavar="LIB.h5", help="The library to write.")
+_force_option = click.option("--force", "overwrite", is_flag=True, help="Replace an existing file.")
+_labels_option = click.option(
+    "--labels",
+    multiple=True,
+    metavar="TABLE",
+    help="Labels or names from SCOPe, CATH or ECOD, or two columns of id and label. May be repeated.",
+)
+_scheme_option = click.option(
+    "--scheme", type=click.Choice(list(LEVELS)), help="Whose labels a two-column table holds."
+)
+
+
+@click.group("library")
+def command() -> None:
+    """Build, download, inspect and change template libraries."""
+
+
+def _write(description: str, write: Callable[..., ccframe.Library], **arguments: Any) -> None:
+    with progress_bar(description) as progress:
+        library = write(progress=progress, **arguments)
+    labelled = len(library.classification.labels)
+    _log.info("Wrote %s: %s templates, %s labelled", library.path, f"{len(library):,}", f"{labelled:,}")
+
+
+def _write_from_sources(description: str, write: Callable[..., ccframe.Library], **arguments: Any) -> None:
+    skipped = []
+
+    def skip(error: ccframe.CcframeError) -> None:
+        warn_skipped(error)
+        skipped.append(error)
+
+    _write(description, write, on_error=skip, **arguments)
+    if skipped:
+        raise click.exceptions.Exit(SOME_SKIPPED)
+
+
+@command.command()
+@click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+@_out_option
+@_labels_option
+@_scheme_option
+@_force_option
+@threads_option
+@load_options
+def build(**arguments: Any) -> None:
+    """Build a library from files, folders and archives.
+
+    Files that cannot be read are listed, the rest are built, and the exit code is 3.
+    """
+    _write_from_sources("Building", ccframe.build_library, **arguments)
+
+
+@command.command()
+@_library_argument
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@_labels_option
+@_scheme_option
+@threads_option
+@load_options
+def add(**arguments: Any) -> None:
+    """Add templates, labels or names to a library."""
+    _write_from_sources("Adding", ccframe.add_to_library, **arguments)
+
+
+def _read_ids(context: click.Context, parameter: click.Parameter, path: str | None) -> list[str] | None:
+    if path is None:
+        return None
+    lines = (line for file in iter_sources(path) for line in file.read().text.splitlines())
+    cells = (re.split("[\t,;]", line)[0].strip(' "') for line in lines)
+    return [id for id in cells if id and not id.startswith("#")]
+
+
+@command.command()
+@_library_argument
+@_out_option
+@click.option("--ids", metavar="FILE", callback=_read_ids, help="Keep these templates, one id a line.")
+@click.option("--exclude-ids", metavar="FILE", callback=_read_ids, help="Drop these templates.")
+@click.option("--label", "labels", multiple=True, help="Keep this class, such as a.1. May be repeated.")
+@click.option("--exclude-label", "exclude_labels", multiple=True, help="Drop this class. May be repeated.")
+@click.option("--min-length", type=click.IntRange(min=1), metavar="N", help="Drop shorter templates.")
+@click.option("--max-length", type=click.IntRange(min=1), metavar="N", help="Drop longer templates.")
+@_force_option
+@threads_option
+def subset(labels: tuple[str, ...], exclude_ids: list[str] | None, **arguments: Any) -> None:
+    """Copy the templates that meet every condition to a new library."""
+    _write(
+        "Copying", ccframe.subset_library, labels=labels or None, exclude_ids=exclude_ids or (), **arguments
+    )
+
+
+@command.command()
+@_library_argument
+@click.option("--aligner", default=Settings.aligner, show_default=True, metavar="NAME", help="Whose data.")
+@click.option("--representation", metavar="NAME", help="As given to the search.")
+@click.option("--set", "options", multiple=True, metavar="NAME=VALUE", help="An option of the aligner.")
+@click.option("--prune", is_flag=True, help="Drop all that was prepared before.")
+@threads_option
+def prepare(options: tuple[str, ...], **arguments: Any) -> None:
+    """Store what a search with these settings would compute at every start."""
+    values = {name: value for name, _, value in (option.partition("=") for option in options)}
+    _write("Preparing", ccframe.prepare_library, options=values, **arguments)
+
+
+@command.command()
+@click.argument("name", type=click.Choice(list(DATABASES)))
+@click.option("-o", "--out", metavar="LIB.h5", help="The library to write.  [default: NAME.h5]")
+@click.option("--base-url", metavar="URL", help="A mirror of the database's download folder.")
+@click.option("--structures-url", metavar="URL", help="Another archive of structures.")
+@click.option(
+    "--labels-url", "labels_urls", multiple=True, metavar="URL", help="Other tables. May be repeated."
+)
+@click.option("--cache", metavar="FOLDER", help="Where downloads are kept.  [default: your cache folder]")
+@_force_option
+@threads_option
+def download(**arguments: Any) -> None:
+    """Download a public database and build its library."""
+    _write_from_sources("Downloading and building", ccframe.download_library, **arguments)
+
+
+@command.command()
+@_library_argument
+@click.option("--format", type=click.Choice(["table", "json"]), default="table", show_default=True)
+@click.option("--list", "listing", is_flag=True, help="List the templates instead, as TSV.")
+def info(library: Path, format: str, listing: bool) -> None:
+    """Check a library for damage, and describe it."""
+    opened = ccframe.Library(library)
+    for group in opened.derived_sizes:
+        opened.derived(group)
+    if listing:
+        labels = opened.classification.labels
+        click.echo("id\tlabel\tlength\tsource")
+        for id, length, source in zip(opened.ids, opened.maps.lengths, opened.maps.sources, strict=True):
+            click.echo(f"{id}\t{labels.get(id, '')}\t{length}\t{source}")
+    elif format == "json":
+        click.echo(json.dumps(opened.info(), indent=2))
+    else:
+        for name, value in opened.info().items():
+            text = ", ".join(f"{k} {v}" for k, v in value.items()) if isinstance(value, dict) else value
+            click.echo(f"{name.replace('_', ' '):<16}{text}")
