@@ -17,7 +17,7 @@ from ccframe.build.workers import Progress, map_chunks
 from ccframe.inputs.files import PathLike
 from ccframe.model import Classification, InputError, MapSet, OptionError, Representation
 from ccframe.plugin import LoadOptions, Registry, Settings, default_registry
-from ccframe.store.library import MAP_ARRAYS, Library, write_derived, write_library
+from ccframe.store.library import MAP_ARRAYS, Library, write_library
 
 Labels = PathLike | Iterable[PathLike] | Mapping[str, str] | Classification
 
@@ -145,10 +145,10 @@ def prepare_library(
         representation = Representation.of("coordinates", representation).value
     with replacing(path, overwrite=True) as draft:
         old = Library(path)
-        fresh = derive(old, chosen, representation, options, threads=threads, progress=progress)
-        write_library(draft, old.maps, old.classification)
-        for group in sorted(set(fresh) if prune else {*fresh, *old.derived_sizes}):
-            write_derived(draft, group, fresh.get(group) or old.derived(group) or {})
+        fresh = derive(old.maps, draft.parent, chosen, representation, options, threads, progress)
+        kept = () if prune else sorted(old.derived_sizes.keys() - fresh.keys())
+        derived = {group: old.derived(group) or {} for group in kept} | fresh
+        write_library(draft, old.maps, old.classification, derived)
     return Library(path)
 
 
@@ -160,10 +160,10 @@ def _write(
     threads: int | None,
     progress: Progress | None,
 ) -> None:
-    write_library(draft, maps, classification)
     aligner = registry.aligners.choose(Settings.aligner)
-    for group, arrays in derive(Library(draft), aligner, threads=threads, progress=progress).items():
-        write_derived(draft, group, arrays)
+    write_library(
+        draft, maps, classification, derive(maps, draft.parent, aligner, None, None, threads, progress)
+    )
 
 
 def _join(parts: Iterable[MapSet], draft: Path) -> MapSet:

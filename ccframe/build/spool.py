@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
@@ -37,4 +38,5 @@ def _mapped(file: IO[bytes], empty: np.ndarray) -> np.ndarray:
     file.flush()
     if not file.tell():
         return empty
-    return np.asarray(np.memmap(file, empty.dtype, "r")).reshape(-1, *empty.shape[1:])
+    mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return np.frombuffer(mapping, empty.dtype).reshape(-1, *empty.shape[1:])

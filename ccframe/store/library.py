@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import operator
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from functools import cached_property, lru_cache
 from importlib.metadata import version
@@ -18,7 +18,7 @@ from ccframe.model import Classification, Map, MapSet, StoreError
 from ccframe.model.mapset import KINDS
 from ccframe.plugin import Templates
 from ccframe.plugin.templates import Arrays
-from ccframe.store.library_file import LibraryFile, bytes_of, write_arrays
+from ccframe.store.library_file import LibraryFile, blocks_of, write_file
 
 MAP_ARRAYS = tuple(field.name for field in fields(MapSet) if field.name not in ("ids", "sources"))
 
@@ -138,8 +138,10 @@ def _reopen(path: Path, content_hash: str) -> Library:
     return library
 
 
-def write_library(path: Path, maps: MapSet, classification: Classification) -> None:
-    """Write the source data. This is not atomic: see `ccframe.build`."""
+def write_library(
+    path: Path, maps: MapSet, classification: Classification, derived: Mapping[str, Arrays]
+) -> None:
+    """`derived` is by `<plugin>/<key>`. This is not atomic: see `ccframe.build`."""
     names = dict(sorted(classification.names.items()))
     arrays = {
         "maps/ids": _pack(maps.ids),
@@ -152,18 +154,16 @@ def write_library(path: Path, maps: MapSet, classification: Classification) -> N
     digest = hashlib.sha256(classification.scheme.encode())
     for name, array in arrays.items():
         digest.update(f"{name} {array.shape}".encode())
-        digest.update(bytes_of(array).data)
+        for block in blocks_of(array):
+            digest.update(block.data)
     attributes = {
         "content_hash": digest.hexdigest(),
         "scheme": classification.scheme,
         "written_by": f"ccframe {version('ccframe')}",
     }
-    write_arrays(path, arrays, attributes)
-
-
-def write_derived(path: Path, group: str, arrays: Arrays) -> None:
-    """Add what a plugin has prepared, under `derived/<group>`."""
-    write_arrays(path, {f"derived/{group}/{name}": array for name, array in arrays.items()})
+    for group, prepared in derived.items():
+        arrays |= {f"derived/{group}/{name}": array for name, array in prepared.items()}
+    write_file(path, attributes, arrays)
 
 
 def _pack(texts: Iterable[str]) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import math
 import mmap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -30,14 +31,22 @@ class _Place(NamedTuple):
     checksum: int
 
 
-def checksum(data: np.ndarray) -> int:
-    """The sum of these bytes as 64-bit words. Unlike a CRC, it is fast enough to check at every search."""
-    whole = len(data) - len(data) % 8
-    return (int(data[:whole].view("<u8").sum()) + int.from_bytes(data[whole:].tobytes(), "little")) % 2**64
+def blocks_of(array: np.ndarray) -> Iterator[np.ndarray]:
+    """An array's bytes, a block at a time. Those of a mapped file do not pile up in the process's memory."""
+    data = owner = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    view = owner.base
+    for start in range(0, len(data), _BLOCK):
+        yield data[start : start + _BLOCK]
+        if isinstance(view, memoryview) and view.readonly and isinstance(view.obj, mmap.mmap):
+            view.obj.madvise(mmap.MADV_DONTNEED)
 
 
-def bytes_of(array: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+def _word_sum(block: np.ndarray) -> int:
+    """The checksum, modulo 2**64. Unlike a CRC, it is fast enough to verify at every search."""
+    whole = len(block) - len(block) % 8
+    return int(block[:whole].view("<u8").sum()) + int.from_bytes(block[whole:].tobytes(), "little")
 
 
 class LibraryFile:
@@ -110,38 +119,65 @@ class LibraryFile:
     def _checked(self, path: str, size: int) -> np.ndarray:
         place = self._places[path]
         data = np.frombuffer(self._mapping, np.uint8)[place.offset : place.offset + size]
-        total = 0
-        for start in range(0, len(data), _BLOCK):
-            total += checksum(data[start : start + _BLOCK])
-            # A search reads few of these pages again, so they need not count as its memory.
-            page = (place.offset + start) // mmap.PAGESIZE * mmap.PAGESIZE
-            self._mapping.madvise(mmap.MADV_DONTNEED, page, min(_BLOCK, size - start))
-        if len(data) != size or total % 2**64 != place.checksum:
+        if len(data) != size or sum(map(_word_sum, blocks_of(data))) % 2**64 != place.checksum:
             raise self.damaged(f"{path} fails its checksum")
         return data.view(place.dtype).reshape(place.shape)
 
 
-def write_arrays(
-    path: Path, arrays: Mapping[str, np.ndarray], attributes: Mapping[str, str] | None = None
-) -> None:
-    """Start a library file with these attributes or, given none, add to one."""
+def write_file(path: Path, attributes: Mapping[str, str], arrays: Mapping[str, np.ndarray]) -> None:
+    """HDF5 only lays the file out, in memory: it does not recover from a write that fails on a full disk."""
     import h5py
 
-    with h5py.File(
-        path,
-        "r+" if attributes is None else "w",
-        libver=("v108", "v108"),  # the oldest HDF5 format that has checksums on its own structures
-        locking=False,
-        alignment_threshold=1,
-        alignment_interval=_ALIGNMENT,
-    ) as file:
-        if attributes is not None:
-            texts = {"format": FORMAT, **attributes}
-            file.attrs.update({name: np.bytes_(text) for name, text in texts.items()})
+    layout = _Layout()
+    allocated = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    allocated.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    allocated.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    allocated.set_obj_track_times(False)
+    with path.open("wb") as stream:
+        # v108 is the oldest HDF5 format with checksums on its own structures.
+        with h5py.File(layout, "w", libver=("v108", "v108"), alignment_interval=_ALIGNMENT) as file:
+            file.attrs.update(
+                {name: np.bytes_(text) for name, text in {"format": FORMAT, **attributes}.items()}
+            )
             file.attrs["format_version"] = FORMAT_VERSION
-        for name, array in arrays.items():
-            dataset = file.create_dataset(name, data=array)
-            dataset.attrs["checksum"] = np.uint64(checksum(bytes_of(array)))
+            for name, array in arrays.items():
+                parent, _, leaf = name.rpartition("/")
+                stored_type = h5py.h5t.py_create(array.dtype, logical=True)
+                space = h5py.h5s.create_simple(array.shape)
+                dataset = h5py.h5d.create(
+                    file.require_group(parent).id, leaf.encode(), stored_type, space, allocated
+                )
+                stream.seek(dataset.get_offset() if array.size else 0)
+                checksum = 0
+                for block in blocks_of(array):
+                    stream.write(block.data)
+                    checksum += _word_sum(block)
+                file[name].attrs["checksum"] = np.uint64(checksum % 2**64)
+        for offset, data in layout.writes:
+            stream.seek(offset)
+            stream.write(data)
+        stream.truncate(layout.size)
+
+
+class _Layout(io.RawIOBase):
+    """Stands in for a new file, and records what HDF5 writes to it."""
+
+    def __init__(self) -> None:
+        self.writes: list[tuple[int, bytes]] = []
+        self.size = self._position = 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self.size)[whence]
+        return self._position
+
+    def write(self, data: Any) -> int:
+        self.writes.append((self._position, bytes(data)))
+        self.size = max(self.size, self.seek(len(data), io.SEEK_CUR))
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        self.size = self._position if size is None else size
+        return self.size
 
 
 def _plain(value: Any) -> Any:
