@@ -18,6 +18,8 @@ COMMANDS = (
     "library",
     "search",
     "compare",
+    "inspect",
+    "convert",
     "plugins",
 )
 

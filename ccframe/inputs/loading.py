@@ -136,6 +136,8 @@ def _finish(maps: list[Map], source: Source, options: LoadOptions, sequence: str
 
 
 def _report(maps: list[Map]) -> None:
+    # These must be seen, and an unconfigured Python shows only warnings.
+    level = logging.INFO if _log.isEnabledFor(logging.INFO) else logging.WARNING
     for protein in maps:
         for note in protein.notes:
-            _log.warning("%s: %s", protein.id, note)
+            _log.log(level, "%s: %s", protein.id, note)

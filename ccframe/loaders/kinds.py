@@ -110,12 +110,11 @@ def _infer(pairs: Pairs, usual: bool) -> tuple[str, str]:
 
     best = np.sort(values)[::-1]
     if coverage > 0.75:
-        # Couplings are a bell of noise around a level of their own, which the best pairs pass a few times over.
+        # Couplings are a bell of noise around some level, which the best pairs pass only a few times over.
         if skew < 0.42 and low > 0.35 * median and bulk[-max(pairs.length // 4, 1)] < 10 * median:
             return "couplings", f"the values form a bell around {median:.2g}"
-    elif 0.3 < coverage < 0.7 and skew < 0.45 and low < 0.35 * median and not _crowd_at_one(values):
-        if not usual:
-            return "couplings", "the values form half a bell, as if the negative ones were cut off"
+    elif not usual and 0.3 < coverage < 0.7 and 0.2 < skew < 0.45 and 0.1 * median < low < 0.35 * median:
+        return "couplings", "the values form half a bell, as if the negative ones were cut off"
     if best[0] >= 0.5 and low < 0.05 * best[0] and coverage:
         return "probabilities", "most values are near 0 and none passes 1"
     if best[0] >= 0.5 and best[min(pairs.length, len(best)) // 5] >= 0.75 * best[0]:

@@ -43,8 +43,8 @@ class TextMatrixLoader:
             matrix = matrix[:, 1:]
         if len(matrix) != matrix.shape[1]:
             raise source.error(
-                f"{len(matrix)} rows of {matrix.shape[1]} numbers are neither a square matrix nor a pair list; "
-                "is it truncated?"
+                f"{len(matrix)} rows of {matrix.shape[1]} numbers are neither a square matrix "
+                "nor a pair list; is it truncated?"
             )
         is_ccmpred = "\n#>META>" in source.text
         protein = from_matrix(matrix, source, options, "couplings" if is_ccmpred else None)

@@ -36,6 +36,7 @@ class Columns:
     bins: tuple[int, ...] = ()  # of RMODE 2
     letters: tuple[int, ...] = ()
     chains: tuple[int, ...] = ()
+    is_rr: bool = False  # a layout meant for probabilities, counting from 1
     is_region: bool = False  # it covers a stretch of a longer protein, under that one's numbers
 
     @property
@@ -72,7 +73,7 @@ def _by_shape(table: Table, fields: list[str], numeric: list[int]) -> Columns:
     )
     match shape.rstrip():
         case "nnnnn":
-            return Columns("RR list", (0, 1), 4, bounds=(2, 3))
+            return Columns("RR list", (0, 1), 4, bounds=(2, 3), is_rr=True)
         case "nnnnnnnnnnnnn":
             return Columns("RR list, RMODE 2", (0, 1), 2, "probabilities", 1, bins=tuple(range(3, 13)))
         case "nanann":
@@ -117,7 +118,7 @@ def _by_name(table: Table, names: list[str], numeric: list[int]) -> Columns:
         columns = replace(columns, format="GREMLIN_CPP table", base=0)
     elif (bounds := matching(_BOUND)) and len(names) == 5:
         scores = [column for column in others if column not in bounds]
-        columns = replace(columns, format="RR list", bounds=bounds, score=scores[0])
+        columns = replace(columns, format="RR list", bounds=bounds, score=scores[0], is_rr=True)
     return columns
 
 

@@ -18,7 +18,7 @@ from ccframe.model.representation import CONTACT_DISTANCE
 from ccframe.plugin import LoadOptions, Source
 
 _CASP_RR = re.compile(r"^\W*PFRMAT\W+RR", re.MULTILINE)
-_SEQUENCE = re.compile(r"(?!END$)([A-Z]+|[a-z]+|([A-Z]{10} )+[A-Z]{1,10})\*?")
+_SEQUENCE = re.compile(r"([A-Z]+|[a-z]+|([A-Z]{10} )+[A-Z]{1,10})\*?")
 _WIDEST_ROW = 13  # of a list without a header
 
 
@@ -48,12 +48,12 @@ class PairListLoader:
         columns = columns_of(table, options.column)
         if is_casp:
             name = "CASP RR, RMODE 2" if columns.bins else "CASP RR"
-            columns = replace(columns, format=name, base=1)
+            columns = replace(columns, format=name, base=1, is_rr=True)
         rows = _Rows(table, columns, table.columns(columns.numeric), np.arange(len(table.rows)))
         chains = rows.by_chain()
         maps = []
         for chain, own in chains.items():
-            protein = _map_of(own, chain, options, is_casp)
+            protein = _map_of(own, chain, options)
             id = f"{source.id}_{chain}" if len(chains) > 1 else source.id
             maps.append(replace(protein, id=id, format=columns.format, notes=protein.notes + notes))
         return maps
@@ -99,7 +99,7 @@ class _Rows:
         return {name: self.where(within & (first == name)) for name in dict.fromkeys(first[within].tolist())}
 
 
-def _map_of(rows: _Rows, chain: str, options: LoadOptions, is_casp: bool) -> Map:
+def _map_of(rows: _Rows, chain: str, options: LoadOptions) -> Map:
     source, columns = rows.table.source, rows.columns
     rows, values, stated, notes = _values(rows, options)
     indices = whole_numbers(rows[columns.indices], rows.fault)
@@ -112,18 +112,18 @@ def _map_of(rows: _Rows, chain: str, options: LoadOptions, is_casp: bool) -> Map
         base = _region_start(indices, letters, sequence)
     elif base is None:
         base = int(indices.min() > 0)
-        if not base or not columns.bounds:
+        if not base or not columns.is_rr:
             notes += (f"residues are taken to count from {base}; --index-base overrides",)
     pairs, repeats = place(indices, values, base, len(sequence) if sequence else None, rows.fault)
 
-    protein = map_of(pairs, source, options, stated, usual=is_casp or bool(columns.bounds))
-    if is_casp and protein.kind == "probabilities" and not options.kind and not stated:
-        protein = replace(protein, notes=protein.notes[1:])  # which the file said itself
+    protein = map_of(pairs, source, options, stated, usual=columns.is_rr)
     if columns.bins and protein.kind == "probabilities":
         distances = likely_distances(rows[columns.bins].T, RMODE_2_EDGES)
         protein = replace(protein, distances=_distance_matrix(pairs, indices - base, distances))
     if letters is not None:
         sequence = _spelled(indices - base, letters, sequence or "X" * pairs.length, rows)
+    if set(sequence or "") == {"X"}:
+        sequence = None
     numbering = None
     if base not in (0, 1) or chain:
         numbering = np.zeros(pairs.length, NUMBERING)
@@ -168,9 +168,11 @@ def _values(rows: _Rows, options: LoadOptions) -> tuple[_Rows, np.ndarray, str |
 def _own_sequence(table: Table) -> str:
     parts = []
     for line, text in enumerate(table.preamble, 1):
+        if CASP_RECORD.match(text):
+            continue
         if _SEQUENCE.fullmatch(text):
             parts.append(text)
-        elif re.match(r"[-+]?\d+\b[\s,;]+\S*\d", text) and not CASP_RECORD.match(text):
+        elif re.match(r"[-+]?\d+\b[\s,;]+\S*\d", text):
             raise table.source.error(f"cannot read the row {text[:40]!r}", line)
     return "" if table.header else re.sub(r"[ *]", "", "".join(parts)).upper()
 
