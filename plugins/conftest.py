@@ -1,0 +1,1 @@
+from tests.conftest import shared_data  # noqa: F401
