@@ -79,6 +79,11 @@ def unit_pair(x: Matrix, y: Matrix) -> tuple[np.ndarray, np.ndarray]:
     return _unit(symmetric(x, "x"), _name(x, "x")), _unit(symmetric(y, "y"), _name(y, "y"))
 
 
+def length(matrix: Matrix, argument: str) -> int:
+    """The number of rows, without the cost of the other checks."""
+    return len(matrix if isinstance(matrix, Map) else _finite(matrix, argument))
+
+
 def _name(matrix: Matrix, argument: str) -> str:
     return matrix.id if isinstance(matrix, Map) else argument
 
