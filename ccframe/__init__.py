@@ -17,8 +17,10 @@ from ccframe.model import (
     Representation,
     StoreError,
 )
+from ccframe.search import compare, merge_hits, search, search_many
 from ccframe.stats import congruence
 from ccframe.store.library import Library
+from ccframe.store.results import Results
 
 __version__ = "0.1.0"
 
@@ -37,13 +39,18 @@ __all__ = [
     "OptionError",
     "PluginError",
     "Representation",
+    "Results",
     "StoreError",
     "add_to_library",
     "build_library",
+    "compare",
     "congruence",
     "download_library",
     "load",
     "load_all",
+    "merge_hits",
     "prepare_library",
+    "search",
+    "search_many",
     "subset_library",
 ]

@@ -29,7 +29,7 @@ INTERRUPTED = 130  # as a shell reports Ctrl-C
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # sys.stderr is looked up each time, because a progress bar stands in for it while it shows.
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        prefix = f"{record.levelname.capitalize()}: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)
 
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
+
+from ccframe.model import Representation
+from ccframe.search.choices import PROTOCOLS
 
 SOME_SKIPPED = 3
 """The exit code when some inputs were reported and skipped, and the rest were done."""
@@ -14,6 +19,48 @@ SOME_SKIPPED = 3
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
 )
+
+
+def method_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say how to align and score. The command gets `search`'s keywords as `method`."""
+
+    @click.option("--fast", is_flag=True, help="Give up some sensitivity for speed.")
+    @click.option("--sensitive", is_flag=True, help="Take longer, to find more and align better.")
+    @click.option("--aligner", metavar="NAME", help="As `ccframe plugins` lists them.  [default: annealed]")
+    @click.option("--scorer", metavar="NAME", help="What ranks the hits.  [default: the aligner's choice]")
+    @click.option(
+        "--representation",
+        type=click.Choice([each.value for each in Representation]),
+        help="How maps become weights.  [default: smooth; as-is for .map files]",
+    )
+    @click.option(
+        "--protocol",
+        type=click.Choice(PROTOCOLS),
+        help="The paper's representation and scorer; a search aligns everything and applies its filter.",
+    )
+    @click.option(
+        "--set", "settings", metavar="NAME=VALUE", multiple=True, help="An option of a plugin in use."
+    )
+    @functools.wraps(function)
+    def command(*args: Any, fast: bool, sensitive: bool, settings: tuple[str, ...], **kwargs: Any) -> Any:
+        if fast and sensitive:
+            raise click.UsageError("choose one of --fast and --sensitive")
+        method = {name: kwargs.pop(name) for name in ("aligner", "scorer", "representation", "protocol")}
+        method["mode"] = "fast" if fast else "sensitive" if sensitive else "default"
+        method["options"] = {}
+        for setting in settings:
+            name, equals, value = setting.partition("=")
+            if not equals:
+                raise click.UsageError(f"--set takes NAME=VALUE, not {setting!r}")
+            method["options"][name.strip()] = value.strip()
+        return function(*args, method=method, **kwargs)
+
+    return command
+
+
+def names(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """The callback of an option whose values may be repeated or separated by commas."""
+    return [name.strip() for each in given for name in each.split(",")]
 
 
 @contextmanager

@@ -1,0 +1,59 @@
+"""`ccframe compare`"""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from ccframe import LoadOptions, compare, load
+from ccframe.cli.common import method_options, names
+from ccframe.cli.load_options import load_options
+from ccframe.cli.output import Output, output_options
+from ccframe.report import plot_overlay
+
+
+@click.command("compare")
+@click.argument("a")
+@click.argument("b")
+@method_options
+@click.option(
+    "--alignment",
+    metavar="FILE",
+    help="Score this alignment instead: aligned FASTA, the output of TM-align, US-align or map_align, "
+    "or two positions a line, from 1.",
+)
+@click.option(
+    "--stats",
+    metavar="NAME",
+    multiple=True,
+    callback=names,
+    help="exact, sampled or permutation moments, or a plugin's statistics.  "
+    "[default: exact where that is quick, else sampled]",
+)
+@click.option("--plot", metavar="FILE", help="Save the overlay of the two maps, as .png or .svg.")
+@output_options
+@load_options
+@click.option("--b-chain", metavar="CHAIN", help="B's chain, where it differs from --chain.")
+@click.option("--b-range", metavar="RANGE", help="Only these residues of B; --range is for A alone.")
+def command(
+    a: str,
+    b: str,
+    method: dict[str, Any],
+    alignment: str | None,
+    stats: list[str],
+    plot: str | None,
+    output: Output,
+    load_options: LoadOptions,
+    b_chain: str | None,
+    b_range: str | None,
+) -> None:
+    """Align two maps or structures, and give r_c with its statistics."""
+    options = asdict(load_options)
+    query = load(a, **options)
+    template = load(b, **options | {"chain": b_chain or load_options.chain, "range": b_range})
+    hit = compare(query, template, alignment=alignment, stats=stats or None, **method)
+    if plot:
+        plot_overlay(hit, plot)
+    output.write(hit)

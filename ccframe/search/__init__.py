@@ -1,0 +1,7 @@
+"""The pipeline: shortlist, align, score, add statistics, rank. It knows plugins by their protocols only."""
+
+from ccframe.search.merge import merge_hits
+from ccframe.search.pair import compare
+from ccframe.search.run import search, search_many
+
+__all__ = ["compare", "merge_hits", "search", "search_many"]

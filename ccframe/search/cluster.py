@@ -1,0 +1,106 @@
+"""Running steps on a Dask cluster. Workers open the libraries themselves, so tasks are small."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any
+
+from ccframe.model import CcframeError, OptionError, PluginError
+from ccframe.search.provenance import package_of, source_digest
+from ccframe.search.steps import Steps
+from ccframe.search.workers import Call, Done, Workers, pack, perform_sent
+
+_CALLS_PER_TASK = 8  # a task costs the scheduler a millisecond, which short calls would not repay
+_MOST_QUERIES = 64  # under way at once; each holds a thread and its alignments in the client
+_CONNECT_SECONDS = 10
+
+_log = logging.getLogger("ccframe")
+
+
+class Cluster(Workers):
+    def __init__(self, scheduler: Any) -> None:
+        """`scheduler` is an address, or a `distributed.Client`, which is left open."""
+        try:
+            from distributed import Client
+        except ImportError:
+            raise OptionError("a scheduler needs Dask: pip install 'ccframe[dask]'") from None
+        super().__init__(1)
+        self.most_queries = _MOST_QUERIES
+        self._owns_client = not isinstance(scheduler, Client)
+        try:
+            connect = partial(Client, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = connect(scheduler) if self._owns_client else scheduler
+        except (OSError, ValueError) as error:
+            raise OptionError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
+        self._waiting: dict[int, list[Any]] = {}  # each query's futures, by its thread
+        if not self._cluster_threads():
+            _log.info("the Dask scheduler has no workers yet; waiting for some")
+
+    def window(self) -> int:
+        self.count = max(self._cluster_threads(), 1)  # workers come and go with the batch queue
+        return min(self.count + 2, self.most_queries)
+
+    def run(self, steps: Steps, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
+        from distributed import KilledWorker
+
+        tasks = min(len(calls), max(self.share, len(calls) // _CALLS_PER_TASK))
+        try:
+            with self._lock:
+                if self._closed:
+                    raise CancelledError
+                futures = self._submit(steps, [calls[task::tasks] for task in range(tasks)])
+                self._waiting[threading.get_ident()] = futures
+            results = self._client.gather(futures)
+        except KilledWorker as error:
+            raise PluginError(f"every Dask worker that took part of {steps.query.id} died") from error
+        except CcframeError:
+            raise
+        except (Exception, CancelledError) as error:
+            raise _lost(error) from error
+        finally:
+            self._waiting.pop(threading.get_ident(), None)
+        return (results[number % tasks][number // tasks] for number in range(len(calls)))
+
+    def close(self) -> None:
+        super().close()
+        if self._owns_client:
+            self._client.close()
+        elif self._client.status == "running":
+            self._client.cancel([future for futures in list(self._waiting.values()) for future in futures])
+
+    def _submit(self, steps: Steps, groups: list[Sequence[Call]]) -> list[Any]:
+        if steps not in self._parcels:
+            token, parcel = pack(steps)
+            # As a task's result, not scattered data, so that Dask can restore it when a worker dies.
+            self._parcels[steps] = token, self._client.submit(bytes, parcel, key=f"ccframe-query-{token}")
+        token, parcel = self._parcels[steps]
+        packages = {"ccframe", *map(package_of, steps.method.plugins)} - {"__main__"}
+        sources = {package: source_digest(package) for package in packages}
+        return self._client.map(
+            _ccframe_steps, groups, pure=False, token=token, parcel=parcel, sources=sources
+        )
+
+    def _cluster_threads(self) -> int:
+        try:
+            return sum(self._client.nthreads().values())
+        except Exception as error:
+            raise _lost(error) from error
+
+
+def _lost(error: BaseException) -> CcframeError:
+    return CcframeError(f"the Dask cluster failed: {type(error).__name__}: {error}")
+
+
+def _ccframe_steps(
+    calls: Sequence[Call], token: str, parcel: bytes, sources: Mapping[str, str | None]
+) -> list[Done]:
+    for package, digest in sources.items():
+        importlib.import_module(package)
+        if source_digest(package) != digest:
+            raise CcframeError(f"a Dask worker has another version of {package}; install the same one there")
+    return perform_sent(token, parcel, calls)

@@ -1,0 +1,56 @@
+"""Templates to leave out, for every query or for some."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccframe.model import InputError
+
+EVERY_QUERY = "*"
+
+ExclusionsLike = str | os.PathLike[str] | Mapping[str, Iterable[str]] | Iterable[str]
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    templates: Mapping[str, frozenset[str]]  # by query id
+
+    @classmethod
+    def of(cls, given: Exclusions | ExclusionsLike | None) -> Exclusions:
+        """From a file, from template ids by query id, or from the ids to leave out for every query."""
+        if isinstance(given, Exclusions):
+            return given
+        if isinstance(given, str | os.PathLike):
+            return read_exclusions(given)
+        by_query = given if isinstance(given, Mapping) else {EVERY_QUERY: () if given is None else given}
+        return cls(
+            {query: frozenset([ids] if isinstance(ids, str) else ids) for query, ids in by_query.items()}
+        )
+
+    def for_query(self, id: str) -> frozenset[str]:
+        return self.templates.get(id, frozenset()) | self.templates.get(EVERY_QUERY, frozenset())
+
+
+def read_exclusions(path: str | os.PathLike[str]) -> Exclusions:
+    """Lines of a query and its templates; or, for every query, one template a line."""
+    try:
+        text = Path(path).read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: a list of exclusions must be UTF-8 text") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    lines = (line for line in text.splitlines() if not line.lstrip().startswith("#"))
+    names = ([name.strip('" ') for name in re.findall(r'"[^"]*"|[^\s,;"]+', line)] for line in lines)
+    rows = [list(filter(None, row)) for row in names if any(row)]
+    if all(len(row) == 1 for row in rows):
+        return Exclusions.of(row[0] for row in rows)
+    templates: dict[str, set[str]] = {}
+    for query, *ids in rows:
+        templates.setdefault(query, set()).update(ids)
+    if templates.get("query") == {"template"}:  # the header
+        del templates["query"]
+    return Exclusions.of(templates)

@@ -1,0 +1,97 @@
+"""The queries of a search, loaded one at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ccframe.inputs import InputFile, iter_sources, load_all, load_source
+from ccframe.model import InputError, Map, OptionError, PluginError
+from ccframe.plugin import LoadOptions, Registry
+from ccframe.search.choices import counting_number
+
+
+class Query(NamedTuple):
+    map: Map
+    selection: np.ndarray | None = None  # the positions that the user's range chose
+    place: tuple[int, int] = (0, 0)  # its file among the inputs, and its entry in that
+
+
+class Queries:
+    """Paths of files, folders and archives, and objects in memory. Shard i of n has every nth of them."""
+
+    def __init__(
+        self, given: Any, options: LoadOptions, registry: Registry, shard: tuple[int, int] | None = None
+    ) -> None:
+        several = isinstance(given, list | tuple | Iterator) or hasattr(given, "ids")
+        several |= (
+            type(given).__module__ == "builtins" and isinstance(given, Iterable) and not _is_path(given)
+        )
+        self._given = given if several else [given]
+        self._options, self._registry = options, registry
+        self.shard, self.shards = (counting_number("a shard", number) for number in shard or (1, 1))
+        if self.shard > self.shards:
+            raise OptionError(f"there is no shard {self.shard} of {self.shards}; they count from 1")
+
+    @property
+    def paths(self) -> list[str]:
+        listed = self._given if isinstance(self._given, list | tuple) else ()
+        return [os.fspath(item) for item in listed if _is_path(item)]
+
+    def count(self) -> int | None:
+        """How many files and objects there are, if that can be known without using up a pipe or iterator."""
+        if isinstance(self._given, Iterator):
+            return None
+        if any(os.path.exists(p) and not (os.path.isfile(p) or os.path.isdir(p)) for p in self.paths):  # noqa: PTH110, PTH112, PTH113
+            return None
+        return sum(1 for _ in self._items())
+
+    def __iter__(self) -> Iterator[Query | InputError | PluginError]:
+        """Each query, or why a file gave none."""
+        for number, item in self._items():
+            try:
+                queries = self._load(item, number)
+            except (InputError, PluginError) as error:
+                yield error
+            else:
+                yield from queries
+
+    def _items(self) -> Iterator[tuple[int, Any]]:
+        items = (each for item in self._given for each in (iter_sources(item) if _is_path(item) else [item]))
+        return (pair for pair in enumerate(items) if pair[0] % self.shards == self.shard - 1)
+
+    def _load(self, item: Any, number: int) -> list[Query]:
+        chosen, wholes = self._maps(item, self._options, quiet=False), {}
+        if self._options.range is not None:
+            # Hits are reported in positions of the whole query, unless that is too long to load.
+            with suppress(InputError):
+                wholes = {
+                    each.id: each for each in self._maps(item, replace(self._options, range=None), True)
+                }
+        queries = []
+        for entry, protein in enumerate(chosen):
+            whole = wholes.get(protein.id, protein)
+            selection = None if self._options.range is None else _positions(protein, whole)
+            queries.append(Query(whole, selection, (number, entry)))
+        return queries
+
+    def _maps(self, item: Any, options: LoadOptions, quiet: bool) -> list[Map]:
+        if isinstance(item, InputFile):
+            return load_source(item, options, self._registry, quiet=quiet)
+        return load_all(item, registry=self._registry, **asdict(options))
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def _positions(part: Map, whole: Map) -> np.ndarray:
+    assert part.numbering is not None  # a range leaves its residues their numbers
+    if whole.numbering is None:
+        return part.numbering["number"] - 1
+    return np.flatnonzero(np.isin(whole.numbering, part.numbering))

@@ -1,0 +1,69 @@
+"""What a search says about itself on the way and at its end."""
+
+from __future__ import annotations
+
+import logging
+import os
+
+from ccframe.model import Hits
+from ccframe.search.exclusions import EVERY_QUERY
+from ccframe.search.pipeline import Pipeline
+
+_log = logging.getLogger("ccframe")
+
+
+class Summary:
+    """`complete` is false for a shard, which sees only some of the queries."""
+
+    def __init__(self, pipeline: Pipeline, db: str | os.PathLike[str] | None, complete: bool) -> None:
+        self.queries = self.skipped = 0
+        self._pipeline, self._db, self._complete = pipeline, db, complete
+        self._from_index = self._reused = 0
+        self._aligned: set[int] = set()
+        self._searched: set[int] = set()
+        self._unseen = set(pipeline.exclusions.templates) - {EVERY_QUERY}
+        self._listed = len(self._unseen)
+        ids = frozenset().union(*pipeline.exclusions.templates.values())
+        if ids and (unknown := ids - set(pipeline.targets.ids)):
+            _log.warning(
+                "%d of the %d templates to exclude are in no library, such as %s",
+                *(len(unknown), len(ids), min(unknown)),
+            )
+
+    def add(self, hits: Hits) -> None:
+        self.queries += 1
+        self._unseen.discard(hits.query.id)
+        self._aligned.add(hits.info["aligned"])
+        self._searched.add(hits.info["searched"])
+        if hits.info["from_index"]:
+            self._from_index += 1
+        else:
+            self._reused += hits.info["reused"]
+
+    def tell(self) -> None:
+        if not self.queries:
+            if not self.skipped:
+                _log.warning("there were no queries to search")
+            return
+        if self._complete and self._listed and len(self._unseen) == self._listed:
+            _log.warning(
+                "the list of exclusions names none of the queries, but others such as %s", min(self._unseen)
+            )
+        alone = [name for name in self._unseen if not self._pipeline.exclusions.templates[name]]
+        if self._complete and alone and len(numbers := self._pipeline.targets.numbers_of(alone)):
+            name = self._pipeline.targets.ids[numbers[0]]
+            _log.warning("%s was read as a query; to exclude it for every query, write '* %s'", name, name)
+        if self._from_index:
+            which = f"{self._from_index:,} of {self.queries:,} queries " if self.queries > 1 else ""
+            _log.info("%sanswered from the index %s (--recompute searches again)", which, self._db)
+        if self._reused:
+            _log.info("reused %s stored alignments from %s", f"{self._reused:,}", self._db)
+        counts = f"{_span(self._aligned)} of {_span(self._searched)} templates aligned"
+        counts += f" for each of {self.queries:,} queries" if self.queries > 1 else ""
+        if (screener := self._pipeline.method.screener) and self._aligned != self._searched:
+            counts += f", shortlisted by {screener.name} (--exhaustive aligns all)"
+        _log.info("%s", counts)
+
+
+def _span(counts: set[int]) -> str:
+    return f"{min(counts):,}" + (f" to {max(counts):,}" if len(counts) > 1 else "")

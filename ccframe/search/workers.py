@@ -1,0 +1,131 @@
+"""Where steps run: on threads, or in processes for an aligner that holds the GIL."""
+
+from __future__ import annotations
+
+import pickle
+import threading
+import time
+import uuid
+import weakref
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+from ccframe.model import PluginError
+from ccframe.processes import start_processes
+from ccframe.search.steps import Steps
+from ccframe.store.index_cache import Cost
+
+Call = partial[Any]  # a method of Steps, with all its arguments but the Steps
+
+_KEPT_QUERIES = 4  # by a worker process, with whatever the aligner prepared from them
+_received: dict[str, Steps] = {}
+_received_lock = threading.Lock()
+
+
+class Done(NamedTuple):
+    value: Any
+    cost: Cost
+
+
+def perform(steps: Steps, call: Call) -> Done:
+    start, cpu_start = time.perf_counter(), time.thread_time()
+    value = call(steps)
+    return Done(value, Cost(time.perf_counter() - start, time.thread_time() - cpu_start))
+
+
+def perform_sent(token: str, parcel: bytes, calls: Sequence[Call]) -> list[Done]:
+    """Runs in another process. `parcel` is the pickled Steps that `token` stands for."""
+    with _received_lock:
+        steps = _received[token] = _received.pop(token, None) or pickle.loads(parcel)
+        for stale in list(_received)[:-_KEPT_QUERIES]:
+            del _received[stale]
+    return [perform(steps, call) for call in calls]
+
+
+def pack(steps: Steps) -> tuple[str, bytes]:
+    import cloudpickle  # unlike pickle, it can send a class from a script or a notebook
+
+    try:
+        return uuid.uuid4().hex, cloudpickle.dumps(steps)
+    except (pickle.PicklingError, TypeError) as error:
+        names = ", ".join(plugin.name for plugin in steps.method.plugins)
+        raise PluginError(f"one of the plugins ({names}) cannot be sent to a process: {error}") from error
+
+
+class Workers:
+    """`count` threads that all the queries under way share."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        # Spare queries fill the gaps between the others' stages.
+        self.most_queries = 1 if count == 1 else count + 2
+        self.queries = 1  # under way at present
+        self._threads = ThreadPoolExecutor(count, "ccframe-worker")
+        self._processes: Any = None
+        self._parcels: weakref.WeakKeyDictionary[Steps, tuple[str, Any]] = weakref.WeakKeyDictionary()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def window(self) -> int:
+        """How many queries to have under way now."""
+        return self.most_queries
+
+    @property
+    def share(self) -> int:
+        """Into how many chunks a query should divide a stage at least, to leave no worker idle."""
+        return 1 if self.count == 1 else -(-2 * self.count // self.queries)
+
+    def run(self, steps: Steps, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
+        """What the calls return, in their order."""
+        task = self._in_process if holds_gil and self.count > 1 else self._here
+        if self.count == 1:
+            return (task(steps, call) for call in calls)
+        return self._threads.map(task, [steps] * len(calls), calls)
+
+    def close(self) -> None:
+        """Drop whatever has not started. A kernel that is running finishes in the background."""
+        with self._lock:
+            self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        if self._processes:
+            self._processes.shutdown(kill_workers=True)
+
+    def _here(self, steps: Steps, call: Call) -> Done:
+        if self._closed:
+            raise CancelledError
+        return perform(steps, call)
+
+    def _in_process(self, steps: Steps, call: Call) -> Done:
+        try:
+            return self._send(steps, call, shared=True)
+        except BrokenExecutor:
+            pass  # One crash breaks the calls of all queries. Alone, only the one that caused it fails again.
+        try:
+            return self._send(steps, call, shared=False)
+        except BrokenExecutor:
+            names = ", ".join(steps.targets.ids[call.keywords["numbers"]])
+            raise PluginError(
+                f"aligner {steps.method.aligner.name} crashed its process on one of the templates {names}"
+            ) from None
+
+    def _send(self, steps: Steps, call: Call, *, shared: bool) -> Done:
+        with self._lock:
+            if self._closed:
+                raise CancelledError
+            if steps not in self._parcels:
+                self._parcels[steps] = pack(steps)
+            if shared and not self._processes:
+                self._processes = start_processes(self.count)
+            processes = self._processes if shared else start_processes(1)
+        try:
+            return processes.submit(perform_sent, *self._parcels[steps], [call]).result()[0]
+        except BrokenExecutor:
+            with self._lock:
+                if self._processes is processes:
+                    self._processes = None
+            raise
+        finally:
+            if not shared:
+                processes.shutdown(kill_workers=True)

@@ -1,0 +1,188 @@
+"""The SQLite file of a results index: recognising it, and transactions that wait for other writers."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ccframe.model import StoreError
+
+APPLICATION_ID = int.from_bytes(b"ccfr")
+FORMAT_VERSION = 1
+SCHEMA = Path(__file__).with_name("results.sql")
+
+RESERVED_COLUMNS = (
+    *(
+        "query",
+        "template",
+        "library",
+        "rank",
+        "label",
+        "fold",
+        "fold_name",
+        "qstart",
+        "qend",
+        "tstart",
+        "tend",
+    ),
+    *("qcov", "tcov", "alnlen", "qlen", "tlen", "domain", "domain_range", "domain_rank"),
+    *("answer", "alignment", "second_score", "prediction", "best_rank"),
+)
+"""The names that no plugin's column can have."""
+
+_POLL_SECONDS = 0.1  # SQLite cannot be interrupted while it waits for a lock
+_NOTICE_SECONDS = 5
+_PATIENCE_SECONDS = 3600
+
+_log = logging.getLogger("ccframe")
+
+
+class Index:
+    """One connection, which threads may share. A missing file is made by the first write.
+
+    It keeps SQLite's rollback journal, since a write-ahead log does not work on network file systems.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._absolute_path = self.path.absolute()
+        self._connection: sqlite3.Connection | None = None
+        self._lock = threading.RLock()
+        self._closed = False
+        self._ready = False  # known to hold the schema
+        if self.path.exists():
+            self._peek()
+            self.exists()
+
+    def exists(self) -> bool:
+        """Whether anything has been written, by us or by another process."""
+        if not self._ready and self._absolute_path.exists():
+            with self.reading() as connection:
+                self._ready = self._recognise(connection)
+        return self._ready
+
+    def check_writable(self) -> None:
+        folder = self._absolute_path.resolve().parent  # where the journal goes
+        if not folder.is_dir():
+            raise StoreError(f"{self.path}: cannot write the results index: there is no such folder")
+        if not all(os.access(path, os.W_OK) for path in (folder, self._absolute_path) if path.exists()):
+            raise StoreError(f"{self.path}: cannot write the results index: it is read-only")
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction("BEGIN", "read") as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        # With every lock taken at the start, nothing can fail halfway for another process's sake.
+        with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
+            if not (self._ready or self._recognise(connection)):
+                for statement in re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"):
+                    connection.execute(statement)
+            yield connection
+        self._ready = True
+
+    def close(self) -> None:
+        self._closed = True
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+
+    def _peek(self) -> None:
+        """Refuse another program's file without opening it in earnest, which could replay its journal."""
+        if not self.path.is_file():
+            raise self._foreign()
+        try:
+            with closing(sqlite3.connect(f"{self._absolute_path.as_uri()}?immutable=1", uri=True)) as peek:
+                self._recognise(peek)
+        except sqlite3.Error as error:
+            # Other faults may be those of a write under way or cut short, which a proper opening settles.
+            if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+                raise self._foreign() from error
+
+    def _recognise(self, connection: sqlite3.Connection) -> bool:
+        """True for an index, and False for a file of no bytes, as a first write that was cut short leaves."""
+        application, version = (
+            connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
+        )
+        if application != APPLICATION_ID:
+            if self._absolute_path.stat().st_size:
+                raise self._foreign()
+            return False
+        if version > FORMAT_VERSION:
+            raise StoreError(
+                f"{self.path} was written by a newer ccframe (index format {version}, "
+                f"and this one reads up to {FORMAT_VERSION}); upgrade ccframe"
+            )
+        return True
+
+    def _foreign(self) -> StoreError:
+        return StoreError(f"{self.path} is not a ccframe results index, and was left untouched")
+
+    @contextmanager
+    def _transaction(self, begin: str, verb: str) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                connection = self._begin(begin)
+                with connection:  # commits, or rolls back
+                    yield connection
+            except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
+                    raise StoreError(f"{self.path} is a damaged results index: {error}") from error
+                raise StoreError(f"{self.path}: cannot {verb} the results index: {error}") from error
+
+    def _begin(self, begin: str) -> sqlite3.Connection:
+        start, told = time.monotonic(), False
+        while not self._closed:
+            connection = self._connection = self._connection or self._connect()
+            try:
+                connection.execute(begin)
+                connection.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()  # takes the read lock
+                return connection
+            except sqlite3.Error as error:
+                connection.rollback()
+                waited = time.monotonic() - start
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or waited > _PATIENCE_SECONDS:
+                    raise
+                if waited > _NOTICE_SECONDS and not told:
+                    _log.info("waiting for another program to release %s", self.path)
+                    told = True
+        raise StoreError(f"{self.path}: the results index has been closed")
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._absolute_path, timeout=_POLL_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        connection.row_factory = sqlite3.Row
+        connection.execute("PRAGMA foreign_keys = ON")
+        return connection
+
+
+def quoted(name: str) -> str:
+    """A column's name as SQL. Plugins choose some of them."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def insert(
+    connection: sqlite3.Connection, table: str, row: Mapping[str, Any], conflict: str = "ABORT"
+) -> int:
+    """Add a row, and return its id."""
+    names, marks = ", ".join(map(quoted, row)), ", ".join("?" * len(row))
+    sql = f"INSERT OR {conflict} INTO {table} ({names}) VALUES ({marks})"
+    return connection.execute(sql, list(row.values())).lastrowid or 0
+
+
+def add_hit_columns(connection: sqlite3.Connection, names: list[str]) -> None:
+    present = {row["name"].lower() for row in connection.execute("PRAGMA table_info(hits)")}
+    for name in names:
+        if name.lower() not in present:
+            connection.execute(f"ALTER TABLE hits ADD COLUMN {quoted(name)}")

@@ -1,0 +1,94 @@
+"""The shortlists and alignments in a results index, which later searches reuse."""
+
+from __future__ import annotations
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ccframe.model import Alignments
+from ccframe.store.index import Index
+from ccframe.store.index_codec import from_blocks, to_blocks
+
+
+class Cost(NamedTuple):
+    seconds: float = 0.0  # summed over workers
+    cpu_seconds: float = 0.0
+
+    def plus(self, other: Cost, share: float = 1) -> Cost:
+        return Cost(self.seconds + share * other.seconds, self.cpu_seconds + share * other.cpu_seconds)
+
+
+class Shortlisted(NamedTuple):
+    templates: np.ndarray
+    cost: Cost
+
+
+class Aligned(NamedTuple):
+    templates: np.ndarray
+    alignments: Alignments
+    cost: Cost
+
+
+class QueryCache:
+    """Reads what is stored, and holds one query's new work until its answer is stored with it."""
+
+    def __init__(self, index: Index, recompute: bool) -> None:
+        self.new_shortlists: dict[str, Shortlisted] = {}
+        self.new_alignments: dict[str, list[Aligned]] = {}
+        self._index, self._recompute = index, recompute
+
+    def shortlist(self, key: str) -> Shortlisted | None:
+        return next((Shortlisted(_templates(row), _cost(row)) for row in self._rows("shortlists", key)), None)
+
+    def alignments(self, key: str) -> list[Aligned]:
+        return [
+            Aligned(
+                _templates(row),
+                from_blocks(
+                    np.frombuffer(row["block_counts"], "<u2"),
+                    row["blocks"],
+                    *np.frombuffer(row["scores"], "<f8").reshape(2, -1),
+                ),
+                _cost(row),
+            )
+            for row in self._rows("alignments", key)
+        ]
+
+    def new_rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each table with a row to add to it."""
+        for key, shortlist in self.new_shortlists.items():
+            templates = shortlist.templates.astype("<i4").tobytes()
+            yield "shortlists", {"key": key, **shortlist.cost._asdict(), "templates": templates}
+        for key, batches in self.new_alignments.items():
+            for numbers, alignments, cost in batches:
+                templates, (counts, blocks) = numbers.astype("<i4").tobytes(), to_blocks(alignments)
+                row = {
+                    "key": key,
+                    "digest": hashlib.sha256(templates).hexdigest()[:16],
+                    **cost._asdict(),
+                    "templates": templates,
+                    "scores": np.array([alignments.scores, alignments.second_scores], "<f8").tobytes(),
+                    "block_counts": counts.astype("<u2").tobytes(),
+                    "blocks": blocks,
+                }
+                yield "alignments", row
+
+    def _rows(self, table: str, key: str) -> list[sqlite3.Row]:
+        if self._recompute or not self._index.exists():
+            return []
+        with self._index.reading() as connection:
+            return connection.execute(
+                f"SELECT * FROM {table} WHERE key = ? ORDER BY rowid", (key,)
+            ).fetchall()
+
+
+def _templates(row: sqlite3.Row) -> np.ndarray:
+    return np.frombuffer(row["templates"], "<i4").astype(np.int64)
+
+
+def _cost(row: sqlite3.Row) -> Cost:
+    return Cost(row["seconds"], row["cpu_seconds"])

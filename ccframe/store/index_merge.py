@@ -1,0 +1,41 @@
+"""Copying one results index into another."""
+
+from __future__ import annotations
+
+import sqlite3
+
+from ccframe.store import index_codec as codec
+from ccframe.store.index import Index, insert
+from ccframe.store.index_recorder import drop_superseded, run_id
+
+
+def merge(source: Index, target: Index) -> None:
+    """One transaction: the target gets all of the source or nothing. What it has already is left."""
+    with source.reading() as old, target.writing() as new:
+        for table in ("maps", "shortlists", "alignments"):
+            for row in old.execute(f"SELECT * FROM {table}"):
+                insert(new, table, dict(row), "IGNORE")
+        answers = {row["id"]: _copy_answer(old, new, row) for row in old.execute("SELECT * FROM answers")}
+        runs = {row["id"]: run_id(new, dict(row)) for row in old.execute("SELECT * FROM runs ORDER BY id")}
+        for row in old.execute("SELECT * FROM queries"):
+            query = {**row, "run": runs[row["run"]], "answer": answers[row["answer"]]}
+            _keep_later(new, "queries", query, "run = :run AND file = :file AND entry = :entry")
+        for row in old.execute("SELECT * FROM shards"):
+            _keep_later(new, "shards", {**row, "run": runs[row["run"]]}, "run = :run AND shard = :shard")
+            drop_superseded(new, runs[row["run"]], row["shard"])
+
+
+def _copy_answer(old: sqlite3.Connection, new: sqlite3.Connection, answer: sqlite3.Row) -> int:
+    if present := new.execute("SELECT id FROM answers WHERE key = ?", (answer["key"],)).fetchone():
+        return present["id"]
+    copy = insert(new, "answers", {**answer, "id": None})
+    codec.write_hits(new, copy, codec.read_hit_values(old, answer))
+    for row in old.execute("SELECT * FROM domains WHERE answer = ?", (answer["id"],)):
+        insert(new, "domains", {**row, "answer": copy})
+    return copy
+
+
+def _keep_later(new: sqlite3.Connection, table: str, row: dict[str, object], same: str) -> None:
+    """Of two attempts at one shard, the later one counts."""
+    if not new.execute(f"SELECT 1 FROM {table} WHERE {same} AND started > :started", row).fetchone():
+        insert(new, table, row, "REPLACE")

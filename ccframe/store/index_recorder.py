@@ -1,0 +1,134 @@
+"""A search's side of the results index: finding stored answers, and storing each query whole."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ccframe.model import Hits, Map
+from ccframe.store import index_codec as codec
+from ccframe.store.index import Index, insert
+from ccframe.store.index_cache import QueryCache
+
+
+class Answer(NamedTuple):
+    hits: Hits
+    scores: Mapping[int, np.ndarray]  # by domain: the ranking scores of all that was aligned
+
+
+class Recorder:
+    """Records one shard of a run, which appears in the index with its first query.
+
+    `run` is the row of the table `runs`, with lists and mappings for its JSON.
+    """
+
+    def __init__(self, index: Index, run: Mapping[str, Any], shard: int, recompute: bool) -> None:
+        self.index, self.shard, self.recompute = index, shard, recompute
+        self.skipped = 0
+        self._run = {
+            name: each if isinstance(each, str | int) else json.dumps(each) for name, each in run.items()
+        }
+        self._started = datetime.now(UTC).isoformat(timespec="microseconds")
+        self._clock = time.perf_counter()
+
+    def cache(self) -> QueryCache:
+        return QueryCache(self.index, self.recompute)
+
+    def stored(self, key: str, query: Map) -> Answer | None:
+        if self.recompute or not self.index.exists():
+            return None
+        with self.index.reading() as connection:
+            if not (row := connection.execute("SELECT * FROM answers WHERE key = ?", (key,)).fetchone()):
+                return None
+            values, scores = codec.read_hit_values(connection, row), codec.read_scores(connection, row["id"])
+        return Answer(codec.as_hits(query, row, values), scores)
+
+    def store(self, place: tuple[int, int], key: str, answer: Answer, cache: QueryCache | None) -> None:
+        """One transaction, so that the index holds a query whole or not at all.
+
+        `place` is the query's file and its entry in that. An answer that came from the index has no `cache`.
+        """
+        query = answer.hits.query
+        # Encoded before the lock is taken, since others may be waiting for it.
+        encoded = _Encoded.of(answer, cache) if cache else None
+        with self.index.writing() as connection:
+            row = connection.execute("SELECT id FROM answers WHERE key = ?", (key,)).fetchone()
+            answer_id = row and row["id"]
+            if not row or self.recompute:
+                answer_id = self._write(connection, answer_id, key, encoded or _Encoded.of(answer, cache))
+            link = {"run": self._note_progress(connection), "file": place[0], "entry": place[1]}
+            link |= {"answer": answer_id, "started": self._started, **codec.query_row(query)}
+            insert(connection, "queries", link, "REPLACE")
+
+    def finish(self) -> None:
+        with self.index.writing() as connection:
+            drop_superseded(connection, self._note_progress(connection, finished=True), self.shard)
+
+    def _note_progress(self, connection: sqlite3.Connection, finished: bool = False) -> int:
+        run = run_id(connection, self._run)
+        seconds = time.perf_counter() - self._clock
+        shard = {"run": run, "shard": self.shard, "started": self._started}
+        insert(
+            connection,
+            "shards",
+            {**shard, "finished": finished, "seconds": seconds, "skipped": self.skipped},
+            "REPLACE",
+        )
+        return run
+
+    def _write(self, connection: sqlite3.Connection, old_id: int | None, key: str, encoded: _Encoded) -> int:
+        content = encoded.map["hash"]
+        insert(connection, "maps", encoded.map, "IGNORE")
+        if self.recompute:
+            for table, row in encoded.work:
+                connection.execute(f"DELETE FROM {table} WHERE key = ?", (row["key"],))
+        for table, row in encoded.work:
+            insert(connection, table, {**row, "map": content}, "IGNORE")
+        # Replacing a row deletes its hits, and keeping its id keeps the queries that share it.
+        answer = insert(connection, "answers", {"id": old_id, "key": key, **encoded.answer}, "REPLACE")
+        codec.write_hits(connection, answer, encoded.hits)
+        for domain, scores in encoded.scores.items():
+            insert(connection, "domains", {"answer": answer, "domain": domain, "scores": scores})
+        return answer
+
+
+class _Encoded(NamedTuple):
+    map: dict[str, Any]
+    answer: dict[str, Any]
+    hits: dict[str, list[Any]]
+    scores: dict[int, bytes]
+    work: list[tuple[str, dict[str, Any]]]
+
+    @classmethod
+    def of(cls, answer: Answer, cache: QueryCache | None) -> _Encoded:
+        hits, content = answer.hits, answer.hits.query.content_hash()
+        row = {"map": content, "columns": codec.column_types(hits), "info": json.dumps(hits.info)}
+        return cls(
+            codec.map_row(hits.query, content),
+            row | {name: hits.info[name] for name in ("seconds", "cpu_seconds")},
+            codec.hit_values(hits),
+            {domain: scores.astype("<f8").tobytes() for domain, scores in answer.scores.items()},
+            list(cache.new_rows()) if cache else [],
+        )
+
+
+def run_id(connection: sqlite3.Connection, run: Mapping[str, Any]) -> int:
+    """The id of the run with this row's key, which is added if there is none."""
+    row = connection.execute("SELECT id FROM runs WHERE key = ?", (run["key"],)).fetchone()
+    return row["id"] if row else insert(connection, "runs", {**run, "id": None})
+
+
+def drop_superseded(connection: sqlite3.Connection, run: int, shard: int) -> None:
+    """Once a shard has been run again to its end, forget the queries that only its earlier attempts had."""
+    connection.execute(
+        """DELETE FROM queries WHERE run = :run
+           AND file % (SELECT shards FROM runs WHERE id = :run) = :shard - 1
+           AND started < (SELECT started FROM shards WHERE run = :run AND shard = :shard AND finished)""",
+        {"run": run, "shard": shard},
+    )

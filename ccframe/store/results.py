@@ -1,0 +1,239 @@
+"""The results index, for reading and tidying. schemas/results.sql describes the file."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ccframe.model import Hit, Hits, Map, OptionError, StoreError
+from ccframe.store import index_codec as codec
+from ccframe.store import index_merge
+from ccframe.store.index import Index
+from ccframe.store.library import Library
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+_JSON_FIELDS = ("inputs", "settings", "plugins", "libraries")
+_FILTERS = {
+    "evalue": "evalue <= ?",
+    "top": "domain_rank <= ?",
+    "template": "template = ?",
+    "fold": "fold = ?",
+    "label": "instr(label || '.', ? || '.') = 1",
+    "domain": "domain = ?",
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One search command, or all the shards of one."""
+
+    id: int
+    started: str  # ISO 8601, UTC
+    finished: bool
+    queries: int
+    skipped: int
+    seconds: float  # by the clock, summed over shards
+    cpu_seconds: float  # that its answers took to compute, even where this run reused them
+    inputs: list[str]
+    version: str
+    shards: int
+    settings: dict[str, Any]
+    plugins: dict[str, dict[str, str]]
+    libraries: list[dict[str, Any]]
+
+
+class Results:
+    """A results index. Wherever `run` is None, it means the latest."""
+
+    def __init__(self, path: str | os.PathLike[str], *, create: bool = False) -> None:
+        self._index = Index(path)
+        self.path = self._index.path
+        if not (create or self._index.exists()):
+            raise StoreError(f"{self.path}: there is no results index; a search writes one")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Results {self.path}>"
+
+    def close(self) -> None:
+        self._index.close()
+        if "database" in self.__dict__:
+            self.database.close()
+
+    @cached_property
+    def database(self) -> sqlite_utils.Database:
+        """The file, for your own SQL."""
+        import sqlite_utils  # it imports pandas where it can, which a search cannot afford
+
+        return sqlite_utils.Database(self.path, execute_plugins=False)
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        rows = self._select("SELECT * FROM runs JOIN run_list ON run = id ORDER BY started, id")
+        return [_as_run(row) for row in rows]
+
+    def run(self, id: int | None = None) -> Run:
+        sql = "SELECT * FROM runs JOIN run_list ON run = id WHERE id = ?"
+        return _as_run(self._select(sql, self._run_id(id))[0])
+
+    def queries(self, run: int | None = None) -> list[str]:
+        """Their names, in the order of the input."""
+        return [row["name"] for row in self._queries(self._run_id(run), None)]
+
+    def hits(
+        self,
+        run: int | None = None,
+        query: str | None = None,
+        *,
+        evalue: float | None = None,
+        top: int | None = None,
+        template: str | None = None,
+        fold: str | None = None,
+        label: str | None = None,
+        domain: int | None = None,
+    ) -> Iterator[Hits]:
+        """Each query's reported hits, read one query at a time.
+
+        `evalue` and `top` (for each domain) are upper limits. `label` matches leading fields.
+        """
+        chosen = self.run(run)
+        where = _where(evalue=evalue, top=top, template=template, fold=fold, label=label, domain=domain)
+        templates = _TemplateFinder(chosen.libraries)
+        return (self._hits(chosen, row, where, templates) for row in self._queries(chosen.id, query))
+
+    def scores(self, run: int | None, query: str) -> dict[int, np.ndarray]:
+        """By domain, the ranking scores of all templates that were aligned, reported or not, best first."""
+        answer = self._queries(self._run_id(run), query)[0]["answer"]
+        with self._index.reading() as connection:
+            return codec.read_scores(connection, answer)
+
+    def find(
+        self,
+        template: str | None = None,
+        fold: str | None = None,
+        *,
+        label: str | None = None,
+        evalue: float | None = None,
+        top: int | None = None,
+        run: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """Every query with such a hit, in any run unless one is named, by its best one.
+
+        They are rows of the view `hit_list`, so positions count from 1. A repeated search counts once.
+        """
+        where, values = _where(evalue=evalue, top=top, template=template, fold=fold, label=label)
+        if run is not None:
+            where, values = f"{where} AND run = ?", [*values, self._run_id(run)]
+        rows = self._select(
+            f"""SELECT * FROM (
+                    SELECT *, row_number() OVER (PARTITION BY query, answer ORDER BY run DESC, rank) AS place
+                    FROM hit_list WHERE {where}
+                ) WHERE place = 1 ORDER BY evalue IS NULL, evalue, rc DESC, query, run""",
+            *values,
+        )
+        return [
+            {name: each for name, each in dict(row).items() if name not in ("place", "answer")}
+            for row in rows
+        ]
+
+    def delete(self, run: int, query: str | None = None) -> None:
+        """Delete a run, or one query of it, with the hits, maps and alignments that nothing else uses."""
+        run = self._run_id(run)
+        self._queries(run, query)
+        with self._index.writing() as connection:
+            if query is None:
+                connection.execute("DELETE FROM runs WHERE id = ?", (run,))
+            else:
+                connection.execute("DELETE FROM queries WHERE run = ? AND name = ?", (run, query))
+            connection.execute("DELETE FROM answers WHERE id NOT IN (SELECT answer FROM queries)")
+            connection.execute("DELETE FROM maps WHERE hash NOT IN (SELECT map FROM answers)")
+
+    def merge(self, *paths: str | os.PathLike[str]) -> None:
+        """Copy other indexes into this one. The shards of one command become one run."""
+        for path in paths:
+            Results(path).close()  # refuse a wrong file before anything is copied
+        for path in paths:
+            if not (self.path.exists() and self.path.samefile(path)):
+                with closing(Index(path)) as source:
+                    index_merge.merge(source, self._index)
+
+    def _select(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        if not self._index.exists():
+            return []
+        with self._index.reading() as connection:
+            return connection.execute(sql, values).fetchall()
+
+    def _run_id(self, run: int | None) -> int:
+        ids = [row["run"] for row in self._select("SELECT run FROM shards ORDER BY started, run")]
+        if not ids:
+            raise StoreError(f"{self.path} holds no runs")
+        if run is not None and run not in ids:
+            raise OptionError(f"{self.path} has no run {run}; the latest is {ids[-1]}")
+        return ids[-1] if run is None else int(run)
+
+    def _queries(self, run: int, name: str | None) -> list[sqlite3.Row]:
+        sql = "SELECT file, entry, name, answer FROM queries WHERE run = ? AND name = coalesce(?, name)"
+        rows = self._select(f"{sql} ORDER BY file, entry", run, name)
+        if name is not None and not rows:
+            raise OptionError(f"run {run} of {self.path} has no query {name!r}")
+        return rows
+
+    def _hits(
+        self, run: Run, query: sqlite3.Row, where: tuple[str, list[Any]], find: _TemplateFinder
+    ) -> Hits:
+        with self._index.reading() as connection:
+            row = connection.execute(
+                """SELECT * FROM queries JOIN answers ON id = answer JOIN maps ON hash = map
+                   WHERE run = ? AND file = ? AND entry = ?""",
+                (run.id, query["file"], query["entry"]),
+            ).fetchone()
+            if row is None:
+                raise StoreError(f"{self.path}: query {query['name']} was deleted while it was being read")
+            values = codec.read_hit_values(connection, row, *where)
+        hits = codec.as_hits(codec.read_map(row), row, values)
+        info = {**hits.info, "run": run.id, "libraries": [each["path"] for each in run.libraries]}
+        return replace(hits, info=info, find_template=find)
+
+
+class _TemplateFinder:
+    """Opens a run's libraries only when a template is wanted, since they may be gone."""
+
+    def __init__(self, libraries: list[dict[str, Any]]) -> None:
+        self._described = {each["name"]: each for each in libraries}
+        self._opened: dict[str, Library] = {}
+
+    def __call__(self, hit: Hit) -> Map:
+        name = hit.columns.get("library") or next(iter(self._described))
+        if name not in self._opened:
+            library = Library(self._described[name]["path"])
+            if library.content_hash != self._described[name]["hash"]:
+                raise StoreError(f"{library.path} has changed since this search; search again")
+            self._opened[name] = library
+        return self._opened[name][hit.template]
+
+
+def _as_run(row: sqlite3.Row) -> Run:
+    values = {field.name: row[field.name] for field in fields(Run)}
+    values |= {name: json.loads(row[name]) for name in _JSON_FIELDS}
+    return Run(**{**values, "finished": bool(row["finished"])})
+
+
+def _where(**limits: Any) -> tuple[str, list[Any]]:
+    given = {name: value for name, value in limits.items() if value is not None}
+    values = [value.item() if isinstance(value, np.generic) else value for value in given.values()]
+    return " AND ".join(["1", *(_FILTERS[name] for name in given)]), values

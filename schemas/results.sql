@@ -1,0 +1,1 @@
+../ccframe/store/results.sql
