@@ -69,10 +69,11 @@ def add_to_library(
         raise OptionError("nothing to add: give sources, labels or both")
     with replacing(path, overwrite=True) as draft:
         old, table = Library(path), _table(labels, scheme)
-        if len({old.classification.scheme, table.scheme} - {"plain"}) > 1:
-            raise InputError(
-                f"{path} holds {old.classification.scheme} labels, which do not go with {table.scheme} ones"
-            )
+        held = old.classification.scheme
+        # A plain table's numbers may well be CATH's or ECOD's, but SCOPe's labels would have been recognised.
+        fitting = {held} if held == "scope" and table.labels else {held, "plain"}
+        if old.classification.labels and held != "plain" and table.scheme not in fitting:
+            raise InputError(f"{path} holds {held} labels, which do not go with {table.scheme} ones")
         stated: dict[str, str] = {}
         new = ingest(sources, stated, load_options, registry, on_error, threads, progress)
         maps = _join(chain([old.maps], () if sources == () else new), draft)

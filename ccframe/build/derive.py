@@ -11,7 +11,7 @@ import numpy as np
 
 from ccframe.build.spool import concatenate_on_disk
 from ccframe.build.workers import Progress, map_chunks
-from ccframe.model import Contacts, Map, MapSet, OptionError
+from ccframe.model import CcframeError, Contacts, Map, MapSet, OptionError, PluginError
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Aligner, Settings, Templates
 from ccframe.plugin.settings import Mode
@@ -36,10 +36,18 @@ def derive(
         values[name] = known[name].parse(value)
     templates = _LargeTemplates(maps, representation, scratch, threads, progress)
     templates.contacts(np.arange(0))  # every search needs them, for r_c
-    for mode in get_args(Mode):
-        aligner.prepare_templates(
-            templates, Settings(aligner.name, aligner.default_scorer, representation, mode, values)
-        )
+    try:
+        for mode in get_args(Mode):
+            settings = Settings(aligner.name, representation=representation, mode=mode, options=values)
+            aligner.prepare_templates(templates, settings)
+    except (CcframeError, OSError):
+        raise
+    except Exception as error:
+        raise PluginError(f"aligner {aligner.name} failed to prepare the templates: {error!r}") from error
+    for path, arrays in templates.computed.items():
+        for name, array in arrays.items():
+            if array.dtype.hasobject or array.dtype.kind in "UMm":
+                raise PluginError(f"{path}/{name} holds {array.dtype}, and a library stores only numbers")
     return templates.computed
 
 

@@ -161,9 +161,18 @@ def _read_plain(rows: Rows, name: str, scheme: str | None) -> _Table:
             )
         elif any(cells[1:]):
             _set_label(table.labels, cells[0], cells[1], place)
+    if not header:
+        _drop_header(table.labels)
     if not table.labels:
         raise InputError(f"{name} holds no labels: expected two columns, id and label")
     return table
+
+
+def _drop_header(labels: dict[str, str]) -> None:
+    """A header in other words passes for a row that labels nothing, but would hide SCOPe's labels."""
+    first, *others = labels.items() or [("", "")]
+    if scheme_of(label for _, label in others) == "scope" and not _SCOPE_LABEL.fullmatch(first[1]):
+        del labels[first[0]]
 
 
 def _fold(label: str, scheme: str | None) -> str:

@@ -98,7 +98,12 @@ class LibraryFile:
         return StoreError(f"{self.path} is not a ccframe library; `ccframe library build` makes one")
 
     def damaged(self, cause: str) -> StoreError:
-        return StoreError(f"{self.path} is a damaged library ({cause}); copy or build it again")
+        remedy = (
+            "`ccframe library prepare --prune` repairs it"
+            if "derived/" in cause
+            else "copy or build it again"
+        )
+        return StoreError(f"{self.path} is a damaged library ({cause}); {remedy}")
 
     def __len__(self) -> int:
         return len(self._mapping)

@@ -1,0 +1,92 @@
+"""Kill `library build --force` and `library add` at random moments: the library must stay whole.
+
+python -m tests.benchmarks.library_kills [--kills 60]
+"""
+
+import argparse
+import gzip
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from ccframe import examples
+
+CCFRAME = [sys.executable, "-c", "from ccframe.cli import main; main()"]
+
+
+def wait_for_draft(process, folder, earlier):
+    """The clock starts here: a kill during Python's start-up would show nothing."""
+    while process.poll() is None and not set(folder.glob(".*.partial")) - earlier:
+        time.sleep(0.002)
+
+
+def interrupt(command, folder, delay, signal_number):
+    """Run the command until `delay` seconds into its work. Returns how long it then took to end."""
+    earlier = set(folder.glob(".*.partial"))
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    wait_for_draft(process, folder, earlier)
+    start = time.perf_counter()
+    try:
+        stderr = process.communicate(timeout=delay)[1]
+        assert process.returncode == 0, stderr
+    except subprocess.TimeoutExpired:
+        start = time.perf_counter()
+        # Ctrl-C reaches the workers too. A kill hits the parent alone, and they have to notice.
+        (os.killpg if signal_number == signal.SIGINT else os.kill)(process.pid, signal_number)
+        stderr = process.communicate(timeout=60)[1]  # returns only once no worker holds the pipe
+    return time.perf_counter() - start, stderr
+
+
+def run(folder, kills, copies, threads, seed=0):
+    """Outcomes by command, signal and what was left; and the slowest answer to Ctrl-C."""
+    sources, library = folder / "sources", folder / "library.h5"
+    sources.mkdir()
+    for file in examples.STRUCTURES.iterdir():
+        for copy in range(copies):
+            (sources / f"{copy}_{file.stem}").write_bytes(gzip.decompress(file.read_bytes()))
+    subprocess.run([*CCFRAME, "library", "build", examples.STRUCTURES, "-o", library], check=True)
+    old = library.read_bytes()
+    commands = {
+        "build": [*CCFRAME, "library", "build", sources, "-o", library, "--force", f"--threads={threads}"],
+        "add": [*CCFRAME, "library", "add", library, sources, f"--threads={threads}"],
+    }
+    rng, outcomes, slowest = random.Random(seed), Counter(), 0.0
+    for name, command in commands.items():
+        library.write_bytes(old)
+        duration, _ = interrupt(command, folder, None, None)
+        new = library.read_bytes()
+        for trial in range(kills // 2):
+            library.write_bytes(old)
+            signal_number = signal.SIGINT if trial % 3 == 1 else signal.SIGKILL
+            seconds, stderr = interrupt(command, folder, rng.uniform(0, duration), signal_number)
+            left = {old: "old library", new: "new library"}.get(library.read_bytes(), "BROKEN")
+            outcomes[name, signal_number.name, left] += 1
+            if signal_number == signal.SIGINT:
+                slowest = max(slowest, seconds)
+                if "Traceback" in stderr:
+                    outcomes[name, "SIGINT", "traceback"] += 1
+                    print(stderr, file=sys.stderr)
+        library.write_bytes(old)
+        interrupt(command, folder, None, None)
+        assert library.read_bytes() == new, "the same command must succeed afterwards"
+        assert sorted(folder.iterdir()) == [library, sources], "and must clear away the drafts"
+    shutil.rmtree(sources)
+    return outcomes, slowest
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=60)
+    with tempfile.TemporaryDirectory() as scratch:
+        outcomes, slowest = run(Path(scratch), parser.parse_args().kills, copies=10, threads=2)
+    for outcome, count in sorted(outcomes.items()):
+        print(*outcome, count, sep="\t")
+    print(f"slowest answer to Ctrl-C: {slowest:.2f} s")
+    sys.exit(any(left == "BROKEN" for _, _, left in outcomes))

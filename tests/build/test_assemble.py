@@ -1,0 +1,236 @@
+import gzip
+import shutil
+import tarfile
+import zipfile
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import ccframe
+from ccframe import InputError, OptionError, PluginError, StoreError, examples
+from ccframe.model import Contacts
+from ccframe.plugin import Option, PairAligner, Registry, Settings, Templates, default_registry, hookimpl
+
+FINGERS = [examples.STRUCTURES / f"{id}.pdb.gz" for id in ("1ard", "1paa", "1znf")]
+FINGER_IDS = ["1ard", "1paa", "1znf"]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    return ccframe.build_library(
+        examples.STRUCTURES, tmp_path_factory.mktemp("all") / "all.h5", examples.LABELS
+    )
+
+
+@pytest.fixture
+def out(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out/library.h5"
+
+
+def test_a_library_holds_what_the_loader_reads(whole):
+    assert len(whole) == len(whole.classification.labels) == 35
+    assert whole.classification.names["b.47"] == "Trypsin-like serine protease"
+    loaded = ccframe.load(examples.STRUCTURES / "1a0jA.pdb.gz")
+    assert whole["1a0jA"].content_hash() == loaded.content_hash()
+    np.testing.assert_array_equal(whole["1a0jA"].numbering, loaded.numbering)
+
+
+def test_archives_and_nested_folders_need_no_unpacking(tmp_path, out):
+    with tarfile.open(tmp_path / "a.tgz", "w:gz") as tar, zipfile.ZipFile(tmp_path / "b.zip", "w") as zipped:
+        tar.add(FINGERS[0], "deep/er/1ard.pdb.gz")
+        zipped.write(FINGERS[1], "x/1paa.ent.gz")
+    (tmp_path / "c/d").mkdir(parents=True)
+    shutil.copy(FINGERS[2], tmp_path / "c/d")
+    library = ccframe.build_library([tmp_path / name for name in ("a.tgz", "b.zip", "c")], out)
+    assert library.ids == FINGER_IDS
+    assert library[0].source.endswith("a.tgz/deep/er/1ard.pdb.gz")
+
+
+def test_processes_and_chunks_change_nothing(whole, tmp_path):
+    (folder := tmp_path / "many").mkdir()
+    for number in range(270):
+        shutil.copy(FINGERS[number % 3], folder / f"{number:03}.pdb.gz")
+    (folder / "100_bad.pdb").write_text("")
+    errors, steps = [], []
+    one = ccframe.build_library(folder, tmp_path / "1.h5", threads=1)
+    two = ccframe.build_library(
+        folder,
+        tmp_path / "2.h5",
+        threads=2,
+        on_error=errors.append,
+        progress=lambda *step: steps.append(step),
+    )
+    assert one.path.read_bytes() == two.path.read_bytes()
+    assert len(errors) == 1 and steps[-1] == (270, 270)
+    assert two[268].content_hash() == whole["1paa"].content_hash()
+    in_one_piece = Templates(two.maps)
+    default_registry().aligners["annealed"].prepare_templates(in_one_piece, Settings())
+    assert in_one_piece.computed
+    for group, arrays in in_one_piece.computed.items():
+        np.testing.assert_equal(two.derived(group), dict(arrays))
+
+
+def test_unreadable_files_are_listed_and_the_rest_built(tmp_path, out, caplog):
+    (tmp_path / "page.pdb").write_text("<html>")
+    assert ccframe.build_library([tmp_path / "page.pdb", *FINGERS], out).ids == FINGER_IDS
+    assert "page.pdb: a web page" in caplog.text and "1 of 4 files" in caplog.text
+
+
+def test_what_would_lose_many_templates_stops_the_build(tmp_path, out):
+    with tarfile.open(archive := tmp_path / "cut.tar", "w") as tar:
+        tar.add(examples.STRUCTURES, "structures")
+    archive.write_bytes(archive.read_bytes()[:200_000])
+    (tmp_path / "empty.pdb").touch()
+    for sources, message in [
+        (archive, "cut.tar: damaged or truncated"),
+        ([*FINGERS, tmp_path / "mistyped"], "mistyped: No such file"),
+        (tmp_path / "empty.pdb", "empty.pdb: the file is empty"),
+        ([], "no template"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            ccframe.build_library(sources, out)
+        assert not list(out.parent.iterdir())
+
+
+def test_duplicate_ids_name_both_files(tmp_path, out):
+    twin = shutil.copy(FINGERS[0], tmp_path / "1ard.ent.gz")
+    both = "1ard is used twice: by .*structures/1ard.pdb.gz and by .*1ard.ent.gz"
+    with pytest.raises(InputError, match=both):
+        ccframe.build_library([FINGERS[0], twin], out)
+    ccframe.build_library(FINGERS, out)
+    with pytest.raises(InputError, match=both):
+        ccframe.add_to_library(out, twin)
+
+
+def test_astral_headers_label_what_no_table_does(tmp_path, out, caplog):
+    for file in FINGERS[:2]:
+        header = b"REMARK  99 ASTRAL SCOPe-sccs: g.37.1.1\n"
+        (tmp_path / file.stem).write_bytes(header + gzip.decompress(file.read_bytes()))
+    sources = [tmp_path / "1ard.pdb", tmp_path / "1paa.pdb", FINGERS[2]]
+    found = ccframe.build_library(sources, out, {"1paa": "g.37.1.2", "other": "a.1.1.1"}).classification
+    assert (found.scheme, found.labels) == ("scope", {"1ard": "g.37.1.1", "1paa": "g.37.1.2"})
+    assert "1 of 3 templates have no label, such as 1znf" in caplog.text
+    cath = ccframe.build_library(sources, out, {"1paa": "3.30.160.60"}, scheme="cath", overwrite=True)
+    assert cath.classification.labels == {"1paa": "3.30.160.60"}
+
+
+def test_an_existing_file_is_replaced_only_when_asked(out):
+    out.write_text("precious")
+    with pytest.raises(StoreError, match="exists already; use --force"):
+        ccframe.build_library(FINGERS, out)
+    assert out.read_text() == "precious"
+    assert len(ccframe.build_library(FINGERS, out, overwrite=True)) == 3
+
+
+def test_adding_gives_what_one_build_would(tmp_path, out):
+    at_once = ccframe.build_library(FINGERS, tmp_path / "once.h5", examples.LABELS)
+    ccframe.build_library(FINGERS[0], out, examples.LABELS)
+    ccframe.add_to_library(out, FINGERS[1:], examples.LABELS)
+    assert out.read_bytes() == at_once.path.read_bytes()
+
+
+def test_adding_keeps_links_and_permissions(tmp_path, out):
+    ccframe.build_library(FINGERS[0], out).path.chmod(0o640)
+    (link := tmp_path / "link.h5").symlink_to(out)
+    ccframe.add_to_library(link, FINGERS[1])
+    assert link.is_symlink() and len(ccframe.Library(out)) == 2 and out.stat().st_mode & 0o777 == 0o640
+
+
+def test_labels_of_another_scheme_are_not_added(whole, out):
+    shutil.copy(whole.path, out)
+    with pytest.raises(InputError, match="holds scope labels, which do not go with cath"):
+        ccframe.add_to_library(out, labels={"1ard": "3.30.160.60"}, scheme="cath")
+    with pytest.raises(InputError, match="holds scope labels, which do not go with"):
+        ccframe.add_to_library(out, labels={"1ard": "zinc finger"})
+    with pytest.raises(OptionError, match="nothing to add"):
+        ccframe.add_to_library(out)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "expected"),
+    [
+        ({"ids": ["1znf", "1ard", "absent"]}, ["1ard", "1znf"]),
+        ({"labels": ["a.3"]}, ["1lfmA", "1m60A", "1u74D", "2pcbB"]),  # and not a.35
+        ({"labels": ["g"], "exclude_labels": ["g.37.1"]}, ["1adzA"]),
+        ({"labels": "g.37", "exclude_ids": ["1ard"], "min_length": 26}, ["1paa", "5znf"]),
+        ({"max_length": 25}, ["1znf"]),
+    ],
+)
+def test_subsets(whole, out, conditions, expected):
+    subset = ccframe.subset_library(whole, out, **conditions)
+    assert subset.ids == expected
+    assert [(m.content_hash(), m.label) for m in subset] == [
+        (whole[id].content_hash(), whole[id].label) for id in expected
+    ]
+    assert subset.classification.names == whole.classification.names
+
+
+def test_an_empty_subset_is_refused(whole, out):
+    with pytest.raises(InputError, match="no template"):
+        ccframe.subset_library(whole, out, labels=["z"])
+    assert not out.exists()
+
+
+class Scaled(PairAligner):
+    name = "scaled"
+    options = (Option("factor", 1),)
+
+    def prepare_templates(self, templates, settings):
+        factor = settings.options["factor"]
+        return templates.derived(
+            self.name, factor, lambda: {"lengths": templates.maps.lengths * (6 // factor)}
+        )
+
+    def align_pair(self, query, template, settings):
+        raise NotImplementedError
+
+
+@pytest.fixture
+def registry():
+    registry = Registry.installed()
+    registry.add(SimpleNamespace(register_aligners=hookimpl(lambda register: register(Scaled()))), "test")
+    return registry
+
+
+def test_prepared_data_are_kept_until_pruned(out, registry):
+    built = ccframe.build_library(FINGERS, out).derived_sizes
+    library = ccframe.prepare_library(
+        out, aligner="scaled", representation="binary", options={"factor": "3"}, registry=registry
+    )
+    templates = library.templates("binary")
+    stored = Scaled().prepare_templates(templates, Settings(options={"factor": 3}))
+    assert stored["lengths"].tolist() == [58, 60, 50]
+    np.testing.assert_equal(
+        tuple(templates.contacts(np.arange(3))), tuple(Contacts.of(m.to_dense("binary") for m in library))
+    )
+    assert not templates.computed and built.items() < library.derived_sizes.items()
+    assert ccframe.prepare_library(out, prune=True).derived_sizes == built
+
+
+def test_preparing_names_what_is_wrong(out, registry):
+    ccframe.build_library(FINGERS, out)
+    for error, message, arguments in [
+        (OptionError, "no option 'facto'; it has factor", {"options": {"facto": 1}}),
+        (OptionError, "unknown representation", {"representation": "smoth"}),
+        (InputError, "not weights as they are", {"representation": "as-is"}),
+        (PluginError, "aligner scaled failed.*ZeroDivisionError", {"options": {"factor": 0}}),
+    ]:
+        with pytest.raises(error, match=message):
+            ccframe.prepare_library(out, aligner="scaled", registry=registry, **arguments)
+
+
+def test_preparing_repairs_damaged_derived_data(whole, out):
+    weights = whole.templates().contacts(np.arange(0)).weights.tobytes()
+    out.write_bytes(whole.path.read_bytes().replace(weights, bytes(len(weights))))
+    with pytest.raises(StoreError, match=r"damaged library .derived/contacts.*library prepare"):
+        ccframe.Library(out).templates().contacts(np.arange(0))
+    assert ccframe.prepare_library(out).path.read_bytes() == whole.path.read_bytes()
+
+
+def test_a_template_without_contacts_does_no_harm(whole, out):
+    stub = replace(whole["1ard"].take(np.arange(2)), id="stub")
+    library = ccframe.build_library([stub, whole["1paa"]], out)
+    assert ccframe.search(whole["1ard"], library)[0].template == "1paa"

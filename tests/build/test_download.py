@@ -1,0 +1,116 @@
+"""Against a server on loopback that is laid out as the databases are."""
+
+import gzip
+import io
+import tarfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+import ccframe
+from ccframe import InputError, OptionError, StoreError, examples
+from ccframe.build.download import DATABASES
+from ccframe.cli import main
+from tests.build.test_labels import CATH, CATH_NAMES, CLA, DES, ECOD
+
+# The archive's member, the tables, and the id, label and fold name that should come of them.
+CONTENTS = {
+    "scope40": ("pdbstyle-2.08/ab/d1abca_.ent", CLA, DES, ("d1abca_", "a.1.1.2", "Some fold")),
+    "cath-s40": ("dompdb/1abcA01", CATH, CATH_NAMES, ("1abcA01", "3.40.50.300", "A topology: the first")),
+    "ecod-f40": (
+        "data/ecod/domain_data/00000/000000012/000000012.pdbnum.pdb",
+        ECOD,
+        None,
+        ("000000012", "2.1.3.4", "an X"),
+    ),
+}
+
+
+def archive_of(member):
+    data, archive = gzip.decompress((examples.STRUCTURES / "1ard.pdb.gz").read_bytes()), io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        info = tarfile.TarInfo(member)
+        info.size = len(data)
+        tar.addfile(info, io.BytesIO(data))
+    return archive.getvalue()
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    root, requests = tmp_path / "served", []
+    for name, (member, labels, names, _) in CONTENTS.items():
+        database = DATABASES[name]
+        files = {database.structures: archive_of(member), database.labels: labels.encode()}
+        for path, data in (files | ({database.names: names.encode()} if names else {})).items():
+            (root / path).parent.mkdir(parents=True, exist_ok=True)
+            (root / path).write_bytes(data)
+
+    class Handler(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            requests.append(self.path)
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.chdir(tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        download = partial(ccframe.download_library, base_url=url, cache="cache")
+        yield SimpleNamespace(url=url, root=root, requests=requests, download=download)
+        server.shutdown()
+
+
+@pytest.mark.parametrize("name", DATABASES)
+def test_each_database_as_it_ships(mirror, name):
+    arguments = ["library", "download", name, "--base-url", mirror.url, "--cache", "cache"]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 0, result.output
+    library = ccframe.Library(f"{name}.h5")
+    template, classification = library[0], library.classification
+    fold_name = classification.names[classification.fold(template.label)]
+    assert (template.id, template.label, fold_name) == CONTENTS[name][-1]
+
+
+def test_nothing_is_fetched_twice_or_in_vain(mirror):
+    steps = []
+    mirror.download("scope40", progress=lambda *step: steps.append(step))
+    size = (mirror.root / DATABASES["scope40"].structures).stat().st_size
+    assert (size, size) in steps
+    mirror.download("scope40", "again.h5")
+    with pytest.raises(StoreError, match="exists already"):
+        mirror.download("cath-s40", "again.h5")
+    with pytest.raises(OptionError, match="choose from scope40"):
+        mirror.download("pfam")
+    assert len(mirror.requests) == 3
+
+
+def test_single_addresses_can_be_given(mirror):
+    (mirror.root / "other.tgz").write_bytes(archive_of("mine.pdb"))
+    (mirror.root / "other.tsv").write_text("mine\t1.2.3.4\n")
+    library = mirror.download(
+        "cath-s40", structures_url=f"{mirror.url}/other.tgz", labels_urls=[f"{mirror.url}/other.tsv"]
+    )
+    assert library.classification == ccframe.Classification("cath", {"mine": "1.2.3.4"})
+
+
+def test_missing_names_only_warn(mirror, caplog):
+    (mirror.root / DATABASES["scope40"].names).unlink()
+    assert mirror.download("scope40")[0].label == "a.1.1.2"
+    assert "no names" in caplog.text
+
+
+@pytest.mark.parametrize("part", ["structures", "labels"])
+@pytest.mark.parametrize("served", [None, b"<html>Are you a robot?</html>"])
+def test_a_failed_download_leaves_nothing_in_the_way_of_the_next(mirror, tmp_path, part, served):
+    file = mirror.root / getattr(DATABASES["scope40"], part)
+    good = file.rename(tmp_path / "aside")
+    if served:
+        file.write_bytes(served)
+    with pytest.raises(InputError, match=file.name):
+        mirror.download("scope40")
+    assert not (tmp_path / "scope40.h5").exists()
+    good.replace(file)
+    assert mirror.download("scope40")[0].label == "a.1.1.2"

@@ -1,0 +1,54 @@
+import resource
+from contextlib import contextmanager
+
+import pytest
+
+import ccframe
+from ccframe import StoreError, examples
+from ccframe.build.atomic import replacing
+from tests.benchmarks import library_kills
+
+
+def test_kills_at_random_moments_leave_a_whole_library(tmp_path):
+    outcomes, _ = library_kills.run(tmp_path, kills=6, copies=1, threads=1)
+    assert {left for _, _, left in outcomes} - {"new library"} == {"old library"}
+
+
+@contextmanager
+def room_for(size):
+    """Writes past this size fail, as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_full_disk_at_any_point_changes_nothing(tmp_path):
+    path = ccframe.build_library(examples.STRUCTURES / "1ard.pdb.gz", tmp_path / "library.h5").path
+    old, more = path.read_bytes(), ccframe.load(examples.STRUCTURES / "1adzA.pdb.gz")
+    for size in range(0, len(old), len(old) // 20):
+        with (
+            pytest.raises(StoreError, match=r"cannot write .*library.h5.*nothing was changed"),
+            room_for(size),
+        ):
+            ccframe.add_to_library(path, more)
+        assert path.read_bytes() == old and list(tmp_path.iterdir()) == [path]
+
+
+def test_of_two_writers_the_later_one_gives_way(tmp_path):
+    path = tmp_path / "library.h5"
+    with pytest.raises(StoreError, match="another process"), replacing(path, overwrite=True) as slow:
+        slow.write_text("slow")
+        with replacing(path, overwrite=False) as quick:
+            quick.write_text("quick")
+        assert slow.exists()  # a live writer's draft is not taken for an abandoned one
+    assert path.read_text() == "quick" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_target_that_cannot_be_a_library(tmp_path):
+    for target, cause in ((tmp_path, "is not a file"), (tmp_path / "absent/library.h5", "no folder")):
+        with pytest.raises(StoreError, match=cause):
+            ccframe.build_library(examples.STRUCTURES, target, overwrite=True)
