@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import logging
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -18,12 +20,17 @@ COMMANDS = (
     "library",
     "search",
     "compare",
+    "results",
+    "report",
+    "register",
+    "matrix",
     "inspect",
     "convert",
     "plugins",
 )
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
+_OBJECTS_PER_COLLECTION = 50_000  # Python's 700 has the collector run hundreds of times during imports
 
 
 class _Messages(logging.Handler):
@@ -69,6 +76,25 @@ def _one_line(message: str, exit_code: int = 1) -> click.ClickException:
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as a program, which unlike a library may tune its whole process."""
+        import threadpoolctl
+
+        # Commands have threads of their own, and idle BLAS threads would spin on the same cores.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's copy, which is not loaded yet
+        threadpoolctl.threadpool_limits(1)
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemExit as stop:
+            if stop.code == INTERRUPTED:  # files are closed by now; do not wait for a kernel or the compiler
+                with suppress(OSError):
+                    sys.stdout.flush()
+                os._exit(INTERRUPTED)
+            raise
+        finally:
+            gc.freeze()  # spares a last pass over all of Numba
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

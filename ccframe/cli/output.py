@@ -1,17 +1,40 @@
-"""The options of every command that prints hits."""
+"""The options of the commands that print results."""
 
 from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ccframe.model import Hit, Hits
 from ccframe.report import FORMATS, write
+from ccframe.report.records import format_records
+
+db_option = click.option(
+    "--db",
+    type=click.Path(path_type=Path),
+    default="ccframe.db",
+    show_default=True,
+    help="The results index.",
+)
+run_option = click.option("--run", type=int, metavar="N", help="The run to read.  [default: the latest]")
+records_option = click.option(
+    "--format",
+    "records_format",
+    type=click.Choice(["table", "tsv", "json"]),
+    help="How to write the list.  [default: table in a terminal, else tsv]",
+)
+
+
+def print_records(names: Sequence[str], rows: Sequence[Sequence[Any]], records_format: str | None) -> None:
+    click.echo(
+        format_records(names, rows, records_format or ("table" if sys.stdout.isatty() else "tsv")), nl=False
+    )
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -70,16 +70,3 @@ class Printed:
         if name in _FROM_INFO:
             return [hits.info.get(name)] * len(hits)
         return [getattr(pairwise, name) for pairwise in self.pairwise]
-
-    def texts(self, name: str, number: str, escape: Callable[[str], str], missing: str = "") -> list[str]:
-        """A column as text. `number` is the %-format of fractions."""
-        values = self[name]
-        sample = next((value for value in values if value is not None), None)
-        if isinstance(sample, float):
-            return [missing if value is None else number % value for value in values]
-        convert = str if isinstance(sample, int) else escape
-        # Most text repeats, so each distinct value is converted once.
-        known = {value: missing if value is None else convert(str(value)) for value in set(values)}
-        if isinstance(sample, bool):
-            known.update({True: "true", False: "false"})
-        return [known[value] for value in values]

@@ -11,7 +11,7 @@ from typing import Any
 
 from ccframe.model import Hits
 from ccframe.report.columns import BLAST, Printed, stored_names
-from ccframe.report.text import cell, lines_of
+from ccframe.report.text import cell, lines_of, texts
 from ccframe.report.verdict import verdicts
 
 JSON_VERSION = 1  # of schemas/hits.schema.json
@@ -23,7 +23,7 @@ def separated(queries: Iterable[Hits], names: Sequence[str] | None, blast: bool)
     for number, hits in enumerate(queries):
         names = names or (BLAST if blast else [*stored_names(hits), "scorer", "representation"])
         printed = Printed(hits)
-        rows = zip(*(printed.texts(name, "%.6g", cell, missing) for name in names), strict=True)
+        rows = zip(*(texts(printed[name], "%.6g", cell, missing) for name in names), strict=True)
         yield lines_of(map("\t".join, rows if blast or number else chain([names], rows)))
 
 

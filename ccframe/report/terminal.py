@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ccframe.model import Hits
 from ccframe.report.columns import STANDARD, Printed, sort_key, stored_names
-from ccframe.report.text import printable
+from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
 _NUMBERS = {"rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
-_LEAST_NAME_WIDTH = 20
+_MAY_BE_CUT = ("fold_name", "inputs")  # to the terminal's width
+_LEAST_CUT_WIDTH = 20
 
 
 def method(hits: Hits) -> str:
@@ -25,7 +27,8 @@ def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     yield printable(f"{hits.query.id}: {len(hits.query)} residues; {method(hits)}")
     if len(hits):
         yield ""
-        yield from _rows(hits, names or _default_names(hits))
+        printed = Printed(hits)
+        yield from grid({name: printed[name] for name in names or _default_names(hits)})
     yield ""
     for verdict in verdicts(hits):
         if verdict.domain:
@@ -43,7 +46,7 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
         names += ["rmsd", "qtmscore", "ttmscore", "aligner", "representation"]
     width = max(map(len, names))
     for name in names:
-        if text := printed.texts(name, "%.4g", printable)[0]:
+        if text := texts(printed[name], "%.4g", printable)[0]:
             yield f"{name:<{width}}  {text}"
     yield from map(printable, hits.info.get("notes", ()))
 
@@ -56,17 +59,16 @@ def _default_names(hits: Hits) -> list[str]:
     return [name for name in dict.fromkeys(names) if any(value is not None for value in hits.values(name))]
 
 
-def _rows(hits: Hits, names: Sequence[str]) -> Iterator[str]:
-    printed = Printed(hits)
+def grid(values_by_name: Mapping[str, Sequence[Any]]) -> Iterator[str]:
+    """Columns under their names, with text to the left and numbers to the right."""
     columns: list[list[str]] = []
-    for name in names:
-        texts = [name, *printed.texts(name, _NUMBERS.get(name, "%#.4g"), printable)]
-        width = max(map(len, texts))
-        if name == "fold_name":  # the one column that may be cut short
-            used = sum(len(column[0]) + 2 for column in columns)
-            room = shutil.get_terminal_size().columns - used
-            width = min(width, max(room, _LEAST_NAME_WIDTH))
-            texts = [text if len(text) <= width else f"{text[: width - 3]}..." for text in texts]
-        is_text = any(isinstance(value, str) for value in printed[name])
-        columns.append([text.ljust(width) if is_text else text.rjust(width) for text in texts])
+    for name, values in values_by_name.items():
+        cells = [name, *texts(values, _NUMBERS.get(name, "%#.4g"), printable)]
+        width = max(map(len, cells))
+        if name in _MAY_BE_CUT:
+            used: int = sum(len(column[0]) + 2 for column in columns)
+            width = min(width, max(shutil.get_terminal_size().columns - used, _LEAST_CUT_WIDTH))
+            cells = [text if len(text) <= width else f"{text[: width - 3]}..." for text in cells]
+        is_text = any(isinstance(value, str) for value in values)
+        columns.append([text.ljust(width) if is_text else text.rjust(width) for text in cells])
     return ("  ".join(row).rstrip() for row in zip(*columns, strict=True))

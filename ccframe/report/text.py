@@ -1,7 +1,8 @@
-"""Keeps names from users' files as text, wherever they are shown."""
+"""Values as text. Names from users' files stay text, wherever they are shown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 _FORMULA = re.compile(r"\s*[=+\-@\"]")  # a spreadsheet drops an opening quote, then looks again
 
@@ -36,3 +37,13 @@ def unique(name: str, taken: set[str]) -> str:
         free = f"{name}_{copy}"
     taken.add(free.lower())
     return free
+
+
+def texts(values: Sequence[Any], number: str, escape: Callable[[str], str], missing: str = "") -> list[str]:
+    """A whole column at once, which is several times quicker than cell by cell. `number` is a %-format."""
+    sample = next((value for value in values if value is not None), None)
+    if isinstance(sample, float):
+        return [missing if value is None else number % value for value in values]
+    convert: Callable[[str], str] = str.lower if isinstance(sample, int) else escape  # true and false
+    known = {value: missing if value is None else convert(str(value)) for value in set(values)}
+    return [known[value] for value in values]

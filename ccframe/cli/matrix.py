@@ -1,0 +1,44 @@
+"""`ccframe matrix`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ccframe import LoadOptions
+from ccframe.cli.common import method_options, progress_bar, threads_option
+from ccframe.cli.load_options import load_options
+from ccframe.report import all_against_all
+
+
+@click.command("matrix")
+@click.argument("maps", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="MAP...")
+@click.option("--similarity", is_flag=True, help="Write rc itself instead of the distance 1 - rc.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write to this file instead of stdout.",
+)
+@threads_option
+@method_options
+@load_options
+def command(
+    maps: tuple[Path, ...],
+    similarity: bool,
+    output: Path | None,
+    threads: int | None,
+    method: dict[str, Any],
+    load_options: LoadOptions,
+) -> None:
+    """Compare all against all, as a distance matrix for clustering.
+
+    A MAP is a file, a folder or an archive.
+    """
+    with progress_bar("Comparing") as progress:
+        matrix = all_against_all(
+            maps, threads=threads, progress=progress, load_options=load_options, **method
+        )
+    matrix.write(output, similarity=similarity)
