@@ -31,6 +31,7 @@ def build_library(
     *,
     scheme: str | None = None,
     overwrite: bool = False,
+    include: str = "*",
     load_options: LoadOptions | None = None,
     on_error: OnError = warn_skipped,
     threads: int | None = None,
@@ -39,14 +40,16 @@ def build_library(
 ) -> Library:
     """Build a library from files, folders, archives or Maps.
 
-    `labels` is one or more tables, or a dictionary by id. `on_error` gets the error of each file that
-    cannot be read, and may raise it to stop the build.
+    `labels` is one or more tables, or a dictionary by id. `include` is a pattern for the names of the files
+    to read. `on_error` gets the error of each file that cannot be read, and may raise it to stop the build.
     """
     registry = registry or default_registry()
     with replacing(Path(out), overwrite=overwrite) as draft:
         table = _table(labels, scheme)
         stated: dict[str, str] = {}
-        maps = _join(ingest(sources, stated, load_options, registry, on_error, threads, progress), draft)
+        maps = _join(
+            ingest(sources, include, stated, load_options, registry, on_error, threads, progress), draft
+        )
         _write(draft, maps, _classify(maps.ids, table, stated, Classification()), registry, threads, progress)
     return Library(out)
 
@@ -57,6 +60,7 @@ def add_to_library(
     labels: Labels | None = None,
     *,
     scheme: str | None = None,
+    include: str = "*",
     load_options: LoadOptions | None = None,
     on_error: OnError = warn_skipped,
     threads: int | None = None,
@@ -75,7 +79,7 @@ def add_to_library(
         if old.classification.labels and held != "plain" and table.scheme not in fitting:
             raise InputError(f"{path} holds {held} labels, which do not go with {table.scheme} ones")
         stated: dict[str, str] = {}
-        new = ingest(sources, stated, load_options, registry, on_error, threads, progress)
+        new = ingest(sources, include, stated, load_options, registry, on_error, threads, progress)
         maps = _join(chain([old.maps], () if sources == () else new), draft)
         _write(
             draft, maps, _classify(maps.ids, table, stated, old.classification), registry, threads, progress
@@ -174,7 +178,10 @@ def _join(parts: Iterable[MapSet], draft: Path) -> MapSet:
         for id, source in zip(part.ids, part.sources, strict=True):
             if id in sources:
                 first, second = (name or "a Map" for name in (sources[id], source))
-                raise InputError(f"the id {id} is used twice: by {first} and by {second}")
+                raise InputError(
+                    f"the id {id} is used twice: by {first} and by {second}; "
+                    "rename one, or leave it out with --include"
+                )
             sources[id] = source
         return {name: getattr(part, name) for name in MAP_ARRAYS}
 

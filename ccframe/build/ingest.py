@@ -6,6 +6,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +38,7 @@ def warn_skipped(error: CcframeError) -> None:
 
 def ingest(
     sources: Sources,
+    include: str,
     stated_labels: dict[str, str],
     options: LoadOptions | None,
     registry: Registry,
@@ -49,7 +51,9 @@ def ingest(
     errors: list[CcframeError] = []
     notes: Counter[str] = Counter()
     examples: dict[str, str] = {}
-    for chunk in map_chunks(partial(_load, options or LoadOptions(), registry), _items(sources), threads):
+    for chunk in map_chunks(
+        partial(_load, options or LoadOptions(), registry), _items(sources, include), threads
+    ):
         read, failed = read + chunk.files_read, failed + len(chunk.errors)
         errors += chunk.errors
         while errors and read + failed > 1:
@@ -62,7 +66,7 @@ def ingest(
             progress(read + failed, None)
         yield chunk.maps
     if not read:
-        raise errors[0] if errors else InputError(f"there is no template: {failed} files could not be read")
+        raise errors[0] if errors else InputError(f"no template could be read from {failed} files")
     if failed:
         _log.warning("%s of %s files could not be read", f"{failed:,}", f"{read + failed:,}")
     for note, count in notes.most_common(_NOTES_SHOWN):
@@ -71,12 +75,12 @@ def ingest(
         _log.info("and %d other notes; `ccframe inspect FILE` shows a file's", len(notes) - _NOTES_SHOWN)
 
 
-def _items(sources: Sources) -> Iterator[InputFile | Map]:
+def _items(sources: Sources, include: str) -> Iterator[InputFile | Map]:
     for item in [sources] if isinstance(sources, str | os.PathLike | Map) else sources:
-        yield from [item] if isinstance(item, Map) else _files(Path(item))
+        yield from [item] if isinstance(item, Map) else _files(Path(item), include)
 
 
-def _files(path: Path) -> Iterator[InputFile]:
+def _files(path: Path, include: str) -> Iterator[InputFile]:
     """One bad file is skipped. A mistyped path or a cut archive would lose many, and stops the build."""
     if not path.exists():
         raise InputError(f"{path}: No such file or directory")
@@ -85,7 +89,8 @@ def _files(path: Path) -> Iterator[InputFile]:
         if isinstance(file.content, InputError) and previous.startswith(f"{file.name}/"):
             raise file.content
         previous = file.name
-        yield file
+        if isinstance(file.content, InputError) or fnmatchcase(Path(file.name).name, include):
+            yield file
 
 
 def _load(options: LoadOptions, registry: Registry, items: list[InputFile | Map]) -> _Chunk:

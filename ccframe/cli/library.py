@@ -31,6 +31,9 @@ _labels_option = click.option(
     metavar="TABLE",
     help="Labels or names from SCOPe, CATH or ECOD, or two columns of id and label. May be repeated.",
 )
+_include_option = click.option(
+    "--include", default="*", metavar="PATTERN", help="Read only files with such names, as '*.cif.gz'."
+)
 _scheme_option = click.option(
     "--scheme", type=click.Choice(list(LEVELS)), help="Whose labels a two-column table holds."
 )
@@ -65,6 +68,7 @@ def _write_from_sources(description: str, write: Callable[..., ccframe.Library],
 @_out_option
 @_labels_option
 @_scheme_option
+@_include_option
 @_force_option
 @threads_option
 @load_options
@@ -81,6 +85,7 @@ def build(**arguments: Any) -> None:
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @_labels_option
 @_scheme_option
+@_include_option
 @threads_option
 @load_options
 def add(**arguments: Any) -> None:

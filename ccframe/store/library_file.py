@@ -5,9 +5,12 @@ from __future__ import annotations
 import io
 import math
 import mmap
+import signal
+import threading
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -43,10 +46,30 @@ def blocks_of(array: np.ndarray) -> Iterator[np.ndarray]:
             view.obj.madvise(mmap.MADV_DONTNEED)
 
 
-def _word_sum(block: np.ndarray) -> int:
-    """The checksum, modulo 2**64. Unlike a CRC, it is fast enough to verify at every search."""
-    whole = len(block) - len(block) % 8
-    return int(block[:whole].view("<u8").sum()) + int.from_bytes(block[whole:].tobytes(), "little")
+def _checksum(array: np.ndarray) -> int:
+    """The sum of its bytes as 64-bit words. Unlike a CRC, that is fast enough to verify at every search."""
+    total = 0
+    for block in blocks_of(array):
+        whole = len(block) - len(block) % 8
+        total += int(block[:whole].view("<u8").sum()) + int.from_bytes(block[whole:].tobytes(), "little")
+    return total % 2**64
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """h5py runs Python callbacks in which a KeyboardInterrupt is printed, and then lost."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])
 
 
 class LibraryFile:
@@ -56,8 +79,6 @@ class LibraryFile:
     """
 
     def __init__(self, path: Path) -> None:
-        import h5py
-
         self.path = path
         self.attributes: dict[str, Any] = {}
         self._places: dict[str, _Place] = {}
@@ -69,12 +90,18 @@ class LibraryFile:
             if stream.read(len(_SIGNATURE)) != _SIGNATURE:
                 raise self._foreign()
             try:
-                with h5py.File(stream) as file:
-                    self._read_attributes(file)
-                    file.visititems(self._locate)
+                with _ctrl_c_deferred():
+                    self._read_structure(stream)
             except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError) as error:
                 raise self.damaged("it is cut short, or its HDF5 structure is broken") from error
             self._mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _read_structure(self, stream: IO[bytes]) -> None:
+        import h5py
+
+        with h5py.File(stream) as file:
+            self._read_attributes(file)
+            file.visititems(self._locate)
 
     def _read_attributes(self, file: h5py.File) -> None:
         if not np.array_equal(file.attrs.get("format"), np.bytes_(FORMAT)):
@@ -124,48 +151,56 @@ class LibraryFile:
     def _checked(self, path: str, size: int) -> np.ndarray:
         place = self._places[path]
         data = np.frombuffer(self._mapping, np.uint8)[place.offset : place.offset + size]
-        if len(data) != size or sum(map(_word_sum, blocks_of(data))) % 2**64 != place.checksum:
+        if len(data) != size or _checksum(data) != place.checksum:
             raise self.damaged(f"{path} fails its checksum")
         return data.view(place.dtype).reshape(place.shape)
 
 
 def write_file(path: Path, attributes: Mapping[str, str], arrays: Mapping[str, np.ndarray]) -> None:
     """HDF5 only lays the file out, in memory: it does not recover from a write that fails on a full disk."""
+    checksums = {name: _checksum(array) for name, array in arrays.items()}
+    structure = _Recording()
+    with _ctrl_c_deferred():
+        offsets = _lay_out(structure, attributes, arrays, checksums)
+    with path.open("wb") as stream:
+        for offset, data in structure.writes:
+            stream.seek(offset)
+            stream.write(data)
+        for name, array in arrays.items():
+            stream.seek(offsets[name])
+            stream.writelines(block.data for block in blocks_of(array))
+        stream.truncate(structure.size)
+
+
+def _lay_out(
+    stream: io.RawIOBase,
+    attributes: Mapping[str, str],
+    arrays: Mapping[str, np.ndarray],
+    checksums: Mapping[str, int],
+) -> dict[str, int]:
+    """Write all but the arrays' contents, and return where those belong."""
     import h5py
 
-    layout = _Layout()
     allocated = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     allocated.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     allocated.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
     allocated.set_obj_track_times(False)
-    with path.open("wb") as stream:
-        # v108 is the oldest HDF5 format with checksums on its own structures.
-        with h5py.File(layout, "w", libver=("v108", "v108"), alignment_interval=_ALIGNMENT) as file:
-            file.attrs.update(
-                {name: np.bytes_(text) for name, text in {"format": FORMAT, **attributes}.items()}
-            )
-            file.attrs["format_version"] = FORMAT_VERSION
-            for name, array in arrays.items():
-                parent, _, leaf = name.rpartition("/")
-                stored_type = h5py.h5t.py_create(array.dtype, logical=True)
-                space = h5py.h5s.create_simple(array.shape)
-                dataset = h5py.h5d.create(
-                    file.require_group(parent).id, leaf.encode(), stored_type, space, allocated
-                )
-                stream.seek(dataset.get_offset() if array.size else 0)
-                checksum = 0
-                for block in blocks_of(array):
-                    stream.write(block.data)
-                    checksum += _word_sum(block)
-                file[name].attrs["checksum"] = np.uint64(checksum % 2**64)
-        for offset, data in layout.writes:
-            stream.seek(offset)
-            stream.write(data)
-        stream.truncate(layout.size)
+    offsets = {}
+    # v108 is the oldest HDF5 format with checksums on its own structures.
+    with h5py.File(stream, "w", libver=("v108", "v108"), alignment_interval=_ALIGNMENT) as file:
+        file.attrs.update({name: np.bytes_(text) for name, text in {"format": FORMAT, **attributes}.items()})
+        file.attrs["format_version"] = FORMAT_VERSION
+        for name, array in arrays.items():
+            parent, _, leaf = name.rpartition("/")
+            dtype, space = h5py.h5t.py_create(array.dtype, logical=True), h5py.h5s.create_simple(array.shape)
+            dataset = h5py.h5d.create(file.require_group(parent).id, leaf.encode(), dtype, space, allocated)
+            file[name].attrs["checksum"] = np.uint64(checksums[name])
+            offsets[name] = dataset.get_offset() or 0
+    return offsets
 
 
-class _Layout(io.RawIOBase):
-    """Stands in for a new file, and records what HDF5 writes to it."""
+class _Recording(io.RawIOBase):
+    """Stands in for a new file, and records what is written to it."""
 
     def __init__(self) -> None:
         self.writes: list[tuple[int, bytes]] = []

@@ -100,7 +100,7 @@ def test_duplicate_ids_name_both_files(tmp_path, out):
     both = "1ard is used twice: by .*structures/1ard.pdb.gz and by .*1ard.ent.gz"
     with pytest.raises(InputError, match=both):
         ccframe.build_library([FINGERS[0], twin], out)
-    ccframe.build_library(FINGERS, out)
+    assert len(ccframe.build_library([*FINGERS, twin], out, include="*.pdb.gz")) == 3
     with pytest.raises(InputError, match=both):
         ccframe.add_to_library(out, twin)
 

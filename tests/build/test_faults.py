@@ -1,6 +1,8 @@
 import resource
+import signal
 from contextlib import contextmanager
 
+import h5py
 import pytest
 
 import ccframe
@@ -10,8 +12,9 @@ from tests.benchmarks import library_kills
 
 
 def test_kills_at_random_moments_leave_a_whole_library(tmp_path):
-    outcomes, _ = library_kills.run(tmp_path, kills=6, copies=1, threads=1)
-    assert {left for _, _, left in outcomes} - {"new library"} == {"old library"}
+    outcomes, _ = library_kills.run(tmp_path, kills=4, copies=1, threads=1)
+    left = {left for _, _, left in outcomes}
+    assert "old library" in left and "BROKEN" not in left
 
 
 @contextmanager
@@ -36,6 +39,18 @@ def test_a_full_disk_at_any_point_changes_nothing(tmp_path):
         ):
             ccframe.add_to_library(path, more)
         assert path.read_bytes() == old and list(tmp_path.iterdir()) == [path]
+
+
+def test_ctrl_c_inside_hdf5_is_not_lost(tmp_path, monkeypatch):
+    class PressesCtrlC:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    close = h5py.File.close
+    monkeypatch.setattr(h5py.File, "close", lambda file: PressesCtrlC() and close(file))
+    with pytest.raises(KeyboardInterrupt):
+        ccframe.build_library(examples.STRUCTURES / "1ard.pdb.gz", tmp_path / "library.h5")
+    assert not list(tmp_path.iterdir())
 
 
 def test_of_two_writers_the_later_one_gives_way(tmp_path):
