@@ -10,7 +10,7 @@ from typing import Any
 
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.selection import select
-from ccframe.inputs.sequences import find_sequence, with_sequence
+from ccframe.inputs.sequences import covered, find_sequence, with_sequence
 from ccframe.model import CcframeError, InputError, Map, OptionError, PluginError
 from ccframe.plugin import Loader, LoadOptions, Registry, Source, default_registry
 
@@ -22,6 +22,10 @@ _NOT_MAPS = {
     r"\s*\Z": "the file is empty",
     r"\s*<": "a web page or XML, not a map or a structure; did a download fail?",
     r"\s*>": "a sequence file, not a map or a structure; a map's sequence goes with --sequence",
+    r"[A-Z]{20,}\n[A-Z\n-]*\Z": "a sequence, not a map or a structure; it goes with --sequence",
+    r"(?s)PK\x03\x04.*/data\.pkl": "a PyTorch file, which is not read; save the contacts with numpy.save",
+    r"(?s)PK\x03\x04.*\.(xml|rels)": "a workbook or a document; save the pairs as CSV",
+    r"PK\x03\x04": "a damaged or truncated zip file, or one within an archive",
     r"(?s).{257}ustar": "an archive within an archive; unpack the outer one",
     r"(?s).{0,2}(.\x00){8}": "UTF-16 text or binary data; save text as UTF-8",
 }
@@ -88,7 +92,7 @@ def load_source(
     loader = _loader_of(source, options, registry or default_registry())
     sequence = find_sequence(options.sequence, source.id)
     try:
-        maps = loader.load(source, replace(options, sequence=sequence and sequence.replace("-", "")))
+        maps = loader.load(source, replace(options, sequence=sequence and covered(sequence)))
     except CcframeError:
         raise
     except Exception as error:

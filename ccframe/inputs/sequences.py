@@ -19,7 +19,7 @@ from ccframe.plugin import Source
 def find_sequence(option: str | None, id: str) -> str | None:
     """The letters for this id, or None if a file of several has none for it.
 
-    From a GREMLIN .cut file, the residues that the matrix leaves out come as "-".
+    From a GREMLIN .cut file, the residues that the matrix leaves out come in lower case.
     """
     if not option:
         return None
@@ -43,8 +43,13 @@ def _read(path: Path, _modified: int) -> dict[str, str | None]:
     text = source.text.strip()
     if not text.startswith(">"):
         lines = text.split()
-        is_cut = len(lines) == 2 and re.fullmatch(r"[A-Z-]+", lines[1]) and "-" in lines[1]
-        return {"": lines[1] if is_cut else _letters("".join(lines), source)}
+        # GREMLIN's .cut file has the whole sequence, and then the same with gaps.
+        if len(lines) == 2 and re.fullmatch(
+            _letters(lines[1].replace("-", "X"), source).replace("X", "."), lines[0]
+        ):
+            whole = _letters(lines[0], source)
+            return {"": "".join(a.lower() if b == "-" else a for a, b in zip(whole, lines[1], strict=False))}
+        return {"": _letters("".join(lines), source)}
 
     from Bio.SeqIO.FastaIO import SimpleFastaParser
 
@@ -70,11 +75,16 @@ def _letters(text: str, source: Source) -> str:
     return letters
 
 
+def covered(sequence: str) -> str:
+    """The letters of the residues that the file has."""
+    return re.sub("[a-z]", "", sequence)
+
+
 def with_sequence(protein: Map, sequence: str, source: Source) -> Map:
     """The map with these letters. A structure keeps its own, and so does a map that agrees with them."""
     if protein.kind == "coordinates" and protein.sequence:
         return protein
-    letters = sequence.replace("-", "")
+    letters = covered(sequence)
     if len(letters) != len(protein):
         raise source.error(f"the map has {len(protein)} residues, but --sequence has {len(letters)}")
     for position, (own, given) in enumerate(zip(protein.sequence or "", letters, strict=False), 1):
@@ -84,7 +94,7 @@ def with_sequence(protein: Map, sequence: str, source: Source) -> Map:
         return replace(protein, sequence=letters)
 
     check_length(len(sequence), source.name)
-    kept = np.flatnonzero(np.array(list(sequence)) != "-")
+    kept = np.flatnonzero([letter.isupper() for letter in sequence])
 
     def spread(matrix: np.ndarray | None, absent: float) -> np.ndarray | None:
         if matrix is None:
@@ -97,6 +107,6 @@ def with_sequence(protein: Map, sequence: str, source: Source) -> Map:
         protein,
         scores=spread(protein.scores, 0),
         distances=spread(protein.distances, np.nan),
-        sequence=sequence.replace("-", "X"),
+        sequence=sequence.upper(),
         numbering=None,
     )

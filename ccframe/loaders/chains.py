@@ -67,7 +67,10 @@ def _is_chosen(chain: np.ndarray, wanted: str) -> bool:
 def _amino_acids(structure: gemmi.Structure, source: Source) -> np.ndarray:
     import gemmi
 
-    atoms: Any = gemmi.FlatStructure(structure)
+    try:
+        atoms: Any = gemmi.FlatStructure(structure)
+    except RuntimeError as error:
+        raise source.error(f"a name in it has more than 7 characters ({error})") from error
     atom_names, chains, names = (
         np.ascontiguousarray(field).view("S8")[:, 0]
         for field in (atoms.atom_names, atoms.chain_ids, atoms.residue_names)

@@ -113,7 +113,13 @@ def _infer(pairs: Pairs, usual: bool) -> tuple[str, str]:
         # Couplings are a bell of noise around some level, which the best pairs pass only a few times over.
         if skew < 0.42 and low > 0.35 * median and bulk[-max(pairs.length // 4, 1)] < 10 * median:
             return "couplings", f"the values form a bell around {median:.2g}"
-    elif not usual and 0.3 < coverage < 0.7 and 0.2 < skew < 0.45 and 0.1 * median < low < 0.35 * median:
+    elif (
+        not usual
+        and 0.3 < coverage < 0.7
+        and 0.2 < skew < 0.6
+        and 0.1 * median < low < 0.35 * median
+        and bulk[0] < 0.2 * low
+    ):
         return "couplings", "the values form half a bell, as if the negative ones were cut off"
     if best[0] >= 0.5 and low < 0.05 * best[0] and coverage:
         return "probabilities", "most values are near 0 and none passes 1"

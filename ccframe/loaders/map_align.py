@@ -14,7 +14,7 @@ from ccframe.model import InputError, Map
 from ccframe.model.map import check_length
 from ccframe.plugin import LoadOptions, Source
 
-_MAP_ALIGN_START = re.compile(r"^[ \t]*(LEN|CON)[ \t]+\d", re.MULTILINE)
+_MAP_ALIGN_START = re.compile(r"(?:\s|#.*\n)*+(LEN|CON)[ \t]+\d")
 _ALEIGEN_START = re.compile(r"\s*(\d{1,12})[ \t]*\n\s*\d+[ \t]+\d+([ \t]+1)?[ \t]*(\n|\Z)", re.ASCII)
 
 
@@ -22,7 +22,7 @@ class MapAlignLoader:
     name = "map_align"
 
     def recognise(self, source: Source) -> int:
-        return 40 if _MAP_ALIGN_START.search(source.head) else 0
+        return 40 if _MAP_ALIGN_START.match(source.head) else 0
 
     def load(self, source: Source, options: LoadOptions) -> list[Map]:
         length, rows, lines, letters = None, [], [], {}

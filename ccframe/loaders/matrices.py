@@ -9,7 +9,7 @@ import numpy as np
 from ccframe.loaders.distograms import from_distogram
 from ccframe.loaders.kinds import Pairs, map_of
 from ccframe.loaders.table import Table, is_number
-from ccframe.model import Map
+from ccframe.model import MAX_LENGTH, Map
 from ccframe.model.map import check_length
 from ccframe.plugin import LoadOptions, Source
 
@@ -32,9 +32,12 @@ class TextMatrixLoader:
             raise source.error("too few rows for a matrix; is it truncated?")
         # The second row, since the first may be a spreadsheet's numbers for the columns.
         fields = table.fields(1)
-        while len(fields) > 1 and not fields[-1]:
+        while fields and not fields[-1]:
             fields.pop()
-        check_length(len(fields) - 1, source.name)
+        if len(fields) < 2:
+            raise table.error("the row is cut short", 1)
+        if len(fields) - 1 > MAX_LENGTH:  # one may be a label
+            check_length(len(fields), source.name)
         top = [field for field in table.fields(0) if field]
         if len(top) > 2 and all(map(is_number, top[1:])) and _counts(np.array(top[1:], float)):
             table = table.without_first_row()

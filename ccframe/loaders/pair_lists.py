@@ -17,7 +17,7 @@ from ccframe.model.map import NUMBERING, check_length
 from ccframe.model.representation import CONTACT_DISTANCE
 from ccframe.plugin import LoadOptions, Source
 
-_CASP_RR = re.compile(r"^\W*PFRMAT\W+RR", re.MULTILINE)
+_CASP_RR = re.compile(r"PFRMAT\W+RR")
 _SEQUENCE = re.compile(r"([A-Z]+|[a-z]+|([A-Z]{10} )+[A-Z]{1,10})\*?")
 _WIDEST_ROW = 13  # of a list without a header
 

@@ -14,6 +14,7 @@ from ccframe.model import InputError
 from ccframe.plugin import Source
 
 _PLAIN_TYPE = re.compile(r"[biuf][1248]")
+_MOST_OPCODES = 50_000  # a predictor's results take a few thousand, whatever the size of their arrays
 _DEEPEST = 4  # containers within containers, past what any predictor nests a map in
 
 
@@ -104,6 +105,8 @@ def unpickle(source: Source) -> Any:
 def _check_sizes(data: bytes) -> None:
     """The unpickler allocates by the lengths and memo indices in a file before it checks them."""
     for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+        if count > _MOST_OPCODES:
+            raise InputError("the pickle holds many small objects, and only plain arrays are read")
         if opcode.name in ("PUT", "LONG_BINPUT") and argument > count + 1:  # type: ignore[operator]
             raise pickle.UnpicklingError
 

@@ -9,7 +9,7 @@ from ccframe.loaders.chains import protein_chains
 from ccframe.model import Map
 from ccframe.plugin import LoadOptions, Source
 
-_PDB_RECORD = re.compile(r"^(ATOM[ \t]|HETATM|HEADER {4}|CRYST1 |SEQRES |PFRMAT\s+TS)", re.MULTILINE)
+_PDB_RECORD = re.compile(r"\n(ATOM[ \t]|HETATM|HEADER {4}|CRYST1 |SEQRES |PFRMAT\s+TS)")
 _MMCIF_START = re.compile(r"(?:\s|#.*\n)*+data_", re.IGNORECASE)
 _UNUSUAL_ATOM = re.compile(r"\n(?=ATOM|HETATM)(?!.{30}(?:[ \d-]{3}\d\.\d\d\d){3})(.*)")
 _COORDINATE = re.compile(r" *-?(\d+\.\d*|\.\d+) *")
@@ -25,7 +25,9 @@ class PdbLoader:
     name = "pdb"
 
     def recognise(self, source: Source) -> int:
-        return 50 if _PDB_RECORD.search(source.head) else 0
+        # Remarks can fill the head.
+        text = source.text if source.head.startswith(("REMARK", "TITLE")) else source.head
+        return 50 if _PDB_RECORD.search("\n" + text) else 0
 
     def load(self, source: Source, options: LoadOptions) -> list[Map]:
         import gemmi

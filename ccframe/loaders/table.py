@@ -19,6 +19,8 @@ _FILLER = ' \t,;|"\x1a'  # all that an empty row of a spreadsheet holds
 _NUMBER = re.compile(r"\s*[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)\s*", re.IGNORECASE | re.ASCII)
 _SEPARATORS = re.compile(r'[\s,;|"]+')
 _WORD = re.compile(r"[^\W\d_]{4}")
+# Every file is offered to every loader, so the lines of a structure must be passed over at speed.
+_NOT_A_RECORD = re.compile(r"\n(?![A-Z]{3}[A-Z ])(.{1,200})")
 CASP_RECORD = re.compile(r"\W*(PFRMAT|TARGET|AUTHOR|METHOD|REMARK|MODEL|RMODE)\b")
 
 
@@ -39,16 +41,18 @@ class Table:
     @classmethod
     def peek(cls, source: Source) -> Table:
         """The first few rows alone, to recognise a format by."""
-        lines = source.head.split("\n", 300)
-        return cls._of(source, lines[: _first_row(lines) + 3])
+        start = _first_row(source.head)
+        return cls._of(
+            source, [] if start is None else source.head.split("\n", start + 3)[: start + 3], start
+        )
 
     @classmethod
     def read(cls, source: Source) -> Table:
-        return cls._of(source, split_lines(source))
+        return cls._of(source, split_lines(source), _first_row(source.text))
 
     @classmethod
-    def _of(cls, source: Source, lines: list[str]) -> Table:
-        start = _first_row(lines)
+    def _of(cls, source: Source, lines: list[str], start: int | None) -> Table:
+        start = len(lines) if start is None else start
         rows = [line for line in lines[start:] if line.lstrip(_FILLER)[:1] not in "#"]
         ended = bool(rows) and rows[-1].strip(_FILLER).upper() == "END"
         while rows and rows[-1].strip(_FILLER).upper() in ("END", "ENDMDL"):
@@ -63,7 +67,7 @@ class Table:
         above = next((line for line in reversed(lines[:start]) if line.strip(_FILLER)), "")
         if delimiter is None and above.count("\t") == rows[0].count("\t") > 0 and " " in above.strip():
             delimiter = "\t"
-        if delimiter != "," and "," in source.text:
+        if delimiter != "," and b"," in source.data:
             rows = [row.replace(",", ".") for row in rows]
         names = _split(above.lstrip("#"), delimiter)
         is_header = (
@@ -134,12 +138,14 @@ def split_lines(source: Source) -> list[str]:
     return source.text.split("\n")
 
 
-def _first_row(lines: list[str]) -> int:
-    return next((index for index, line in enumerate(lines) if _is_row(line)), len(lines))
+def _first_row(text: str) -> int | None:
+    """The index of its line."""
+    row = next((line for line in _NOT_A_RECORD.finditer("\n" + text) if _is_row(line[1])), None)
+    return row and text.count("\n", 0, row.start())
 
 
 def _is_row(line: str) -> bool:
-    fields = _SEPARATORS.split(line[:200].strip(_FILLER))[:5]
+    fields = _SEPARATORS.split(line.strip(_FILLER))[:5]
     return (
         not fields[0].startswith(("#", ">"))
         and sum(map(is_number, fields)) >= 2
