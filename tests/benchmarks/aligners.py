@@ -141,7 +141,7 @@ def run_panel(aligner, scope):
 
 
 def draw_structures(scope, queries=20, templates=200, longest=300):
-    """Queries of different folds, two superfamily and two more fold relatives of each, and others at random."""
+    """Queries of different folds, two relatives of each at either level, and other templates at random."""
     random, labels = np.random.default_rng(0), np.array(scope.labels)
     # Family 0 is unassigned, so it could hide members of the query's own.
     usable = (scope.library.maps.lengths <= longest) & ~np.char.endswith(labels, ".0")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.plugin.jit import kernel
-from ccframe.plugin.simd import LANES, bits, fma, load, maximum, minimum, double, store, where
+from ccframe.plugin.simd import LANES, bits, double, fma, load, maximum, minimum, store, where
 from ccframe_classic.common import Partners
 
 _POSITIVE, _MATCH, _SKIP_TEMPLATE = range(3)  # what a cell remembers, with a bit for each lane

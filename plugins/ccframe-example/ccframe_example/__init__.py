@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ccframe import Alignment, InputError, Map
+from ccframe import Alignment, Map
 from ccframe.plugin import (
     Batch,
     Loader,
@@ -29,7 +29,7 @@ class JsonLoader(Loader):
     name = "example-json"
 
     def recognise(self, source: Source) -> int:
-        return 100 if b'"example_contacts"' in source.data[:10_000] else 0
+        return 100 if '"example_contacts"' in source.head else 0
 
     def load(self, source: Source, options: LoadOptions) -> list[Map]:
         try:
@@ -42,7 +42,7 @@ class JsonLoader(Loader):
                     raise IndexError("residues are counted from 1")
                 scores[i - 1, j - 1] = scores[j - 1, i - 1] = 1
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise InputError(f"{source.name}: not a sequence with pairs of its residues: {error}") from error
+            raise source.error(f"not a sequence with pairs of its residues: {error}") from error
         return [Map(source.id, "probabilities", scores=scores, sequence=sequence, source=source.name)]
 
 

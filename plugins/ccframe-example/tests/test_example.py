@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import ccframe_example
@@ -41,3 +42,10 @@ def test_all_hooks_in_one_search():
     narrow = ccframe.compare(query, library[1], aligner="gapless", options={"max_shift": 0})
     assert {k - i for i, k in narrow.alignment} == {0}
     assert not {"jaccard", "rc_zscore"} & set(ccframe.search(query, library).columns)
+
+
+def test_the_tutorial_quotes_the_code_as_it_is():
+    page = (Path(__file__).parents[3] / "docs" / "plugins.md").read_text()
+    quoted = re.findall(r"```python\n((?:class|@hookimpl).*?)```", page, re.DOTALL)
+    assert len(quoted) == 5
+    assert all(code in Path(ccframe_example.__file__).read_text() for code in quoted)

@@ -8,11 +8,12 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ccframe import Alignment, OptionError, PluginError
-from ccframe.plugin import Option, PairAligner, Settings
+from ccframe import Alignment, Alignments, OptionError, PluginError
+from ccframe.plugin import Option, PairAligner, Settings, Templates
 
 NO_ALIGNMENT = Alignment(np.empty((0, 2), int))
 MIN_SEPARATION = Option("min_separation", 6, "pairs closer in sequence are not contacts", minimum=2)
@@ -47,6 +48,10 @@ class Adapter(PairAligner):
 
     def fingerprint(self, settings: Settings) -> str:
         return hashlib.sha256(self.locate(settings).read_bytes()).hexdigest()
+
+    def align(self, query: Any, templates: Templates, indices: np.ndarray, settings: Settings) -> Alignments:
+        self.locate(settings)  # a missing program is no template's fault
+        return super().align(query, templates, indices, settings)
 
     def run(
         self,

@@ -7,7 +7,7 @@ import pytest
 from ccframe_external import TMAlign
 
 import ccframe
-from ccframe import CcframeError, PluginError, examples
+from ccframe import OptionError, PluginError, examples
 from ccframe.plugin.conformance import check_aligner
 from plugins.helpers import settings_of
 
@@ -94,7 +94,7 @@ def test_an_impossible_alignment_is_refused(script):
 
 
 def test_a_missing_program_says_what_to_do(tmp_path):
-    with pytest.raises(CcframeError, match=r"not found.*--set program="):
+    with pytest.raises(OptionError, match=r"^aligner ext-usalign needs.*not found.*--set program="):
         compare("ext-usalign", program=str(tmp_path / "absent"))
 
 

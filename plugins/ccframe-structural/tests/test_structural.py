@@ -52,7 +52,9 @@ def test_masked_residues_keep_their_positions(aligner):
 @pytest.mark.parametrize("length", [3, 4, 7, 8])
 def test_very_short_templates_do_not_crash_the_c_code(aligner, length):
     whole = structure("1ard")
-    assert len(ccframe.compare(whole, whole.take(np.arange(length)), aligner=aligner).alignment) <= length
+    library = MapSet.of([whole.take(np.arange(length))])
+    [hit] = ccframe.search(whole, library, aligner=aligner, exhaustive=True, split=False, threads=1)
+    assert len(hit.alignment) == (length if length >= {"tmalign": 4, "ce": 8}[aligner] else 0)
 
 
 def test_tmalign_gives_the_programs_result(shared_data):
