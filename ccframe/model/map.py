@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
+import html
+import io
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -71,6 +74,16 @@ class Map:
 
     def __repr__(self) -> str:
         return f"<Map {self.id}: {len(self)} residues, {self.kind}>"
+
+    def _repr_html_(self) -> str:
+        """A notebook shows the weights as a picture."""
+        from matplotlib.image import imsave
+
+        picture = io.BytesIO()
+        imsave(picture, self.to_dense(), cmap="Greys", vmin=0, format="png")
+        source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
+        style = "width: 320px; image-rendering: pixelated; border: 1px solid grey"
+        return f'<p>{html.escape(repr(self)[1:-1])}</p><img src="{source}" style="{style}" alt="">'
 
     def to_dense(self, representation: str | None = None) -> np.ndarray:
         """The n by n weights that r_c is computed from, by default in the map's own representation."""
