@@ -22,7 +22,7 @@ Columns = dict[str, np.ndarray]
 """Equally long arrays by column name. Text has dtype object. A missing value is NaN or None."""
 
 _NOTEBOOK_ROWS = 20
-_FOLD_SUMMARY = ("template", "label", "fold", "fold_name", "rank", "rc", "evalue", "domain", "domain_range")
+_FOLD_SUMMARY = ("template", "label", "fold", "fold_name", "rc", "evalue", "domain", "domain_range")
 
 
 @dataclass(frozen=True)
@@ -88,13 +88,14 @@ class Hits(Sequence[Hit]):
     def __getitem__(self, index: slice) -> Hits: ...
     def __getitem__(self, index: int | slice) -> Hit | Hits:
         if isinstance(index, slice):
-            return self.take(np.arange(len(self))[index])
+            return self.take(index)
         row = {name: column.item(index) for name, column in self.columns.items()}
         values = {name: None if value != value else value for name, value in row.items()}
         return Hit(values, self.alignments[index], self, index)
 
-    def take(self, indices: np.ndarray) -> Hits:
+    def take(self, indices: np.ndarray | slice) -> Hits:
         """The hits at these indices, or where this mask is true."""
+        indices = np.arange(len(self))[indices]
         columns = {name: column[indices] for name, column in self.columns.items()}
         return replace(self, columns=columns, alignments=self.alignments.take(indices))
 

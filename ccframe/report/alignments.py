@@ -12,6 +12,8 @@ from ccframe.report.pairwise import GAP, author_range, author_residue, letters, 
 from ccframe.report.text import printable, unique, word
 
 _PIR_WIDTH = 75
+# MODELLER needs an archive's member as it would be once unpacked, and takes a colon for the field's end.
+_ARCHIVE_OR_DRIVE = re.compile(r".*\.(zip|tgz|tar(\.\w+)?)/|^\w:")
 
 
 def fasta(hits: Hits) -> Iterator[str]:
@@ -62,8 +64,7 @@ def pir(hits: Hits) -> Iterator[str]:
                 f"MODELLER needs coordinates, but the template {template.id} holds {template.kind}"
             )
         (chain, start), (last_chain, end) = (author_residue(template, k) for k in hit.alignment[[0, -1], 1])
-        # MODELLER cannot open an archive's member, so name the file as it would be once unpacked.
-        file = re.sub(r".*:", "", template.source) or code
+        file = _ARCHIVE_OR_DRIVE.sub("", template.source) or code
         fields = ["structureX", file, start, chain, end, last_chain, template.id, "", "", ""]
         yield from entry(code, fields, spell(template, row), own_breaks)
     yield from entry(query_code, ["sequence", query_code, *[""] * 8], spell(hits.query, query_row), set())

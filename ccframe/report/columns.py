@@ -23,7 +23,7 @@ _FROM_PAIRWISE = (
     *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
     *("qauthor", "tauthor", "tfile", "rmsd", "qtmscore", "ttmscore"),
 )
-_DERIVED = ("target", "bits", *_FROM_INFO, *_FROM_PAIRWISE)
+DERIVED = ("target", "bits", *_FROM_INFO, *_FROM_PAIRWISE)
 
 
 def sort_key(hits: Hits) -> str:
@@ -37,7 +37,7 @@ def stored_names(hits: Hits) -> list[str]:
 
 
 def check_names(names: Iterable[str], hits: Hits) -> None:
-    known = dict.fromkeys([*STANDARD, *hits.columns, *_DERIVED])
+    known = dict.fromkeys([*STANDARD, *hits.columns, *DERIVED])
     for name in names:
         if name not in known:
             raise OptionError(f"unknown column {name!r}; choose from {', '.join(known)}")
@@ -60,7 +60,7 @@ class Printed:
             return [None if value is None or value < 0 else int(value) + 1 for value in hits.values(name)]
         if name in _WHOLE_NUMBERS:
             return [None if value is None else int(value) for value in hits.values(name)]
-        if name in hits.columns or name not in _DERIVED:
+        if name in hits.columns or name not in DERIVED:
             return hits.values(name)
         if name == "target":
             return hits.values("template")

@@ -64,5 +64,5 @@ def plot_overlay(hit: Hit, path: str | os.PathLike[str] | None = None) -> Figure
     axes.set_xlabel("position in the query; grey where it is not aligned")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, markerscale=8 / side)
     if path is not None:
-        figure.savefig(path, dpi=150)
+        figure.savefig(path, dpi=150, bbox_inches="tight")
     return figure

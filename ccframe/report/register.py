@@ -15,9 +15,7 @@ from ccframe.report.pairwise import GAP, UNKNOWN, author_range
 from ccframe.search import compare
 
 _LEAST_IDENTITY = 0.9
-# A shift must explain this many more contacts, and this many times as many.
-_LEAST_GAIN = 3.0
-_LEAST_RATIO = 1.5
+_LEAST_GAIN = 3.0  # contacts: a noisy map finds smaller gains in correct models
 
 _log = logging.getLogger("ccframe")
 
@@ -59,7 +57,7 @@ def register_errors(
         stretch = list(run)
         if shift and len(stretch) >= min_length:
             before, after = explained(stretch, identity), explained(stretch, best)
-            if after >= max(before + _LEAST_GAIN, before * _LEAST_RATIO):
+            if after >= before + _LEAST_GAIN:
                 first, last = stretch[0], stretch[-1]
                 errors.append(
                     RegisterError(first, last, author_range(model, first, last), shift, before, after)

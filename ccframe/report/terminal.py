@@ -12,6 +12,16 @@ from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
 _NUMBERS = {"rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
+_REMARKS = {
+    "log10_pvalue_query": "the paper's P-value, with the query's contacts as degrees of freedom",
+    "log10_pvalue_template": "with the template's; unrelated proteins get small ones too",
+    "rc_mean": "of rc over random alignments of these two maps",
+    "alignment_z": "how good the alignment is, not how related the proteins are",
+    "moments": "how the mean and sd were got",
+    "rmsd": "Å, over the aligned CA atoms",
+    "qtmscore": "TM-score by the query's length",
+    "ttmscore": "by the template's",
+}
 _MAY_BE_CUT = ("fold_name", "inputs")  # to the terminal's width
 _LEAST_CUT_WIDTH = 20
 
@@ -47,7 +57,8 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     width = max(map(len, names))
     for name in names:
         if text := texts(printed[name], "%.4g", printable)[0]:
-            yield f"{name:<{width}}  {text}"
+            remark = _REMARKS.get(name, "")
+            yield f"{name:<{width}}  {text:<10}  {remark}".rstrip()
     yield from map(printable, hits.info.get("notes", ()))
 
 

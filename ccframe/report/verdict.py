@@ -18,7 +18,6 @@ class Candidate:
     label: str | None
     fold: str | None
     fold_name: str | None
-    rank: int
     rc: float
     evalue: float | None
 

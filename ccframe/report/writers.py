@@ -21,9 +21,9 @@ _MODELS = {
     "superposed-pdb": (models.superposed_model, models.as_pdb),
     "superposed-mmcif": (models.superposed_model, models.as_mmcif),
 }
-# The first ending is written, and all are understood.
+# The first ending is written, and all are understood, the later formats' first.
 _ENDINGS = {
-    "table": (".txt",),
+    "table": (".table.txt",),
     "tsv": (".tsv",),
     "json": (".json",),
     "blast": (".m8",),
@@ -55,8 +55,7 @@ def write(
     `columns` chooses the columns, and `by_fold` keeps the best hit of each fold.
     """
     path = os.fspath(file) if isinstance(file, str | os.PathLike) else ""
-    ending = Path(path).suffix.lower()
-    format = format or next((name for name in FORMATS if ending in _ENDINGS[name]), "tsv")
+    format = format or next((name for name in FORMATS[::-1] if path.lower().endswith(_ENDINGS[name])), "tsv")
     if format not in FORMATS:
         raise OptionError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     if columns is not None and (format in _ALIGNMENTS or format in _MODELS):
@@ -65,7 +64,7 @@ def write(
         queries = _prepared([hits.alone], columns, by_fold=False, announce=False)
         format = "card" if format == "table" else format
     else:
-        announce = format not in ("table", "json")  # the others have no place for a verdict
+        announce = format not in ("table", "json")  # the others have no place for a verdict or notes
         queries = _prepared([hits] if isinstance(hits, Hits) else hits, columns, by_fold, announce)
     if path.endswith(("/", os.sep)) or (path and Path(path).is_dir()):
         _fill_folder(Path(path), queries, format, columns)
@@ -76,12 +75,17 @@ def write(
 def _prepared(
     queries: Iterable[Hits], columns: Sequence[str] | None, by_fold: bool, announce: bool
 ) -> Iterator[Hits]:
+    told: set[str] = set()
     for hits in queries:
         hits = hits.by_fold() if by_fold else hits
         check_names(columns or (), hits)
         if announce and _log.isEnabledFor(logging.INFO):
             for verdict in verdicts(hits):
                 _log.info("%s", printable(f"{hits.query.id}: {verdict}"))
+            for note in hits.info.get("notes", ()):
+                if note not in told:
+                    told.add(note)
+                    _log.info("%s", printable(f"{hits.query.id}: {note}"))
         yield hits
 
 

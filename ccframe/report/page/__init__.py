@@ -46,7 +46,7 @@ def write_report(
     the templates that were aligned. Other hits are placed among themselves.
     """
     if isinstance(hits, Results):
-        queries = [_query(one, top, hits.scores(one.info["run"], one.query.id)) for one in hits.hits(run, query)]
+        queries = [_query(one, top, hits.scores(one.info["run"], one)) for one in hits.hits(run, query)]
     else:
         queries = [_query(one, top, _own_scores(one)) for one in ([hits] if isinstance(hits, Hits) else hits)]
     if not queries:

@@ -1,0 +1,51 @@
+"""Hits made to order, for what a real search would not reliably give."""
+
+import csv
+import io
+
+import numpy as np
+
+from ccframe import Alignment, Alignments, Hits, Map
+from ccframe.report import write
+
+
+def protein(name, sequence):
+    """A zigzag of the right length."""
+    ca = np.array([[3.3 * i, 1.9 * (i % 2), 0.1 * i * i] for i in range(len(sequence))])
+    return Map(name, "coordinates", ca=ca, cb=ca + np.array([0, 0, 1.5]), sequence=sequence)
+
+
+def made_hits(query, templates, alignments, info=None, **columns):
+    alignments = [Alignment(pairs) for pairs in alignments]
+    ends = np.array([each.pairs[[0, -1]] if len(each) else np.full((2, 2), -1) for each in alignments])
+    ends = ends.reshape(-1, 2, 2)
+    columns = {
+        "query": [query.id] * len(templates),
+        "template": [template.id for template in templates],
+        "rank": range(1, len(templates) + 1),
+        "rc": np.linspace(0.9, 0.1, len(templates)),
+        "qstart": ends[:, 0, 0],
+        "qend": ends[:, 1, 0],
+        "tstart": ends[:, 0, 1],
+        "tend": ends[:, 1, 1],
+        **columns,
+    }
+    arrays = {name: np.array(values) for name, values in columns.items()}
+    arrays = {name: each.astype(object) if each.dtype.kind == "U" else each for name, each in arrays.items()}
+    info = {"aligner": "made", "scorer": "rc", "representation": "smooth", **(info or {})}
+    return Hits(query, arrays, Alignments.of(alignments), info, lambda hit: templates[hit.rank - 1])
+
+
+def named_hits(names, query="q", **columns):
+    templates = [protein(name, "ACDEF") for name in names]
+    return made_hits(protein(query, "ACDEF"), templates, [[(0, 0), (1, 1), (3, 4)]] * len(names), **columns)
+
+
+def written(hits, format="tsv", **options):
+    stream = io.StringIO()
+    write(hits, stream, format, **options)
+    return stream.getvalue()
+
+
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text), delimiter="\t"))

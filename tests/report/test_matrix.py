@@ -1,0 +1,54 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+import ccframe
+from ccframe.cli import main
+from ccframe.report import all_against_all
+
+NAMES = ["1lfmA", "1ni7A", "1emdA1", "1m60A", "5eepA", "1mldA1"]
+
+
+@pytest.fixture(scope="module")
+def matrix(library):
+    return all_against_all([library[name] for name in NAMES])
+
+
+def test_scipy_clusters_the_folds(matrix):
+    assert matrix.ids == NAMES
+    assert np.array_equal(squareform(matrix.distances), matrix.condensed())
+    clusters = fcluster(linkage(matrix.condensed(), "average"), 3, "maxclust").tolist()
+    assert clusters[:3] == clusters[3:] and len(set(clusters)) == 3
+
+
+def test_an_entry_is_the_better_of_the_two_comparisons(matrix, library):
+    a, b = library[NAMES[0]], library[NAMES[1]]
+    assert matrix.rc[0, 1] == pytest.approx(
+        max(ccframe.compare(x, y, stats=()).rc for x, y in [(a, b), (b, a)])
+    )
+
+
+def test_the_command_writes_the_same(matrix, library):
+    files = [library[name].source for name in NAMES]
+    for flags, expected in (([], matrix.distances), (["--similarity"], matrix.rc)):
+        table = pd.read_table(
+            io.StringIO(CliRunner().invoke(main, ["matrix", *files, *flags]).stdout), index_col=0
+        )
+        assert list(table.index) == list(table.columns) == NAMES
+        assert table.to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_matrix_that_would_mislead_is_refused(library):
+    good, empty = library["1paa"], ccframe.Map("empty", "probabilities", scores=np.zeros((30, 30)))
+    for maps, cause in (
+        ([good], "at least two"),
+        ([good, good], "two maps have the id"),
+        ([good, empty], "empty"),
+    ):
+        with pytest.raises(ccframe.InputError, match=cause):
+            all_against_all(maps)

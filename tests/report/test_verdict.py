@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+import ccframe
+from ccframe import examples
+from ccframe.report import verdicts
+from tests.report.made import named_hits, rows_of, written
+
+
+@pytest.mark.parametrize(
+    ("evalue", "status", "words"),
+    [
+        (0.01, "convincing", "Convincing: fold a.1, Globin-like (x, E = 0.01)"),
+        (0.011, "unconvincing", "Nothing convincing was found"),
+        (np.nan, "uncalibrated", "no calibrated E-value"),
+    ],
+)
+def test_how_sure(evalue, status, words):
+    hits = named_hits(
+        ["x", "y", "z"],
+        fold=["a.1", "a.1", "b.1"],
+        fold_name=["Globin-like", "Globin-like", None],
+        evalue=evalue * np.array([1, 2, 300]),
+    )
+    (verdict,) = verdicts(hits)
+    assert (verdict.status, verdict.runner_up.template) == (status, "z")
+    assert words in str(verdict)
+    assert words in written(hits, "table")
+
+
+def test_no_hits_is_said():
+    assert "Nothing convincing was found" in written(named_hits([]), "table")
+
+
+def test_without_labels_templates_stand_for_folds():
+    (verdict,) = verdicts(named_hits(["x", "y"], evalue=[1e-5, 1e-4]))
+    assert str(verdict) == "Convincing: x (E = 1e-05). Runner-up, also convincing: y (E = 0.0001)."
+
+
+def test_each_domain_has_its_verdict_and_its_groups():
+    hits = named_hits(
+        ["v", "w", "x", "y", "z"],
+        fold=["a.1", "a.1", "b.1", "a.1", "c.1"],
+        evalue=[1e-9, 1e-8, 0.5, 2, 3],
+        domain=[2, 2, 1, 1, 2],
+        domain_range=["2-4", "2-4", "1-1,5-5", "1-1,5-5", "2-4"],
+    )
+    summary = [(v.domain, v.domain_range, v.status, v.best.fold, v.runner_up.fold) for v in verdicts(hits)]
+    assert summary == [(1, "1-1,5-5", "unconvincing", "b.1", "a.1"), (2, "2-4", "convincing", "a.1", "c.1")]
+    groups = [(row["template"], row["fold_hits"]) for row in rows_of(written(hits, by_fold=True))]
+    assert groups == [("v", "2"), ("x", "1"), ("y", "1"), ("z", "1")]
+
+
+def test_the_runner_up_may_lie_below_the_reported_hits(library):
+    (verdict,) = verdicts(ccframe.search(examples.QUERY, library, top=1, split=False))
+    assert (verdict.best.fold, verdict.domain) == ("b.47", None)
+    assert verdict.runner_up.fold != "b.47"
