@@ -6,6 +6,7 @@ import gc
 import logging
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -24,13 +25,14 @@ COMMANDS = (
     "report",
     "register",
     "matrix",
+    "evaluate",
     "inspect",
     "convert",
     "plugins",
 )
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
-_OBJECTS_PER_COLLECTION = 50_000  # Python's 700 has the collector run hundreds of times during imports
+_START_UP_SECONDS = 1.5
 
 
 class _Messages(logging.Handler):
@@ -83,7 +85,10 @@ class _Commands(click.Group):
         # Commands have threads of their own, and idle BLAS threads would spin on the same cores.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's copy, which is not loaded yet
         threadpoolctl.threadpool_limits(1)
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        gc.disable()  # imports make no garbage, but would set off hundreds of collections
+        resume = threading.Timer(_START_UP_SECONDS, gc.enable)
+        resume.daemon = True
+        resume.start()
         try:
             return super().__call__(*args, **kwargs)
         except SystemExit as stop:

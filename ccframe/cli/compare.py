@@ -52,7 +52,8 @@ def command(
     """Align two maps or structures, and give r_c with its statistics."""
     options = asdict(load_options)
     query = load(a, **options)
-    template = load(b, **options | {"chain": b_chain or load_options.chain, "range": b_range})
+    options.update(chain=b_chain or load_options.chain, range=b_range)
+    template = load(b, **options)
     hit = compare(query, template, alignment=alignment, stats=stats or None, **method)
     if plot:
         plot_overlay(hit, plot)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, Representation
-from ccframe.search.method import EVALUE
+from ccframe.search.method import EVALUE, RC
 from ccframe.search.parts import Found, PartSearch
 from ccframe.store.index_recorder import Answer
 
@@ -18,7 +18,7 @@ def answer_of(search: PartSearch, parts: Sequence[Found]) -> Answer:
     method, choices = search.method, search.method.choices
     passed = [np.flatnonzero(_passes(search, found)) for found in parts]
     reported = [rows[: choices.top] for rows in passed]
-    columns, alignments = _table(search, parts, reported, list(map(search.describe, parts, reported)))
+    columns, alignments = _table(search, parts, reported)
     info = {
         "aligner": method.aligner.name,
         "scorer": method.scorer,
@@ -55,9 +55,10 @@ def _passes(search: PartSearch, found: Found) -> np.ndarray:
 
 
 def _table(
-    search: PartSearch, parts: Sequence[Found], rows: Sequence[np.ndarray], scores: Sequence[Columns]
+    search: PartSearch, parts: Sequence[Found], rows: Sequence[np.ndarray]
 ) -> tuple[Columns, Alignments]:
-    """These rows of each part, with their `scores`, best first over the whole query."""
+    """These rows of each part, best first over the whole query."""
+    scores = list(map(search.describe, parts, rows))
     targets, counts = search.targets, list(map(len, rows))
     order = np.argsort(-np.concatenate([p.score[r] for p, r in zip(parts, rows, strict=True)]), kind="stable")
     templates = np.concatenate([p.templates[r] for p, r in zip(parts, rows, strict=True)])[order]
@@ -107,17 +108,23 @@ def _extent(alignments: Alignments, query_length: int, template_lengths: np.ndar
 
 
 def _leading_folds(search: PartSearch, parts: Sequence[Found]) -> list[dict[str, Any]]:
-    """The best hits of each domain's two best folds, before any cut: the runner-up is often below it."""
-    leaders = []
+    """`Hits.leading_folds` of the rankings before any cut, since the runner-up is often below it."""
+    leaders, classes = [], search.targets.classes
     for domain, found in enumerate(parts, 1):
-        if len(found):
-            folds = search.targets.classes["fold"][found.templates]
-            others = np.flatnonzero(folds != folds[0]) if folds[0] else np.arange(1, len(found))
-            rows = np.append(0, others[:1])
-            scores = {name: values[rows] for name, values in found.columns.items()}
-            columns, alignments = _table(search, [found], [rows], [scores])
-            columns |= {"rank": rows + 1, "domain": np.full(len(rows), domain)}
-            leaders += Hits(search.query, columns, alignments).leading_folds()
+        folds = classes["fold"][found.templates]
+        rivals = np.flatnonzero(folds != folds[0]) if folds[:1].any() else np.arange(1, len(found))
+        for row in [0, *rivals[:1].tolist()][: len(found)]:
+            scores = {name: found.columns[name].item(row) for name in (RC, EVALUE) if name in found.columns}
+            leaders.append(
+                {
+                    "template": search.targets.ids[found.templates[row]],
+                    **{name: values[found.templates[row]] for name, values in classes.items()},
+                    EVALUE: None,
+                    **{name: score for name, score in scores.items() if score == score},
+                    "domain": domain,
+                    "domain_range": range_text(found.positions),
+                }
+            )
     return leaders
 
 

@@ -57,7 +57,7 @@ class Cluster(Workers):
                 self._waiting[threading.get_ident()] = futures
             results = self._client.gather(futures)
         except KilledWorker as error:
-            raise PluginError(f"every Dask worker that took part of {steps.query.id} died") from error
+            raise PluginError("every Dask worker that took it on died") from error
         except CcframeError:
             raise
         except (Exception, CancelledError) as error:

@@ -15,10 +15,10 @@ _log = logging.getLogger("ccframe")
 
 
 def merge_hits(predictions: Iterable[Hits], top: int | None = None, *, id: str | None = None) -> Hits:
-    """Each template once, at its best rank in any prediction; equal ranks go by score.
+    """All hits pooled and sorted by score, with each template where it first appears.
 
-    A row keeps its prediction's scores and alignment, and says which in `prediction` and `best_rank`.
-    The target is called `id`, by default what the predictions' names start with.
+    A row keeps the scores, domain and alignment of the prediction that the column `prediction` names.
+    `top` counts for each domain. The target is called `id`, by default what all the names start with.
     """
     lists = list(predictions)
     if not lists:
@@ -31,27 +31,35 @@ def merge_hits(predictions: Iterable[Hits], top: int | None = None, *, id: str |
     filled = [hits for hits in lists if len(hits)] or [longest]
     names = [name for name in longest.columns if all(name in hits.columns for hits in filled)]
     columns = {name: np.concatenate([hits.columns[name] for hits in filled]) for name in names}
-    columns |= {"prediction": columns["query"], "best_rank": columns["rank"]}
-    sign = 1 if longest.info.get("higher_is_better", True) else -1
-    scores = sign * columns[longest.info.get("scorer", "rc")]
-    order = np.lexsort((columns["template"], -scores, columns["rank"]))
+    info = dict(longest.info)
+    if len({hits.info.get("scorer") for hits in filled}) > 1:  # a scorer sat out some of them
+        info |= {"scorer": "rc", "higher_is_better": True}
+    scores = columns[info.get("scorer", "rc")] * (1 if info.get("higher_is_better", True) else -1)
+    alignments = Alignments.concatenate(hits.alignments for hits in filled)
+    order = np.lexsort((columns["template"], -alignments.second_scores, -scores))
     templates = (
-        columns["template"] + "\0" + columns["library"] if "library" in columns else columns["template"]
+        columns["template"] + "/" + columns["library"] if "library" in columns else columns["template"]
     )
-    rows = order[np.sort(np.unique(templates[order], return_index=True)[1])][:top]
+    rows = order[np.sort(np.unique(templates[order], return_index=True)[1])]
 
-    columns = {name: values[rows] for name, values in columns.items()}
-    ranks = np.arange(1, len(rows) + 1)
-    # Predictions may split into different domains, so the merged list is of the target as a whole.
-    columns |= {"query": np.full(len(rows), id, object), "rank": ranks, "domain_rank": ranks}
+    domains = columns.get("domain", np.ones(len(order)))[rows]
+    places = np.zeros(len(rows), np.int64)
+    for domain in np.unique(domains):
+        places[domains == domain] = np.arange(1, np.count_nonzero(domains == domain) + 1)
+    kept = places <= (top or len(rows))
+    columns = {name: values[rows[kept]] for name, values in columns.items()}
     columns |= {
-        "domain": np.ones_like(ranks),
-        "domain_range": np.full(len(rows), f"1-{len(longest.query)}", object),
+        "prediction": columns["query"],
+        "query": np.full(kept.sum(), id, object),
+        "rank": np.arange(1, kept.sum() + 1),
+        "domain_rank": places[kept],
     }
-    info = {name: value for name, value in longest.info.items() if name != "leading_folds"}
+    alignments = alignments.take(rows[kept])
+    # Predictions may split differently, so the verdict is on the target as a whole.
+    undivided = {name: values for name, values in columns.items() if not name.startswith("domain")}
+    info["leading_folds"] = Hits(longest.query, undivided, alignments).leading_folds()
     info["notes"] = [
-        f"Merged from {len(lists)} predictions; each row has the scores of the one that ranked it best.",
+        f"Merged from {len(lists)} predictions; each row has the scores of the one that matched it best.",
         *dict.fromkeys(note for hits in lists for note in hits.info.get("notes", ())),
     ]
-    alignments = Alignments.concatenate(hits.alignments for hits in filled).take(rows)
     return Hits(replace(longest.query, id=id), columns, alignments, info, longest.find_template)

@@ -124,7 +124,7 @@ class Method:
         try:
             return next(filter(None, (plugin.objection(query, each, settings) for each in libraries)), None)
         except Exception as error:
-            raise PluginError(f"plugin {plugin.name} failed on query {query.id}: {error}") from error
+            raise PluginError(f"plugin {plugin.name} failed: {error}") from error
 
     def describe(self) -> dict[str, Any]:
         """Every setting, as JSON values."""

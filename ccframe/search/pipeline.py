@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ccframe.model import Hits, InputError, Map, OptionError, Representation
+from ccframe.model import Hits, InputError, Map, OptionError, PluginError, Representation
 from ccframe.search.answer import answer_of, range_text
 from ccframe.search.domains import choose_parts
 from ccframe.search.exclusions import Exclusions
 from ccframe.search.method import Method
-from ccframe.search.parts import PartSearch, Reuse
+from ccframe.search.parts import Found, PartSearch, Reuse
 from ccframe.search.provenance import Keys
 from ccframe.search.queries import Query
 from ccframe.search.targets import Targets
@@ -65,16 +65,12 @@ class Pipeline:
     def _compute(
         self, query: Query, candidates: np.ndarray, workers: Workers, reuse: Reuse | None, status: Status
     ) -> Answer:
-        method = self._method_for(query.map)
-        search = status.search = PartSearch(query.map, method, self.targets, candidates, workers, reuse)
-        if query.selection is not None:
-            selected = replace(
-                query.map.take(query.selection), id=f"{query.map.id} ({range_text(query.selection)})"
-            )
-            check_contacts(selected, selected.to_dense(method.choices.representation), method)
-            return answer_of(search, [search.part(query.selection)])
-        check_contacts(query.map, search.weights, method)
-        return answer_of(search, choose_parts(search) if method.choices.split else [search.part()])
+        try:
+            method = self._method_for(query.map)
+            status.search = PartSearch(query.map, method, self.targets, candidates, workers, reuse)
+            return answer_of(status.search, _parts(status.search, query.selection))
+        except PluginError as error:
+            raise PluginError(f"{query.map.id}: {error}") from error
 
     def _method_for(self, query: Map) -> Method:
         """An objection that a template would meet too is to the settings, and ends the whole search."""
@@ -89,6 +85,16 @@ class Pipeline:
         number = self._usable[len(self._usable) // 2]
         owner = int(self.targets.owners(number))
         return self.targets.libraries[owner].maps[number - self.targets.starts[owner]]
+
+
+def _parts(search: PartSearch, selection: np.ndarray | None) -> list[Found]:
+    query, method = search.query, search.method
+    if selection is None:
+        check_contacts(query, search.weights, method)
+        return choose_parts(search) if method.choices.split else [search.part()]
+    selected = replace(query.take(selection), id=f"{query.id} ({range_text(selection)})")
+    check_contacts(selected, selected.to_dense(method.choices.representation), method)
+    return [search.part(selection)]
 
 
 def check_contacts(protein: Map, weights: np.ndarray, method: Method) -> None:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterator, Sequence, Set, ValuesView
 from contextlib import suppress
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccframe.inputs import InputFile, iter_sources, load_all, load_source
-from ccframe.model import InputError, Map, OptionError, PluginError
+from ccframe.model import InputError, Map, MapSet, OptionError, PluginError
 from ccframe.plugin import LoadOptions, Registry
 from ccframe.search.choices import counting_number
+from ccframe.store.library import Library
+
+_COUNTING_SECONDS = 1
 
 
 class Query(NamedTuple):
@@ -28,11 +33,8 @@ class Queries:
     def __init__(
         self, given: Any, options: LoadOptions, registry: Registry, shard: tuple[int, int] | None = None
     ) -> None:
-        several = isinstance(given, list | tuple | Iterator) or hasattr(given, "ids")
-        several |= (
-            type(given).__module__ == "builtins" and isinstance(given, Iterable) and not _is_path(given)
-        )
-        self._given = given if several else [given]
+        several = isinstance(given, Iterator | Sequence | Set | ValuesView | Library | MapSet)
+        self._given = given if several and not _is_path(given) else [given]
         self._options, self._registry = options, registry
         self.shard, self.shards = (counting_number("a shard", number) for number in shard or (1, 1))
         if self.shard > self.shards:
@@ -40,16 +42,21 @@ class Queries:
 
     @property
     def paths(self) -> list[str]:
-        listed = self._given if isinstance(self._given, list | tuple) else ()
+        listed = self._given if isinstance(self._given, Sequence) else ()
         return [os.fspath(item) for item in listed if _is_path(item)]
 
     def count(self) -> int | None:
-        """How many files and objects there are, if that can be known without using up a pipe or iterator."""
+        """How many files and objects there are, if that is found quickly and uses up no pipe or iterator."""
         if isinstance(self._given, Iterator):
             return None
-        if any(os.path.exists(p) and not (os.path.isfile(p) or os.path.isdir(p)) for p in self.paths):  # noqa: PTH110, PTH112, PTH113
+        if not all(path.is_file() or path.is_dir() for path in map(Path, self.paths)):
             return None
-        return sum(1 for _ in self._items())
+        count, deadline = 0, time.monotonic() + _COUNTING_SECONDS
+        for _ in self._items():
+            count += 1
+            if time.monotonic() > deadline:
+                return None
+        return count
 
     def __iter__(self) -> Iterator[Query | InputError | PluginError]:
         """Each query, or why a file gave none."""

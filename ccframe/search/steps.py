@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ccframe.model import Alignments, CcframeError, Columns, InputError, Map, PluginError
+from ccframe.model import Alignments, Columns, InputError, Map, OptionError, PluginError, StoreError
 from ccframe.plugin import Aligner, Batch, Statistics, Templates
 from ccframe.search.method import Method
 from ccframe.search.targets import Targets
 
 T = TypeVar("T")
+
+_SELF_EXPLAINING = (PluginError, OptionError, StoreError)
 
 
 class Steps:
@@ -125,16 +127,16 @@ class Steps:
     def _blamed(self, plugin: str) -> Iterator[None]:
         try:
             yield
-        except CcframeError:
+        except _SELF_EXPLAINING:
             raise
         except Exception as error:
-            raise PluginError(f"{plugin} failed on query {self.query.id}: {_cause(error)}") from error
+            raise PluginError(f"{plugin} failed: {_cause(error)}") from error
 
     def _guard(self, plugin: str, numbers: np.ndarray, call: Callable[[slice], T]) -> T:
         """Call a plugin on a whole chunk. If that fails, halve the chunk until the template is found."""
         try:
             return call(slice(None))
-        except CcframeError:
+        except _SELF_EXPLAINING:
             raise
         except Exception as error:
             failure = error
@@ -155,7 +157,7 @@ class Steps:
 
 
 def _cause(error: Exception) -> str:
-    return str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+    return str(error) if type(error) in (ValueError, InputError) else f"{type(error).__name__}: {error}"
 
 
 def _rows_of(batch: Batch, rows: slice) -> Batch:
@@ -200,10 +202,7 @@ def _checked(alignments: Alignments, query_length: int, template_lengths: np.nda
     backward[offsets[filled[1:]] - 1] = False  # from one alignment to the next
     if outside.any() or backward.any():
         for alignment, length in zip(alignments, template_lengths.tolist(), strict=True):
-            try:
-                alignment.check(query_length, length)
-            except InputError as error:
-                raise ValueError(str(error)) from None
+            alignment.check(query_length, length)
     scores = (
         _column(np.asarray(each, float), count) for each in (alignments.scores, alignments.second_scores)
     )

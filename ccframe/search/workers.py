@@ -38,7 +38,7 @@ def perform(steps: Steps, call: Call) -> Done:
 def perform_sent(token: str, parcel: bytes, calls: Sequence[Call]) -> list[Done]:
     """Runs in another process. `parcel` is the pickled Steps that `token` stands for."""
     with _received_lock:
-        steps = _received[token] = _received.pop(token, None) or pickle.loads(parcel)
+        steps = _received[token] = _received.pop(token) if token in _received else pickle.loads(parcel)
         for stale in list(_received)[:-_KEPT_QUERIES]:
             del _received[stale]
     return [perform(steps, call) for call in calls]

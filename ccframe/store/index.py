@@ -34,7 +34,7 @@ RESERVED_COLUMNS = (
         "tend",
     ),
     *("qcov", "tcov", "alnlen", "qlen", "tlen", "domain", "domain_range", "domain_rank"),
-    *("answer", "alignment", "second_score", "prediction", "best_rank"),
+    *("answer", "alignment", "second_score", "prediction"),
 )
 """The names that no plugin's column can have."""
 
@@ -84,12 +84,15 @@ class Index:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         # With every lock taken at the start, nothing can fail halfway for another process's sake.
+        if not self._ready:
+            # A small transaction of its own: a large one would write other pages before the header.
+            with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
+                if not self._recognise(connection):
+                    for statement in re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"):
+                        connection.execute(statement)
+            self._ready = True
         with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
-            if not (self._ready or self._recognise(connection)):
-                for statement in re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"):
-                    connection.execute(statement)
             yield connection
-        self._ready = True
 
     def close(self) -> None:
         self._closed = True
@@ -101,6 +104,8 @@ class Index:
         """Refuse another program's file without opening it in earnest, which could replay its journal."""
         if not self.path.is_file():
             raise self._foreign()
+        if not self.path.stat().st_size:
+            return
         try:
             with closing(sqlite3.connect(f"{self._absolute_path.as_uri()}?immutable=1", uri=True)) as peek:
                 self._recognise(peek)
@@ -111,13 +116,13 @@ class Index:
 
     def _recognise(self, connection: sqlite3.Connection) -> bool:
         """True for an index, and False for a file of no bytes, as a first write that was cut short leaves."""
+        if not self._absolute_path.stat().st_size:
+            return False
         application, version = (
             connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
         )
         if application != APPLICATION_ID:
-            if self._absolute_path.stat().st_size:
-                raise self._foreign()
-            return False
+            raise self._foreign()
         if version > FORMAT_VERSION:
             raise StoreError(
                 f"{self.path} was written by a newer ccframe (index format {version}, "

@@ -63,8 +63,8 @@ class Recorder:
             if not row or self.recompute:
                 answer_id = self._write(connection, answer_id, key, encoded or _Encoded.of(answer, cache))
             link = {"run": self._note_progress(connection), "file": place[0], "entry": place[1]}
-            link |= {"answer": answer_id, "started": self._started, **codec.query_row(query)}
-            insert(connection, "queries", link, "REPLACE")
+            described = {"answer": answer_id, "started": self._started, **codec.query_row(query)}
+            insert(connection, "queries", {**link, **described}, "REPLACE")
 
     def finish(self) -> None:
         with self.index.writing() as connection:
@@ -111,7 +111,7 @@ class _Encoded(NamedTuple):
         row = {"map": content, "columns": codec.column_types(hits), "info": json.dumps(hits.info)}
         return cls(
             codec.map_row(hits.query, content),
-            row | {name: hits.info[name] for name in ("seconds", "cpu_seconds")},
+            row | {name: hits.info[name] for name in ("representation", "seconds", "cpu_seconds")},
             codec.hit_values(hits),
             {domain: scores.astype("<f8").tobytes() for domain, scores in answer.scores.items()},
             list(cache.new_rows()) if cache else [],

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from ccframe.store.library import Library
 
 if TYPE_CHECKING:
     import sqlite_utils
+
+Row = dict[str, Any]
 
 _JSON_FIELDS = ("inputs", "settings", "plugins", "libraries")
 _FILTERS = {
@@ -78,9 +81,7 @@ class Results:
     @cached_property
     def database(self) -> sqlite_utils.Database:
         """The file, for your own SQL."""
-        import sqlite_utils  # it imports pandas where it can, which a search cannot afford
-
-        return sqlite_utils.Database(self.path, execute_plugins=False)
+        return _database(self.path)
 
     def runs(self) -> list[Run]:
         """Oldest first."""
@@ -116,9 +117,15 @@ class Results:
         templates = _TemplateFinder(chosen.libraries)
         return (self._hits(chosen, row, where, templates) for row in self._queries(chosen.id, query))
 
-    def scores(self, run: int | None, query: str) -> dict[int, np.ndarray]:
-        """By domain, the ranking scores of all templates that were aligned, reported or not, best first."""
-        answer = self._queries(self._run_id(run), query)[0]["answer"]
+    def scores(self, run: int | None, query: str | Hits) -> dict[int, np.ndarray]:
+        """By domain, the ranking scores of all templates that were aligned, reported or not, best first.
+
+        `query` is a name or, since names need not differ, one of the lists that `hits` gives.
+        """
+        if isinstance(query, Hits):
+            answer = query.info["answer"]
+        else:
+            answer = self._queries(self._run_id(run), query)[0]["answer"]
         with self._index.reading() as connection:
             return codec.read_scores(connection, answer)
 
@@ -131,7 +138,7 @@ class Results:
         evalue: float | None = None,
         top: int | None = None,
         run: int | None = None,
-    ) -> list[dict[str, Any]]:
+    ) -> list[Row]:
         """Every query with such a hit, in any run unless one is named, by its best one.
 
         They are rows of the view `hit_list`, so positions count from 1. A repeated search counts once.
@@ -146,22 +153,20 @@ class Results:
                 ) WHERE place = 1 ORDER BY evalue IS NULL, evalue, rc DESC, query, run""",
             *values,
         )
-        return [
-            {name: each for name, each in dict(row).items() if name not in ("place", "answer")}
-            for row in rows
-        ]
+        return [{name: each for name, each in row.items() if name not in ("place", "answer")} for row in rows]
 
     def delete(self, run: int, query: str | None = None) -> None:
         """Delete a run, or one query of it, with the hits, maps and alignments that nothing else uses."""
         run = self._run_id(run)
         self._queries(run, query)
         with self._index.writing() as connection:
+            table = _database(connection).table
             if query is None:
-                connection.execute("DELETE FROM runs WHERE id = ?", (run,))
+                table("runs").delete(run)
             else:
-                connection.execute("DELETE FROM queries WHERE run = ? AND name = ?", (run, query))
-            connection.execute("DELETE FROM answers WHERE id NOT IN (SELECT answer FROM queries)")
-            connection.execute("DELETE FROM maps WHERE hash NOT IN (SELECT map FROM answers)")
+                table("queries").delete_where("run = ? AND name = ?", [run, query])
+            table("answers").delete_where("id NOT IN (SELECT answer FROM queries)")
+            table("maps").delete_where("hash NOT IN (SELECT map FROM answers)")
 
     def merge(self, *paths: str | os.PathLike[str]) -> None:
         """Copy other indexes into this one. The shards of one command become one run."""
@@ -172,11 +177,11 @@ class Results:
                 with closing(Index(path)) as source:
                     index_merge.merge(source, self._index)
 
-    def _select(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+    def _select(self, sql: str, *values: Any) -> list[Row]:
         if not self._index.exists():
             return []
         with self._index.reading() as connection:
-            return connection.execute(sql, values).fetchall()
+            return list(_database(connection).query(sql, values))
 
     def _run_id(self, run: int | None) -> int:
         ids = [row["run"] for row in self._select("SELECT run FROM shards ORDER BY started, run")]
@@ -186,16 +191,14 @@ class Results:
             raise OptionError(f"{self.path} has no run {run}; the latest is {ids[-1]}")
         return ids[-1] if run is None else int(run)
 
-    def _queries(self, run: int, name: str | None) -> list[sqlite3.Row]:
+    def _queries(self, run: int, name: str | None) -> list[Row]:
         sql = "SELECT file, entry, name, answer FROM queries WHERE run = ? AND name = coalesce(?, name)"
         rows = self._select(f"{sql} ORDER BY file, entry", run, name)
         if name is not None and not rows:
             raise OptionError(f"run {run} of {self.path} has no query {name!r}")
         return rows
 
-    def _hits(
-        self, run: Run, query: sqlite3.Row, where: tuple[str, list[Any]], find: _TemplateFinder
-    ) -> Hits:
+    def _hits(self, run: Run, query: Row, where: tuple[str, list[Any]], find: _TemplateFinder) -> Hits:
         with self._index.reading() as connection:
             row = connection.execute(
                 """SELECT * FROM queries JOIN answers ON id = answer JOIN maps ON hash = map
@@ -206,7 +209,8 @@ class Results:
                 raise StoreError(f"{self.path}: query {query['name']} was deleted while it was being read")
             values = codec.read_hit_values(connection, row, *where)
         hits = codec.as_hits(codec.read_map(row), row, values)
-        info = {**hits.info, "run": run.id, "libraries": [each["path"] for each in run.libraries]}
+        paths = [each["path"] for each in run.libraries]
+        info = {**hits.info, "run": run.id, "answer": row["answer"], "libraries": paths}
         return replace(hits, info=info, find_template=find)
 
 
@@ -227,7 +231,13 @@ class _TemplateFinder:
         return self._opened[name][hit.template]
 
 
-def _as_run(row: sqlite3.Row) -> Run:
+def _database(file: Path | sqlite3.Connection) -> sqlite_utils.Database:
+    import sqlite_utils  # it imports pandas where it can, which is why a search writes without it
+
+    return sqlite_utils.Database(file, execute_plugins=False)
+
+
+def _as_run(row: Row) -> Run:
     values = {field.name: row[field.name] for field in fields(Run)}
     values |= {name: json.loads(row[name]) for name in _JSON_FIELDS}
     return Run(**{**values, "finished": bool(row["finished"])})

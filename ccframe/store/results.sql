@@ -36,6 +36,7 @@ CREATE TABLE answers (  -- what one map gave under one set of libraries, setting
     id INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,  -- a digest of all that
     map TEXT NOT NULL REFERENCES maps (hash),
+    representation TEXT NOT NULL,  -- values of rc compare only within one
     columns TEXT NOT NULL,     -- JSON: the NumPy type of each column that its hits fill
     info TEXT NOT NULL,        -- JSON: how they were got
     seconds REAL NOT NULL,     -- summed over workers, with those of reused alignments
@@ -139,8 +140,8 @@ SELECT
     run, name AS query, rank, template, rc, evalue, hits.label, fold, fold_name, aligner_score,
     nullif(qstart + 1, 0) AS qstart, nullif(qend + 1, 0) AS qend,
     nullif(tstart + 1, 0) AS tstart, nullif(tend + 1, 0) AS tend,
-    qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, answer
-FROM queries JOIN hits USING (answer);
+    qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, representation, answer
+FROM queries JOIN answers ON id = queries.answer JOIN hits USING (answer);
 
 CREATE VIEW best_hits AS  -- of each domain of each query
 SELECT * FROM hit_list WHERE domain_rank = 1;

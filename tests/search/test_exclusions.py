@@ -1,0 +1,32 @@
+import pytest
+
+from ccframe import InputError
+from ccframe.search.exclusions import read_exclusions
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "q1 a b\nq2 c\n* z\n",
+        "\ufeffquery\ttemplate\r\nq1\ta\r\n\r\nq1\tb\r\nq2\tc\r\n*\tz",
+        '# mine\n"q1";"a";"b"\n;;\nq2;c;\n*;z;\n',
+        "q1\ta,b,z\nq2\tc, z\nq3\n*\tz\n",
+    ],
+)
+def test_queries_with_their_templates(tmp_path, text):
+    (tmp_path / "list").write_bytes(text.encode())
+    exclusions = read_exclusions(tmp_path / "list")
+    assert [exclusions.for_query(id) for id in ("q1", "q2", "q3")] == [{"a", "b", "z"}, {"c", "z"}, {"z"}]
+
+
+def test_one_column_holds_for_every_query(tmp_path):
+    (tmp_path / "list").write_text("a\n\nb \n")
+    assert read_exclusions(tmp_path / "list").for_query("any") == {"a", "b"}
+
+
+def test_files_that_cannot_be_read(tmp_path):
+    with pytest.raises(InputError, match="list: No such file"):
+        read_exclusions(tmp_path / "list")
+    (tmp_path / "list").write_text("q a", "utf-16")
+    with pytest.raises(InputError, match="UTF-8"):
+        read_exclusions(tmp_path / "list")
