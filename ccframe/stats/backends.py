@@ -26,9 +26,12 @@ class PValues(Statistics):
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
         rc = np.minimum(scores["rc"], _HIGHEST_RC)
-        counts = {"query": np.count_nonzero(np.triu(batch.weights, 1)), "template": batch.contacts.counts}
+        query, template = np.count_nonzero(np.triu(batch.weights, 1)), batch.contacts.counts
         # A map without contacts has r_c = 0, and so P = ½ whatever the count.
-        return {f"log10_pvalue_{side}": log10_pvalue(rc, np.maximum(n, 1)) for side, n in counts.items()}
+        return {
+            "log10_pvalue_query": log10_pvalue(rc, np.maximum(query, 1)),
+            "log10_pvalue_template": log10_pvalue(rc, np.maximum(template, 1)),
+        }
 
     def per_query(self, scores: Columns, library_size: int, settings: Settings) -> Columns:
         worse = np.maximum(scores["log10_pvalue_query"], scores["log10_pvalue_template"])

@@ -7,14 +7,14 @@ do not depend on each other, so each block of consecutive i is one vector.
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccframe.model import InputError
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin.jit import inner_kernel, kernel
-from ccframe.plugin.simd import LANES, aligned_zeros, bits, double, fma, load, shift, store, total
+from ccframe.plugin.simd import LANES, aligned_zeros, double, fma, load, shift, store, total
 from ccframe.stats.lattice import path_weights
 
 _TOLERANCE = 5e-10  # of the variance
@@ -30,17 +30,24 @@ _RAREST = (
 _MAX_BYTES = 750e6
 _STEPS = 4  # antidiagonals that advance together while a row of L is in the cache
 _PAD = LANES + _STEPS + 1
+_IDLE, _SPANS, _TOUCHES = range(3)  # a row of X has no contact up to a block, one before it, or one in it
+
+_inlined = partial(kernel, inline="always")  # a call for each row would cost more than a short row
 
 
 class _Tables(NamedTuple):
     """Laid out so that the lanes, i rising and k falling, read consecutive entries. Zeros pad the rows."""
 
-    x: np.ndarray  # [j, i + 1] is 2 X[i, j], for i < j
+    # By block, then by row j or antidiagonal s = i + k: one vector.
+    x: np.ndarray  # 2 X[i, j], for i < j
+    x_back: np.ndarray  # the same for i - 1
+    before: np.ndarray  # F(b)
+    before_back: np.ndarray  # F(b - (1, 1)) p q
+    diagonal: np.ndarray  # D(b)
+    reach: np.ndarray  # [block, j]: _TOUCHES, _SPANS or _IDLE
     y: np.ndarray  # [l, _PAD + n - 1 - k] is Y[k, l], for k < l
-    before: np.ndarray  # [i + k + 2, i + 1] is F(b)
     between: np.ndarray  # [_PAD + j + l - i - k, m + i - j] is G(b, c)
     after: np.ndarray  # [j, l] is B(c)
-    diagonal: np.ndarray  # [i + k, i] is D(b)
 
 
 class _Band(NamedTuple):
@@ -52,8 +59,8 @@ class _Band(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    ending: np.ndarray  # [i + k, i] is In(b), without D
-    starting: np.ndarray  # [i + k, i] is Out(b), without D
+    ending: np.ndarray  # [i, k] is In(b), without D
+    starting: np.ndarray  # Out(b) without D, laid out as _Tables.before
     opened: np.ndarray  # L(b, c): a row for each block of b in the band, with a vector for each cell c
     # The rest have a row for each of the antidiagonals that advance together.
     carry: np.ndarray  # by cell c: the last lane of L that the block below had an antidiagonal earlier
@@ -80,25 +87,32 @@ def mean_and_variance(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 
 
 def _tables(x: np.ndarray, y: np.ndarray, paths: np.ndarray) -> _Tables:
-    def padded(table: np.ndarray, top: int = 0, bottom: int = 0, left: int = 0, right: int = 0) -> np.ndarray:
-        return np.ascontiguousarray(np.pad(table, ((top, bottom), (left, right + _PAD))))
+    m, n = len(x), len(y)
+    blocks, corner = -(-m // LANES), m * n / (m + n) ** 2  # p q: the two steps that align a cell
 
     def by_antidiagonal(table: np.ndarray) -> np.ndarray:
         u, v = np.ogrid[: table.shape[0], : table.shape[1]]
-        skewed = np.zeros((sum(table.shape) - 1, len(table)))
+        skewed = np.zeros((m + n + _STEPS, len(table)))
         skewed[u + v, u] = table
         return skewed
 
-    m, n = len(x), len(y)
-    corner = m * n / (m + n) ** 2  # the two steps that align a cell
-    ways = by_antidiagonal(np.pad(corner * paths[:m, :n], ((1, 0), (1, 0))))
+    def by_block(table: np.ndarray) -> np.ndarray:
+        padded = np.pad(table[:, :m], ((0, 0), (0, blocks * LANES - m)))
+        return padded.reshape(-1, blocks, LANES).swapaxes(0, 1).copy()
+
+    upper, ways = 2 * np.tril(x, -1), corner * paths[:m, :n]
+    here, back = by_block(upper), by_block(np.pad(upper, ((0, 0), (1, 0))))
+    touches, ways_back = here.any(axis=2) | back.any(axis=2), by_antidiagonal(np.pad(ways, ((1, 0), (1, 0))))
     return _Tables(
-        x=padded(2 * np.tril(x, -1), left=1),
-        y=padded(np.tril(y, -1)[:, ::-1], left=_PAD),
-        before=padded(ways, bottom=_STEPS),
-        between=padded(ways[:, ::-1], top=_PAD),
+        x=here,
+        x_back=back,
+        before=by_block(by_antidiagonal(ways)),
+        before_back=by_block(corner * ways_back),
+        diagonal=by_block(by_antidiagonal(np.outer(x.diagonal(), y.diagonal()))),
+        reach=np.where(touches, _TOUCHES, np.where(touches.cumsum(axis=0), _SPANS, _IDLE)),
+        y=np.pad(np.tril(y, -1)[:, ::-1], ((0, 0), (_PAD, _PAD))).copy(),
+        between=np.pad(ways_back[:, ::-1], ((_PAD, 0), (0, _PAD))).copy(),
         after=paths[:m, :n][::-1, ::-1].copy(),
-        diagonal=padded(by_antidiagonal(np.outer(x.diagonal(), y.diagonal())), bottom=_STEPS),
     )
 
 
@@ -112,7 +126,7 @@ def _band(points: np.ndarray) -> _Band:
 
 def _raw_moments(tables: _Tables, band: _Band) -> tuple[float, float]:
     """Sums of r_c and of its square, over the paths that keep to a band."""
-    m, n, cells = len(tables.x), len(tables.y), band.offsets[-1]
+    (m, n), cells = tables.after.shape, band.offsets[-1]
     steps = np.arange(0, m + n - 1, _STEPS)
     # A block stays for one antidiagonal more, to hand its last lane to the block above.
     lowest = np.searchsorted(np.arange(m) + band.stop, steps) // LANES
@@ -128,7 +142,7 @@ def _raw_moments(tables: _Tables, band: _Band) -> tuple[float, float]:
         return aligned_zeros(rows * count * LANES, np.float64).reshape(rows, -1)
 
     sums = _Sums(
-        ending=np.zeros_like(tables.diagonal),
+        ending=np.zeros((m, n)),
         starting=np.zeros_like(tables.diagonal),
         opened=vectors(slots, cells),
         carry=np.zeros((_STEPS, cells)),
@@ -148,43 +162,67 @@ def _raw_moments(tables: _Tables, band: _Band) -> tuple[float, float]:
 @inner_kernel
 def _advance(tables: _Tables, band: _Band, sums: _Sums, start: int, low: int, high: int) -> float:
     """Advance blocks of L by a few antidiagonals; return their terms in which two items overlap."""
-    m, n = len(tables.x), len(tables.y)
-    overlapping = 0.0
+    m, n = tables.after.shape
+    overlapping = zero = double(0.0)
     for block in range(low, high + 1):
         i, opened = block * LANES, sums.opened[block % len(sums.opened)]
         least = max(start - i - LANES, 0)  # no lane, and no carry, has use for an earlier column
-        for step in range(_STEPS):
-            column = _PAD + n - 1 - (start + step - i)
-            for l in range(least, n):
-                for half in range(2):
-                    store(sums.ys[step], 2 * l + half, load(tables.y[l, column + half :], 0))
-                    store(sums.running[step], 2 * l + half, double(0.0))
-        for j in range(i, m):
+        for l in range(least, n):
+            row = tables.y[l, _PAD + n - _STEPS - (start - i) :]
             for step in range(_STEPS):
-                overlapping += _row(tables, band, sums, opened, start + step, i, j, least)
-    return overlapping
+                for back in range(2):
+                    store(sums.ys[step], 2 * l + back, load(row[_STEPS - 1 - step + back :], 0))
+                    store(sums.running[step], 2 * l + back, zero)
+        for j in range(i, m):
+            first, stop = max(band.first[j], least), band.stop[j]
+            for step in range(_STEPS):
+                running, corners = sums.running[step], (zero, zero)
+                if first > least:  # the column before is off the band from this row on
+                    corners = load(running, 2 * first - 2), load(running, 2 * first - 1)
+                    store(running, 2 * first - 2, zero)
+                    store(running, 2 * first - 1, zero)
+                if tables.reach[block, j] == _IDLE:
+                    _idle_row(running, first, stop, m / (m + n), n / (m + n))
+                else:
+                    overlapping += _row(tables, band, sums, opened, block, start, step, j, first, corners)
+    return total(overlapping)
 
 
-@partial(kernel, inline="always")  # passing its arguments would cost a fifth of the time
+@_inlined
+def _idle_row(running: np.ndarray, first: int, stop: int, p: float, q: float) -> None:
+    """A row in which L and W are zero, as half of them are for contact maps."""
+    crossing = nested = double(0.0)
+    for l in range(first, stop):
+        crossing = fma(crossing, q, p * load(running, 2 * l))
+        nested = fma(nested, q, p * load(running, 2 * l + 1))
+        store(running, 2 * l, crossing)
+        store(running, 2 * l + 1, nested)
+
+
+@_inlined
 def _row(
-    tables: _Tables, band: _Band, sums: _Sums, opened: np.ndarray, s: int, i: int, j: int, least: int
-) -> float:
-    """Pair the block of cells b that starts at (i, s - i) with the cells c of row j."""
-    m, n = len(tables.x), len(tables.y)
-    first, stop = max(band.first[j], least), band.stop[j]
+    tables: _Tables,
+    band: _Band,
+    sums: _Sums,
+    opened: np.ndarray,
+    block: int,
+    start: int,
+    step: int,
+    j: int,
+    first: int,
+    corners: Any,
+) -> Any:
+    """Pair a block of cells b with the cells c of row j. `corners` are P and M at (j - 1, first - 1)."""
+    m, n = tables.after.shape
     p, q = m / (m + n), n / (m + n)
-    carry, running, ys = sums.carry[s % _STEPS], sums.running[s % _STEPS], sums.ys[s % _STEPS]
-    number, afters = band.offsets[j] - band.first[j], tables.after[j]
-    between = tables.between[:, m + i - j :]
-    before, x = load(tables.before[s + 2, i + 1 :], 0), load(tables.x[j, i + 1 :], 0)
-    x_back = p * q * load(tables.before[s, i:], 0) * load(tables.x[j, i:], 0)
-    has_contacts = bits(x > 0.0) | bits(x < 0.0) | bits(x_back > 0.0) | bits(x_back < 0.0)
-    touching = inside = spanning = starting = crossing = nested = zero = double(0.0)
-    crossing_back = nested_back = zero  # the sums at (j - 1, l - 1)
-    if first > least:
-        crossing_back, nested_back = load(running, 2 * first - 2), load(running, 2 * first - 1)
-        store(running, 2 * first - 2, zero)  # off the band from this row on
-        store(running, 2 * first - 1, zero)
+    i, s, stop, number = block * LANES, start + step, band.stop[j], band.offsets[j] - band.first[j]
+    carry, running, ys = sums.carry[step], sums.running[step], sums.ys[step]
+    between, afters = tables.between[:, m + i - j :], tables.after[j]
+    at_j, at_s = block * m + j, block * tables.before.shape[1] + s
+    x, x_back = load(tables.x, at_j), load(tables.x_back, at_j) * load(tables.before_back, at_s)
+    before, has_contacts = load(tables.before, at_s), tables.reach[block, j] == _TOUCHES
+    touching = inside = spanning = starting = crossing = nested = double(0.0)
+    crossing_back, nested_back = corners
     for l in range(first, stop):
         cell = np.uint64(number + l)
         old, ways, after = (
@@ -212,23 +250,22 @@ def _row(
         store(running, 2 * l + 1, nested)
         crossing_back, nested_back = crossing_above, nested_above
     if j < i + LANES and first <= s - j < stop:  # one of the cells b is in this row
-        sums.ending[s, j] = opened[(number + s - j) * LANES + j - i]
-    store(sums.starting[s, i:], 0, load(sums.starting[s, i:], 0) + starting)
-    return total(touching + 2 * (p * q * inside + spanning * load(tables.diagonal[s, i:], 0)))
+        sums.ending[j, s - j] = opened[(number + s - j) * LANES + j - i]
+    store(sums.starting, at_s, load(sums.starting, at_s) + starting)
+    return touching + 2 * (p * q * inside + spanning * load(tables.diagonal, at_s))
 
 
 @inner_kernel
 def _one_after_another(tables: _Tables, sums: _Sums, ended: np.ndarray) -> tuple[float, float]:
     """The first moment, and the terms of the square in which one item ends before or as the other starts."""
-    m, n = len(tables.x), len(tables.y)
+    m, n = tables.after.shape
     p, q = m / (m + n), n / (m + n)
     mean = square = 0.0
     for i in range(m):
         for k in range(n):
-            before, after = tables.before[i + k + 2, i + 1], tables.after[i, k]
-            diagonal = tables.diagonal[i + k, i]
-            ending = sums.ending[i + k, i] + before * diagonal
-            starting = sums.starting[i + k, i] + diagonal * after
+            b = i // LANES, i + k, i % LANES
+            before, after, diagonal = tables.before[b], tables.after[i, k], tables.diagonal[b]
+            ending, starting = sums.ending[i, k] + before * diagonal, sums.starting[b] + diagonal * after
             mean += before * starting
             square += 2 * (p * q * ended[i, k] + ending) * starting - before * diagonal**2 * after
             ended[i + 1, k + 1] = ending + p * ended[i, k + 1] + q * ended[i + 1, k]

@@ -31,12 +31,14 @@ def path_weights(m: int, n: int) -> np.ndarray:
     The factors keep the counts in range, and cancel between whole paths. Pascal's rule loses fewer
     digits than log-gamma would, which the variance needs.
     """
+    p, q = m / (m + n), n / (m + n)
     weights = np.zeros((m + 2, n + 2))  # behind a border of zeros
     weights[1, 1] = 1
-    for step in range(1, m + n + 1):
-        u = np.arange(max(0, step - n), min(m, step) + 1)
-        v = step - u
-        weights[u + 1, v + 1] = m / (m + n) * weights[u, v + 1] + n / (m + n) * weights[u + 1, v]
+    flat, stride = weights.ravel(), n + 1
+    for step in range(1, m + n + 1):  # an antidiagonal is a slice of the flat array
+        start, stop = (step + n + 3 + u * stride for u in (max(0, step - n), min(m, step) + 1))
+        above, left = (flat[start - back : stop - back - n : stride] for back in (n + 2, 1))
+        flat[start : stop - n : stride] = p * above + q * left
     return weights[1:, 1:]
 
 
