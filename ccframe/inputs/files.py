@@ -52,7 +52,7 @@ class InputFile:
             raise self.content
         try:
             with self._open() as raw:
-                return Source(self.id, self.name, _read_within_limit(_decompressed(raw), self.name))
+                return Source(self.id, self.name, _read_within_limit(raw, self.name))
         except _READ_ERRORS as error:
             raise _unreadable(self.name, error) from error
 
@@ -133,7 +133,7 @@ def _tar_members(path: Path, stream: IO[bytes]) -> Iterator[InputFile]:
                 opened = archive.extractfile(member) if member.isfile() or member.islnk() else None
                 if opened is None:
                     raise InputError(f"{name}: a link, or not a regular file")
-                yield InputFile(name, _read_within_limit(opened, name))
+                yield InputFile(name, opened.read())
             except (InputError, KeyError) as error:
                 yield InputFile(name, _unreadable(name, error))
         # tarfile takes a cut or damaged header for the end, and a checksum is only checked when reached.
@@ -167,18 +167,25 @@ def _decompressed(raw: IO[bytes]) -> IO[bytes]:
     return next((opener(raw) for start, opener in _DECOMPRESSORS.items() if magic.startswith(start)), raw)
 
 
-def _read_within_limit(stream: IO[bytes], name: str) -> bytes:
+def _read_within_limit(raw: IO[bytes], name: str) -> bytes:
+    stored = raw.seek(0, io.SEEK_END)
+    raw.seek(0)
+    stream = _decompressed(raw)
+    if stream is raw:
+        return raw.read()
     data = stream.read(_CHUNK)
     if len(data) < _CHUNK:
         return data
     # Measure before keeping, so that a small file that expands without end takes no memory.
     while stream.read(_CHUNK):
-        _check_size(stream.tell(), name)
+        size = stream.tell()
+        # Nor much time: well into a file, its rate of expansion foretells its size to within a quarter.
+        _check_size(max(size, 0.8 * size * stored / raw.tell()) if size > 8 * _CHUNK else size, name)
     stream.seek(0)
     return stream.read()
 
 
-def _check_size(size: int, name: str) -> None:
+def _check_size(size: float, name: str) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{name}: past the limit of {MAX_BYTES >> 30} GiB for one file, uncompressed")
 

@@ -103,14 +103,15 @@ def _amino_acids(structure: gemmi.Structure, source: Source) -> np.ndarray:
 
     if not (sound := (np.abs(residues["CA"]) < 1e6).all(axis=1)).all():
         raise source.error(f"the coordinates of residue {numbers[alphas][sound.argmin()]} are not numbers")
-    plain_alphas = (atom_names == b"CA") & (atoms.altlocs == 0) & (names != b"CA")
-    again = np.flatnonzero(plain_alphas & kept[owners])
-    apart = np.linalg.norm(positions[again] - residues["CA"][np.cumsum(kept)[owners[again]] - 1], axis=1) > 2
-    if apart.any():
-        raise source.error(
-            f"two residues of one chain are numbered {numbers[again[apart.argmax()]]}; "
-            "chains need ids of their own, or TER records between them"
-        )
+    # gemmi merges residues that agree in chain, number and type, however far apart they lie.
+    again = np.flatnonzero((atom_names == b"CA") & (atoms.altlocs == 0) & kept[owners])
+    if len(again := again[again != alphas[np.cumsum(kept)[owners[again]] - 1]]):
+        firsts = residues["CA"][np.cumsum(kept)[owners[again]] - 1]
+        if (apart := np.linalg.norm(positions[again] - firsts, axis=1) > 2).any():
+            raise source.error(
+                f"two residues of one chain are numbered {numbers[again[apart.argmax()]]}; "
+                "chains need ids of their own, or TER records between them"
+            )
 
     parents = {entry.res_id.name: entry.parent_comp_id for entry in structure.mod_residues}
     distinct, which = np.unique(names[alphas], return_inverse=True)
@@ -142,9 +143,11 @@ def _in_polymer(residues: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
 def _split(residues: np.ndarray) -> dict[str, np.ndarray]:
     """By chain. Where a chain's numbers come round again, it is several that share an id."""
     chains = {}
-    for chain_id in dict.fromkeys(residues["chain"].tolist()):
-        chain = residues[residues["chain"] == chain_id]
-        starts, seen = [0], set()
+    chain_ids = dict.fromkeys(residues["chain"].tolist())
+    for chain_id in chain_ids:
+        chain = residues if len(chain_ids) == 1 else residues[residues["chain"] == chain_id]
+        starts = [0]
+        seen: set[tuple[bytes, int, bytes]] = set()
         if (np.diff(chain["numbering"]["number"]) <= 0).any():
             for position, residue in enumerate(chain["numbering"].tolist()):
                 if residue in seen:

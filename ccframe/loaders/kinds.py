@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,12 +42,16 @@ def map_of(
         raise source.error("every score is within rounding error of 0: the run that wrote it was degenerate")
     if np.abs(values).max(initial=0) > 1e30:
         raise source.error(f"{values[np.abs(values).argmax()]:g} is too large for a score or a distance")
+    marks = values[values < 0]
+    if kind in (None, "probabilities", "distances") and len(marks) > 2 and (marks == round(marks[0])).all():
+        notes = (f"{marks[0]:g} is taken to mark pairs without a value",)
+        values = np.maximum(values, 0)
     if kind is None:
         try:
-            kind, reason = _infer(pairs, usual)
+            kind, reason = _infer(replace(pairs, values=values), usual)
         except InputError as doubt:
             raise source.error(f"cannot tell what its numbers are: {doubt}; {_ASK}") from None
-        notes = (f"read as {kind}, since {reason}; --kind overrides",)
+        notes = (f"read as {kind}, since {reason}; --kind overrides", *notes)
 
     if kind == "distances":
         if (values < 0).any():
@@ -69,67 +73,83 @@ def map_of(
     return Map(source.id, kind, scores=pairs.matrix(values, 0), notes=notes)  # type: ignore[arg-type]
 
 
+class _Distribution:
+    """Of the non-zero values off the diagonal. The quantiles are of the distant pairs, if there are enough."""
+
+    def __init__(self, values: np.ndarray, separations: np.ndarray, length: int) -> None:
+        self.values, self.length = values, length
+        distant = values[separations >= _LONG_RANGE]
+        possible = (length - _LONG_RANGE) * (length - _LONG_RANGE + 1) / 2
+        # With most pairs there, the bulk of the values is the background; else they are someone's selection.
+        self.coverage = len(distant) / possible if len(distant) >= 30 else 0
+        self.bulk = np.sort(distant if self.coverage else values)
+        self.low, self.median, self.high = map(self.quantile, (0.1, 0.5, 0.9))
+        spread = self.high - self.low
+        self.skew = (self.high + self.low - 2 * self.median) / spread if spread else 1
+        adjacent = values[separations == 1]
+        self.step = np.median(adjacent) if len(adjacent) > length / 2 else np.nan
+
+    def quantile(self, share: float) -> float:
+        return self.bulk[int(share * (len(self.bulk) - 1))]
+
+
 def _infer(pairs: Pairs, usual: bool) -> tuple[str, str]:
+    """A kind and the reason for it. Raises the reason to doubt."""
     separations = pairs.j - pairs.i
     listed = (separations > 0) & (pairs.values != 0)
-    values, separations = pairs.values[listed], separations[listed]
+    values = pairs.values[listed]
     if (values == 1).all():
         return "probabilities", "it has only 0 and 1"
-    distant = values[separations >= _LONG_RANGE]
-    possible = max(pairs.length - _LONG_RANGE, 0) * (pairs.length - _LONG_RANGE + 1) / 2
-    # With most pairs there, the bulk of the values is the background; else they are someone's selection.
-    coverage = len(distant) / possible if len(distant) >= 30 else 0
-    bulk = np.sort(distant if coverage else values)
-    low, median, high = (bulk[int(share * (len(bulk) - 1))] for share in (0.1, 0.5, 0.9))
-    skew = (high + low - 2 * median) / (high - low) if high > low else 1
+    seen = _Distribution(values, separations[listed], pairs.length)
+    if values.min() >= 0:
+        return _past_one(seen, usual) if values.max() > _ROUNDING else _up_to_one(seen, usual)
+    if values.max() < 0:
+        raise InputError("none is positive")
+    if seen.median < -1.5 and seen.quantile(0.8) < 0:
+        return "logits", "most values are far below 0"
+    return "couplings", "some values are negative"
 
-    if values.min() < 0:
-        if values.max() <= 0:
-            raise InputError("none is positive")
-        if median < -1.5 and bulk[int(0.8 * len(bulk))] < 0:
-            return "logits", "most values are far below 0"
-        return "couplings", "some values are negative"
 
-    if values.max() > _ROUNDING:
-        adjacent = values[separations == 1]
-        step = np.median(adjacent) if len(adjacent) > pairs.length / 2 else np.nan
-        if 2 <= step <= 8 and step < median:
-            return "distances", "the values grow with separation, in Å"
-        if step < 0.6 * median and skew < 0.4:
-            raise InputError("they grow with separation, but not as distances in Å do")
-        if np.mean(values < 2) > 0.02:
-            if usual and np.mean(values > _ROUNDING) < 0.02 and values.max() < 2 and _crowd_at_one(values):
-                return "probabilities", "the values crowd at 1, and few pass it"
-            return "couplings", "some values pass 1, and too many are small to be distances"
-        if step > median:
-            return "couplings", "some values pass 1, and they fall with separation"
-        # The best of a list of scores trail off upward; distances pile up under their cutoff.
-        if 4 <= median <= 30 and values.max() - median < 1.5 * (median - values.min()):
-            return "distances", "the values are those of residues in Å, thinning out toward the shortest"
-        raise InputError("they could be distances, or the strongest couplings")
+def _past_one(seen: _Distribution, usual: bool) -> tuple[str, str]:
+    values, median = seen.values, seen.median
+    if 2 <= seen.step <= 8 and seen.step < median:
+        return "distances", "the values grow with separation, in Å"
+    if seen.step < 0.6 * median and seen.skew < 0.4:
+        raise InputError("they grow with separation, but not as distances in Å do")
+    if usual and np.mean(values > _ROUNDING) < 0.02 and values.max() < 2 and _crowd_at_one(values):
+        return "probabilities", "the values crowd at 1, and few pass it"
+    if np.mean(values < 2) > 0.02:
+        return "couplings", "some values pass 1, and too many are small to be distances"
+    if seen.step > median:
+        return "couplings", "the values pass 1, and fall with separation"
+    if len(values) > 3 and values[0] > values[-1] and (np.diff(values) <= 0).all():
+        return "couplings", "the values pass 1, and the largest come first"
+    # The best of a list of scores trail off upward; distances pile up under their cutoff.
+    if 4 <= median <= 30 and values.max() - median < 1.5 * (median - values.min()):
+        return "distances", "the values are those of residues in Å, thinning out toward the shortest"
+    raise InputError("they could be distances, or the strongest couplings")
 
-    best = np.sort(values)[::-1]
-    if coverage > 0.75:
-        # Couplings are a bell of noise around some level, which the best pairs pass only a few times over.
-        if skew < 0.42 and low > 0.35 * median and bulk[-max(pairs.length // 4, 1)] < 10 * median:
-            return "couplings", f"the values form a bell around {median:.2g}"
-    elif (
-        not usual
-        and 0.3 < coverage < 0.7
-        and 0.2 < skew < 0.6
-        and 0.1 * median < low < 0.35 * median
-        and bulk[0] < 0.2 * low
-    ):
+
+def _up_to_one(seen: _Distribution, usual: bool) -> tuple[str, str]:
+    """Couplings are a bell of noise, which the best pairs pass only a few times over.
+
+    Probabilities pile up at the bottom, with a long tail that reaches toward 1.
+    """
+    low, median = seen.low, seen.median
+    is_bell = seen.coverage > 0.75 and seen.skew < 0.42 and low > 0.35 * median
+    if is_bell and seen.bulk[-(seen.length // 4)] < 10 * median:
+        return "couplings", f"the values form a bell around {median:.2g}"
+    is_half_bell = 0.3 < seen.coverage < 0.7 and 0.2 < seen.skew < 0.6 and 0.1 * median < low < 0.35 * median
+    # Probabilities that were thresholded or rounded stop short of 0.
+    if is_half_bell and seen.bulk[0] < 0.2 * low and not usual:
         return "couplings", "the values form half a bell, as if the negative ones were cut off"
-    if best[0] >= 0.5 and low < 0.05 * best[0] and coverage:
+    best = np.sort(seen.values)[::-1]
+    if best[0] >= 0.5 and low < 0.05 * best[0] and seen.coverage:
         return "probabilities", "most values are near 0 and none passes 1"
-    if best[0] >= 0.5 and best[min(pairs.length, len(best)) // 5] >= 0.75 * best[0]:
+    if best[0] >= 0.5 and best[min(seen.length, len(best)) // 5] >= 0.75 * best[0]:
         return "probabilities", "the best values crowd together below 1"
     if usual:
-        return (
-            "probabilities",
-            "the layout is meant for them and none passes 1, though couplings would fit too",
-        )
+        return "probabilities", "its layout is meant for them, though the values would fit couplings too"
     raise InputError("they could be weak probabilities, or couplings")
 
 

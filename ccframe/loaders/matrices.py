@@ -8,7 +8,7 @@ import numpy as np
 
 from ccframe.loaders.distograms import from_distogram
 from ccframe.loaders.kinds import Pairs, map_of
-from ccframe.loaders.table import Table, is_number
+from ccframe.loaders.table import MISSING, Table, is_number
 from ccframe.model import MAX_LENGTH, Map
 from ccframe.model.map import check_length
 from ccframe.plugin import LoadOptions, Source
@@ -22,7 +22,9 @@ class TextMatrixLoader:
         fields = table.fields(0)[1:-1] if table.rows else []
         return (
             10
-            if fields and sum(map(is_number, fields)) > 0.8 * len(fields) and "\0" not in source.head
+            if fields
+            and sum(is_number(field) or field in MISSING for field in fields) > 0.8 * len(fields)
+            and "\0" not in source.head
             else 0
         )
 
@@ -41,7 +43,7 @@ class TextMatrixLoader:
         top = [field for field in table.fields(0) if field]
         if len(top) > 2 and all(map(is_number, top[1:])) and _counts(np.array(top[1:], float)):
             table = table.without_first_row()
-        matrix = table.matrix(int(not is_number(fields[0])), len(fields))
+        matrix = table.matrix(int(fields[0] not in MISSING and not is_number(fields[0])), len(fields))
         if matrix.shape[1] == len(matrix) + 1 and _counts(matrix[:, 0]):
             matrix = matrix[:, 1:]
         if len(matrix) != matrix.shape[1]:

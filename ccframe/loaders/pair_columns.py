@@ -5,21 +5,21 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from ccframe.loaders.table import Table, is_number
+from ccframe.loaders.table import Table, is_number, plain_name
 
 # Column names, best first, and what they hold. EVcouplings' `probability` is derived from its `cn`,
 # and is 0 or 1 for nearly every pair.
 _SCORE_NAMES = {
     r"cn": "couplings",
-    r"(contact\W?_?)?(p|prob|probs|probability)": "probabilities",
-    r"apc|s_sco|r_sco|di|couplings?(\W?_?score)?": "couplings",
+    r"(contact_?)?(p|prob|probs|probability)": "probabilities",
+    r"apc|s_sco|r_sco|di|couplings?(_?score)?": "couplings",
     r"logits?": "logits",
-    r"(c[ab]\W?_?|predicted\W?_?)?(d|dist|distance)(\W?_?\(?(å|a|angstroms?)\)?)?": "distances",
+    r"(c[ab]_?|predicted_?)?(d|dist|distance)(_(å|a|angstroms?))?": "distances",
     r"score|confidence|weight|value": None,
 }
-_NOT_AN_INDEX = re.compile(r"|#|rank|index|row|id|no\.?|unnamed: 0|.*(chain|segment).*")
-_LETTER = re.compile(r"(a|aa|amino\W?_?acid)\W?_?[ij12]|ii|jj|[ij]_id")
-_CHAIN = re.compile(r"(segment|chain)\W?_?[ijab12]|[ij]_chain")
+_NOT_AN_INDEX = re.compile(r"|rank|index|row|id|no|unnamed_0|.*(chain|segment).*")
+_LETTER = re.compile(r"(a|aa|amino_?acid)_?[ij12]|ii|jj|[ij]_id")
+_CHAIN = re.compile(r"(segment|chain)_?[ijab12]|[ij]_chain")
 _BOUND = re.compile(r"d_?[12]|.*(min|max|low|upper|high).*")
 
 
@@ -54,7 +54,7 @@ def columns_of(table: Table, chosen: str | None) -> Columns:
         others = [column for column in others if not _NOT_AN_INDEX.fullmatch(table.header[column])]
     names = {table.header[column] if table.header else str(column + 1): column for column in others}
     if chosen is not None:
-        score = (names | {str(column + 1): column for column in others}).get(chosen.lower())
+        score = (names | {str(column + 1): column for column in others}).get(plain_name(chosen))
         if score is None:
             raise table.source.error(f"there is no column of scores {chosen!r}; it has {', '.join(names)}")
         if score != columns.score:
@@ -64,6 +64,10 @@ def columns_of(table: Table, chosen: str | None) -> Columns:
         if len(others) > 1:
             raise table.error(f"the scores could be in column {' or '.join(names)}; choose with --column", 0)
         columns = replace(columns, score=others[0])
+    elif (
+        columns.score is None and len(table.rows) > 1 and sum(map(is_number, table.fields(1))) > len(numeric)
+    ):
+        raise table.error("the row has no score, but the next one has", 0)
     return columns
 
 
@@ -90,7 +94,7 @@ def _by_shape(table: Table, fields: list[str], numeric: list[int]) -> Columns:
 
 def _by_name(table: Table, names: list[str], numeric: list[int]) -> Columns:
     def matching(pattern: re.Pattern[str]) -> tuple[int, ...]:
-        found = tuple(column for column, name in enumerate(names) if pattern.fullmatch(name))
+        found = tuple(column for column in others if pattern.fullmatch(names[column]))
         return found if len(found) == 2 else ()
 
     if "i" in names and "j" in names:
@@ -101,12 +105,13 @@ def _by_name(table: Table, names: list[str], numeric: list[int]) -> Columns:
         if len(indices) < 2:
             raise table.error("cannot find the two columns of residue numbers; name them i and j", 0)
     others = [column for column in range(len(names)) if column not in indices]
-    letters = tuple(column for column in matching(_LETTER) if column in others)
+    # In the order of their names, so that each letter goes with its own index.
+    indices.sort(key=names.__getitem__)
     columns = Columns(
         "pair table",
         tuple(indices),
         *_named_score(names, others),
-        letters=letters if len(letters) == 2 else (),
+        letters=tuple(sorted(matching(_LETTER), key=names.__getitem__)),
         chains=matching(_CHAIN),
     )
     if "cn" in names and "a_i" in names:

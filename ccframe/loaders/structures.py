@@ -16,9 +16,11 @@ _COORDINATE = re.compile(r" *-?(\d+\.\d*|\.\d+) *")
 _ASTRAL_CLASS = re.compile(r"REMARK +99 ASTRAL SCOPe?-sccs: *(\S+)")
 _EXPERIMENT = re.compile(r"\n(?:EXPDTA|_exptl\.method\s)(?!\s*['\"]?(?i:THEORETICAL|PREDICT|\?))")
 _PREDICTOR = re.compile(r"\n(?:TITLE|REMARK).*(?i:ALPHAFOLD|COLABFOLD|ESMFOLD).*(?i:PREDICTION)")
+# All that AlphaFold and ColabFold write above the atoms, the 1 in a column of their own; and ESMFold.
+_PREDICTOR_HEADERS = ("MODEL     1", "PARENT N/A")
 _PREDICTOR_FILE = re.compile(r"^AF-\w+-F\d+-model|relaxed_(rank|model)_\d|^ranked_\d+$")
 # A SCOPe or ECOD domain of several chains, or one of ECOD's files, which are named by a number.
-_DOMAIN_FILE = re.compile(r"(^|/)([deg]\d\w{3}\.\w(\.\w+)*|[^/]*\.pdbnum\.[^/]*)$")
+_DOMAIN_FILE = re.compile(r"(^|/)([deg]\d\w{3}\.(\w|\d+)(\.\w+)*|[^/]*\.pdbnum\.[^/]*)$")
 
 
 class PdbLoader:
@@ -41,10 +43,9 @@ class PdbLoader:
             raise source.error(f"not a valid PDB file: {str(error).splitlines()[0]}") from error
         header = text[: max(text.find("\nATOM"), 0)]
         astral = _ASTRAL_CLASS.search(header)
-        # AlphaFold and ColabFold write no header, but put the model's number in a column of their own.
         predicted = not _EXPERIMENT.search(header) and bool(
             _PREDICTOR.search(header)
-            or header.rstrip() == "\nMODEL     1"
+            or header.strip() in _PREDICTOR_HEADERS
             or _PREDICTOR_FILE.search(source.id)
         )
         options = _with_defaults(options, source, predicted, is_domain=bool(astral))
@@ -84,6 +85,8 @@ class MmcifLoader:
 
 def _check_coordinates(text: str, source: Source) -> None:
     """gemmi would read a damaged coordinate as 0."""
+    if "\0" in text:
+        raise source.error("the file is damaged: it has NUL bytes", text.count("\n", 0, text.index("\0")))
     for atom in _UNUSUAL_ATOM.finditer(text):
         record = atom[1]
         if len(record) < 54 or not all(_COORDINATE.fullmatch(record, at, at + 8) for at in (30, 38, 46)):

@@ -21,11 +21,17 @@ _SEPARATORS = re.compile(r'[\s,;|"]+')
 _WORD = re.compile(r"[^\W\d_]{4}")
 # Every file is offered to every loader, so the lines of a structure must be passed over at speed.
 _NOT_A_RECORD = re.compile(r"\n(?![A-Z]{3}[A-Z ])(.{1,200})")
+MISSING = ("", "NA")
 CASP_RECORD = re.compile(r"\W*(PFRMAT|TARGET|AUTHOR|METHOD|REMARK|MODEL|RMODE)\b")
 
 
 def is_number(field: str) -> bool:
     return _NUMBER.fullmatch(field) is not None
+
+
+def plain_name(name: str) -> str:
+    """A column's name without its case and punctuation."""
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Table:
     start: int  # the index of the first row in `lines`
     rows: list[str]
     delimiter: str | None  # None for runs of blanks
-    header: list[str] | None
+    header: list[str] | None  # plain names
     ended: bool  # by an END record
 
     @classmethod
@@ -70,13 +76,15 @@ class Table:
         if delimiter != "," and b"," in source.data:
             rows = [row.replace(",", ".") for row in rows]
         names = _split(above.lstrip("#"), delimiter)
+        fields = _split(rows[0], delimiter)
         is_header = (
-            len(names) == len(_split(rows[0], delimiter))
+            len(names) == len(fields)
+            and names[1:].count("") <= fields.count("")  # or it is a title, padded to the width
             and not CASP_RECORD.match(above)
             and not any(map(is_number, names))
             and (not above.startswith("#") or names[0] == "i")
         )
-        header = [name.lower() for name in names] if is_header else None
+        header = [plain_name(name) for name in names] if is_header else None
         return cls(source, lines, start, rows, delimiter, header, ended)
 
     @property
@@ -90,25 +98,27 @@ class Table:
         return replace(self, start=self.start + 1, rows=self.rows[1:])
 
     def matrix(self, start: int, stop: int) -> np.ndarray:
-        """These columns, which are all numbers."""
+        """These columns, which are all numbers. NaN stands for what R and pandas write for it."""
         if start == 0 and self.delimiter is None:
             with suppress(ValueError):
                 return np.loadtxt(self.rows, comments=None, ndmin=2)
-        return np.array(self.columns(range(start, stop))[start:stop]).T
+        return np.array(self.columns(range(start, stop), MISSING)[start:stop]).T
 
-    def columns(self, numeric: Sequence[int]) -> list[np.ndarray]:
+    def columns(self, numeric: Sequence[int], missing: tuple[str, ...] = ()) -> list[np.ndarray]:
         """Every column: these as numbers, the others as their first few characters."""
         width = len(self.fields(0))
         layout = np.dtype([("", "f8" if column in numeric else "U8") for column in range(width)])
         try:
             records = np.loadtxt(self.rows, layout, None, self.delimiter, quotechar='"', ndmin=1)
         except ValueError:
-            return self._columns_by_row(numeric, width)
+            return self._columns_by_row(numeric, width, missing)
         if len(records) != len(self.rows):  # an open quote took in the next rows
-            return self._columns_by_row(numeric, width)
+            return self._columns_by_row(numeric, width, missing)
         return [records[name] for name in layout.names or ()]
 
-    def _columns_by_row(self, numeric: Sequence[int], width: int) -> list[np.ndarray]:
+    def _columns_by_row(
+        self, numeric: Sequence[int], width: int, missing: tuple[str, ...]
+    ) -> list[np.ndarray]:
         """Slow, but it finds the row at fault, and bears with delimiters that trail on some rows only."""
         table = []
         for row in range(len(self.rows)):
@@ -118,7 +128,9 @@ class Table:
             if any(fields[width:]) or len(fields) <= max(numeric):
                 raise self.error(f"{len(fields)} fields, where the first row has {width}", row)
             for column in numeric:
-                if not is_number(fields[column]):
+                if fields[column] in missing:
+                    fields[column] = "nan"
+                elif not is_number(fields[column]):
                     raise self.error(f"{fields[column][:30]!r} is not a number", row)
             table.append((fields + [""] * width)[:width])
         return [
@@ -145,6 +157,8 @@ def _first_row(text: str) -> int | None:
 
 
 def _is_row(line: str) -> bool:
+    if re.search(r"[,;\t]", line):
+        line = re.sub(r"(?<=[A-Za-z]) (?=\d)", "_", line)  # "Res 1" is one cell, and no number
     fields = _SEPARATORS.split(line.strip(_FILLER))[:5]
     return (
         not fields[0].startswith(("#", ">"))

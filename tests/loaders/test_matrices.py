@@ -51,6 +51,7 @@ WRITERS = {
     "decimal commas": lambda matrix: text_matrix(matrix, ";").replace(".", ","),
     "pandas": lambda matrix: labelled(matrix, [str(at) for at in range(LENGTH)]),
     "residue labels": lambda matrix: labelled(matrix, [f"{a}{at}" for at, a in enumerate(SEQUENCE, 1)]),
+    "NA from R": lambda matrix: text_matrix(np.where(OFF_DIAGONAL, matrix, np.nan)).replace("nan", "NA"),
     "upper triangle": lambda matrix: text_matrix(np.triu(matrix)),
     "lower triangle": lambda matrix: npy(np.where(np.tri(LENGTH), matrix, np.nan)),
     "npy": lambda matrix: npy(matrix[None, :, :, None]),
@@ -77,6 +78,11 @@ def test_range_does_not_decide():
     assert ccframe.load(np.maximum(COUPLINGS - 0.3 * PROBABILITIES - 0.2, 0)).kind == "couplings"
     noisy = np.maximum(DISTANCES < 8, 0.15 * COUPLINGS) * 0.9
     assert ccframe.load(noisy).kind == "probabilities"
+
+
+def test_a_negative_mark_for_unknown_pairs_is_not_a_coupling():
+    protein = ccframe.load(np.where(DISTANCES < 20, DISTANCES, -1))
+    assert np.array_equal(np.isnan(protein.distances), DISTANCES >= 20)
 
 
 def test_logits_become_probabilities():

@@ -34,6 +34,8 @@ PROBABILITY_LISTS = {
     + rows("{i}\t{j}\t{i}_{a}\t{j}_{b}\t9\t4\t{v}"),
     "csv": "Residue 1,Residue 2,Probability\n" + rows("{i},{j},{v}"),
     "csv with a title": "My contacts,,\n,,\nres1,res2,score\n" + rows("{i},{j},{v}") + ",,\n",
+    "csv, a title and no header": "My contacts,,\n" + rows("{i},{j},{v}"),
+    "csv, with letters": "AA 2,Res 2,AA 1,Res 1,Contact probability\n" + rows("{b},{j},{a},{i},{v}"),
     "csv, quoted": '"i","j","p"\n' + rows('"{i}","{j}","{v}"'),
     "csv, reordered": "p,note,j,i\n" + rows('{v},"a, b",{j},{i}'),
     "csv from pandas": ",a,b,confidence\n" + rows("7,{i},{j},{v}"),
@@ -114,6 +116,10 @@ def test_distances_in_rr_clothing(template):
     assert np.isnan(protein.distances[0, 15])
 
 
+def test_the_top_of_a_raw_list_is_not_taken_for_distances():
+    assert read("1 9 0 8 7.5\n2 12 0 8 7.1\n3 14 0 8 6.6\n4 15 0 8 5.9\n").kind == "couplings"
+
+
 def test_of_several_thresholds_only_8_counts():
     assert_allclose(read(rows("{i} {j} 0 8 {v}\n{i} {j} 0 12 1")).scores, PROBABILITIES, atol=1e-6)
 
@@ -172,6 +178,7 @@ def test_aleigen():
         (CASP + CASP, "rows go on after"),
         ("1 9 0 3.5 0.9\n", "not a contact map"),
         (rows("{i} {j} 0 4 0.5\n{i} {j} 4 6 0.2\n{i} {j} 6 8 0.1"), "several distance bins"),
+        ("1,9,\n2,10,0.8\n", "line 1: the row has no score"),
         ("1 9 0.3 0.9\n", "column 3 or 4; choose with --column"),
         ("1,2,-2.4e-16\n1,3,1e-17\n", "degenerate"),
         ("1 9 0.31\n2 12 0.22\n3 14 0.2\n", "--kind"),

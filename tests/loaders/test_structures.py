@@ -156,13 +156,14 @@ def test_only_predictions_are_masked_and_keep_their_positions(text, name, option
         (trace().replace(" 1.500", "1.5x00"), {}, "line 2: the atom record has"),
         (mmcif(trace())[:-20], {}, r"line \d+: damaged or truncated mmCIF"),
         (mmcif(trace()).replace(" 28.5 ", " ? "), {}, "residue 20 are not numbers"),
+        (trace().replace("ATOM", "\0" * 4, 1), {}, "line 1: the file is damaged"),
         (trace(" ") + trace(" ", shift=30), {}, "two residues of one chain"),
         (COMPLEX, {"chain": "C"}, "no protein chain 'C'; it has A, B"),
         (trace(), {"chain": "C"}, "no protein chain 'C'; it has A"),
         (trace(), {"model": 2}, "no model 2"),
         ("".join(atom(number, CA[0]) for number in range(5001)), {}, "past the limit"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_refusals(text, options, message):
     with pytest.raises(InputError, match=message):
