@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 
 from ccframe.build.spool import concatenate_on_disk
 from ccframe.build.workers import Progress, map_chunks
-from ccframe.model import CcframeError, Contacts, Map, MapSet, OptionError, PluginError
-from ccframe.model.alignment import offsets_of
+from ccframe.model import CcframeError, Map, MapSet, OptionError, PluginError
 from ccframe.plugin import Aligner, Settings, Templates
 from ccframe.plugin.settings import Mode
-from ccframe.plugin.templates import Arrays
+from ccframe.plugin.templates import Arrays, FromMaps
 
 
 def derive(
@@ -65,30 +64,20 @@ class _LargeTemplates(Templates):
         super().__init__(maps, representation)
         self._scratch, self._threads, self._progress = scratch, threads, progress
 
-    def derived(self, plugin: str, parameters: Any, compute: Callable[[], Arrays]) -> Arrays:
-        if plugin == "contacts":
-            return super().derived(
-                plugin, parameters, lambda: self.in_parts(lambda w: Contacts.of(w)._asdict())
-            )
-        return super().derived(plugin, parameters, compute)
-
-    def in_parts(self, compute: Callable[[Iterator[np.ndarray]], Arrays]) -> Arrays:
+    def _gather(self, compute: FromMaps) -> Arrays:
         arrays = concatenate_on_disk(self._parts(compute), self._scratch)
-        for name in arrays:
-            if name.endswith("first_rows"):
-                arrays[name] = offsets_of(arrays[name.removesuffix("first_rows") + "lengths"])[:-1]
+        if "first_rows" in arrays:  # of Contacts, which counts them from the start of each part
+            arrays["first_rows"] = self.maps.offsets[:-1].copy()
         return arrays
 
-    def _parts(self, compute: Callable[[Iterator[np.ndarray]], Arrays]) -> Iterator[Arrays]:
+    def _parts(self, compute: FromMaps) -> Iterator[Arrays]:
         done = 0
-        for count, part in map_chunks(partial(_part, compute, self.representation), self.maps, self._threads):
+        for count, part in map_chunks(partial(_part, compute), self.maps, self._threads):
             yield part
             done += count
             if self._progress:
                 self._progress(done, len(self))
 
 
-def _part(
-    compute: Callable[[Iterator[np.ndarray]], Arrays], representation: str | None, maps: list[Map]
-) -> tuple[int, Arrays]:
-    return len(maps), compute(template.to_dense(representation) for template in maps)
+def _part(compute: FromMaps, maps: list[Map]) -> tuple[int, Arrays]:
+    return len(maps), compute(maps)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ccframe.model import Contacts, Map, MapSet
 
 Arrays = Mapping[str, np.ndarray]
+FromMaps = Callable[[Iterable[Map]], Arrays]
 
 _log = logging.getLogger("ccframe")
 _CONTACTS_VERSION = 1  # raise it when a representation's weights or the layout of Contacts change
@@ -52,9 +54,8 @@ class Templates:
         """These templates' weights, sparse, in the order given."""
         if self.representation == "distance":  # dense, and too large to keep for a whole library
             return Contacts.of(map(self.dense, indices))
-        arrays = self.derived(
-            "contacts", _CONTACTS_VERSION, lambda: Contacts.of(map(self.dense, range(len(self))))._asdict()
-        )
+        compute = partial(self._gather, partial(_contacts, self.representation))
+        arrays = self.derived("contacts", _CONTACTS_VERSION, compute)
         return Contacts(**arrays).take(indices)
 
     def derived(self, plugin: str, parameters: Any, compute: Callable[[], Arrays]) -> Arrays:
@@ -62,8 +63,20 @@ class Templates:
 
         `parameters` is anything whose repr changes when the result would: a version, option values.
         """
-        key = hashlib.sha256(repr((self.representation, parameters)).encode()).hexdigest()[:16]
-        path = f"{plugin}/{key}"
+        return self._arrays(plugin, (self.representation, parameters), compute)
+
+    def derived_by_map(self, plugin: str, parameters: Any, compute: FromMaps) -> Arrays:
+        """Like `derived`, for rows that depend on one map each, and not on the representation.
+
+        A build calls `compute` on parts of the library, in other processes, and concatenates the arrays.
+        """
+        return self._arrays(plugin, parameters, partial(self._gather, compute))
+
+    def _gather(self, compute: FromMaps) -> Arrays:
+        return compute(self.maps)
+
+    def _arrays(self, plugin: str, key: Any, compute: Callable[[], Arrays]) -> Arrays:
+        path = f"{plugin}/{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
         with self._lock:
             if path not in self._known:
                 arrays = self._stored(path) if self._stored else None
@@ -80,3 +93,7 @@ class Templates:
                     array.flags.writeable = False
                 self._known[path] = arrays
             return self._known[path]
+
+
+def _contacts(representation: str | None, maps: Iterable[Map]) -> Arrays:
+    return Contacts.of(template.to_dense(representation) for template in maps)._asdict()
