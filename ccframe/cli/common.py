@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
@@ -61,6 +62,13 @@ def method_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def names(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
     """The callback of an option whose values may be repeated or separated by commas."""
     return [name.strip() for each in given for name in each.split(",")]
+
+
+def check_output(output: str | None, inputs: Iterable[str | Path | None]) -> None:
+    if output and not Path(output).is_dir():
+        for path in filter(None, inputs):
+            if Path(path).resolve() == Path(output).resolve():
+                raise click.UsageError(f"-o would overwrite {path}, which this command uses")
 
 
 @contextmanager

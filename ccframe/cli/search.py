@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from ccframe import CcframeError, Hits, merge_hits, search_many
-from ccframe.cli.common import SOME_SKIPPED, method_options, names, progress_bar, threads_option
+from ccframe.cli.common import SOME_SKIPPED, check_output, method_options, names, progress_bar, threads_option
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import Output, output_options
 from ccframe.search.choices import DEFAULT_TOP
@@ -91,7 +91,7 @@ def command(
     if merge and keywords["shard"]:
         raise click.UsageError("--merge needs all the predictions, so it cannot go with --shard")
     index = _index(db, no_db)
-    _check_output(output, [*queries, *library, index, keywords["exclude"]])
+    check_output(output.path, [*queries, *library, index, keywords["exclude"]])
     searched = skipped = 0
 
     def skip(error: CcframeError) -> None:
@@ -131,10 +131,3 @@ def _index(db: str | None, no_db: bool) -> str | Path | None:
         _log.warning("this folder is read-only, so no results index is kept; --db puts one elsewhere")
         return None
     return DEFAULT_INDEX
-
-
-def _check_output(output: Output, used: Iterable[str | Path | None]) -> None:
-    if output.path and not Path(output.path).is_dir():
-        for path in filter(None, used):
-            if Path(path).resolve() == Path(output.path).resolve():
-                raise click.UsageError(f"-o would overwrite {path}, which this search uses")

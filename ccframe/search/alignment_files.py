@@ -14,7 +14,7 @@ from ccframe.plugin.toolkit import pairs_of_rows
 
 _TM_ALIGN = re.compile(r'^\(":" denotes.*\n(\S+)[ \t]*\n.*\n(\S+)', re.MULTILINE)
 _MAP_ALIGN = re.compile(r"^MAX\s.*", re.MULTILINE)
-_POSITION = re.compile(r"\d{1,9}", re.ASCII)
+_NUMBER = re.compile(r"\d{1,9}(\.\d*)?(e\+?\d\d?)?", re.ASCII | re.IGNORECASE)  # NumPy saves 1 as 1.0e+00
 _FORMATS = "aligned FASTA, the output of TM-align, US-align or map_align, or two positions a line"
 
 
@@ -94,14 +94,15 @@ def _start(row: str, protein: Map) -> int:
 
 
 def _listed_pairs(lines: Sequence[tuple[int, str]], query: Map, template: Map) -> np.ndarray:
-    pairs = [(0, 0)]
+    pairs, swapped = [(0, 0)], False
     for number, line in lines:
         fields = re.findall(r'[^\s,;:"]+', line)
-        if len(pairs) == 1 and not any(map(_POSITION.fullmatch, fields)):
-            continue  # a title, or the names of the columns
-        if len(fields) != 2 or not all(map(_POSITION.fullmatch, fields)):
+        if len(pairs) == 1 and not any(map(_NUMBER.fullmatch, fields)):  # a title, or the names of columns
+            swapped = [name.lower() for name in fields] == ["template", "query"]
+            continue
+        if len(fields) != 2 or not all(_NUMBER.fullmatch(x) and float(x).is_integer() for x in fields):
             raise InputError(f"line {number} cannot be read; an alignment is {_FORMATS}")
-        i, k = map(int, fields)
+        i, k = (int(float(x)) for x in (fields[::-1] if swapped else fields))
         if not (0 < i <= len(query) and 0 < k <= len(template)):
             raise InputError(
                 f"line {number}: {i} {k} is out of range; positions count from 1, "

@@ -109,12 +109,12 @@ def _extent(alignments: Alignments, query_length: int, template_lengths: np.ndar
 
 def _leading_folds(search: PartSearch, parts: Sequence[Found]) -> list[dict[str, Any]]:
     """`Hits.leading_folds` of the rankings before any cut, since the runner-up is often below it."""
-    leaders, classes = [], search.targets.classes
+    leaders, classes, names = [], search.targets.classes, (RC, EVALUE, search.method.scorer)
     for domain, found in enumerate(parts, 1):
         folds = classes["fold"][found.templates]
         rivals = np.flatnonzero(folds != folds[0]) if folds[:1].any() else np.arange(1, len(found))
         for row in [0, *rivals[:1].tolist()][: len(found)]:
-            scores = {name: found.columns[name].item(row) for name in (RC, EVALUE) if name in found.columns}
+            scores = {name: found.columns[name].item(row) for name in names if name in found.columns}
             leaders.append(
                 {
                     "template": search.targets.ids[found.templates[row]],

@@ -36,7 +36,10 @@ class Exclusions:
 
 
 def read_exclusions(path: str | os.PathLike[str]) -> Exclusions:
-    """Lines of a query and its templates; or, for every query, one template a line."""
+    """Lines of a query and its templates; or, for every query, one template a line.
+
+    A table whose header names the columns `query` and `template`, as that of hits does, may have others too.
+    """
     try:
         text = Path(path).read_text("utf-8-sig")
     except UnicodeDecodeError:
@@ -48,9 +51,20 @@ def read_exclusions(path: str | os.PathLike[str]) -> Exclusions:
     rows = [list(filter(None, row)) for row in names if any(row)]
     if all(len(row) == 1 for row in rows):
         return Exclusions.of(row[0] for row in rows)
+    for start, row in enumerate(rows):
+        if {"query", "template"} <= set(header := [name.lower() for name in row]):
+            rows = rows[start + 1 :]
+            if header != ["query", "template"]:
+                rows = [_cells(path, row, header) for row in rows]
+            break
     templates: dict[str, set[str]] = {}
     for query, *ids in rows:
         templates.setdefault(query, set()).update(ids)
-    if templates.get("query") == {"template"}:  # the header
-        del templates["query"]
     return Exclusions.of(templates)
+
+
+def _cells(path: str | os.PathLike[str], row: list[str], header: list[str]) -> list[str]:
+    try:
+        return [row[header.index("query")], row[header.index("template")]]
+    except IndexError:
+        raise InputError(f"{path}: the row {' '.join(row)!r} lacks its query or its template") from None

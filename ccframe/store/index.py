@@ -20,21 +20,9 @@ FORMAT_VERSION = 1
 SCHEMA = Path(__file__).with_name("results.sql")
 
 RESERVED_COLUMNS = (
-    *(
-        "query",
-        "template",
-        "library",
-        "rank",
-        "label",
-        "fold",
-        "fold_name",
-        "qstart",
-        "qend",
-        "tstart",
-        "tend",
-    ),
-    *("qcov", "tcov", "alnlen", "qlen", "tlen", "domain", "domain_range", "domain_rank"),
-    *("answer", "alignment", "second_score", "prediction"),
+    *("query", "template", "library", "rank", "label", "fold", "fold_name", "prediction"),
+    *("qstart", "qend", "tstart", "tend", "qcov", "tcov", "alnlen", "qlen", "tlen"),
+    *("domain", "domain_range", "domain_rank", "answer", "alignment", "second_score"),
 )
 """The names that no plugin's column can have."""
 

@@ -67,6 +67,7 @@ CREATE TABLE hits (  -- those reported; other scorers and statistics add their c
     label TEXT,
     fold TEXT,
     fold_name TEXT,
+    fold_score REAL,
     rc REAL,
     evalue REAL,
     aligner_score REAL,
@@ -137,7 +138,7 @@ FROM runs;
 
 CREATE VIEW hit_list AS
 SELECT
-    run, name AS query, rank, template, rc, evalue, hits.label, fold, fold_name, aligner_score,
+    run, name AS query, rank, template, fold_score, rc, evalue, hits.label, fold, fold_name, aligner_score,
     nullif(qstart + 1, 0) AS qstart, nullif(qend + 1, 0) AS qend,
     nullif(tstart + 1, 0) AS tstart, nullif(tend + 1, 0) AS tend,
     qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, representation, answer
@@ -147,5 +148,5 @@ CREATE VIEW best_hits AS  -- of each domain of each query
 SELECT * FROM hit_list WHERE domain_rank = 1;
 
 CREATE VIEW fold_queries AS  -- which queries hit which folds, each by its best hit
-SELECT fold, fold_name, run, query, min(rank) AS rank, template, rc, evalue, count(*) AS hits
+SELECT fold, fold_name, run, query, min(rank) AS rank, template, fold_score, rc, evalue, count(*) AS hits
 FROM hit_list WHERE fold IS NOT NULL GROUP BY fold, run, query;

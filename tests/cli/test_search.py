@@ -4,10 +4,8 @@ import json
 import resource
 import shutil
 import signal
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
@@ -15,7 +13,7 @@ from click.testing import CliRunner
 import ccframe
 from ccframe import examples
 from ccframe.cli import main
-from tests.search.fixtures import COMMAND, environment_with
+from tests.search.fixtures import COMMAND, environment_with, whole_queries
 
 
 @pytest.fixture
@@ -55,15 +53,8 @@ def test_the_options_reach_the_search(search, tmp_path):
     (tmp_path / "left_out").write_text("1znf 1znf\n")
     result = search(
         *(structure("1znf"), "--db", "other.db", "--fast", "--exhaustive", "--no-split", "--scorer", "rc"),
-        *(
-            "--representation",
-            "binary",
-            "--stats",
-            "pvalue,permutation",
-            "--set",
-            "alpha=0.5",
-            "--significant",
-        ),
+        *("--representation", "binary", "--stats", "pvalue,permutation"),
+        *("--set", "alpha=0.5", "--significant"),
         *("--library-size", 99, "--exclude", "left_out", "--range", "2-24", "--threads", 1, "--shard", "1/2"),
     )
     assert {"alignment_z", "log10_pvalue_query"} <= set(rows(result)[0])
@@ -73,11 +64,8 @@ def test_the_options_reach_the_search(search, tmp_path):
         run = results.run()
     expected = {"mode": "fast", "exhaustive": True, "split": False, "scorer": "rc", "library_size": 99}
     assert expected.items() <= run.settings.items()
-    assert (run.settings["options"]["alpha"], run.settings["representation"], run.shards) == (
-        0.5,
-        "binary",
-        2,
-    )
+    assert (run.settings["options"]["alpha"], run.settings["representation"]) == (0.5, "binary")
+    assert run.shards == 2
 
 
 def test_merge(search):
@@ -144,14 +132,9 @@ def test_compare(run, tmp_path):
 
     (tmp_path / "pairs").write_text("".join(f"{i} {i + 1}\n" for i in range(1, 20)))
     (row,) = rows(run("compare", a, b, "--alignment", "pairs", "--stats", "permutation", "--b-range", "1-20"))
-    assert [row[name] for name in ("qstart", "qend", "tstart", "tend", "qlen", "tlen")] == [
-        "1",
-        "19",
-        "2",
-        "20",
-        "25",
-        "20",
-    ]
+    extent = [int(row[name]) for name in ("qstart", "qend", "tstart", "tend", "qlen", "tlen")]
+    assert extent == [1, 19, 2, 20, 25, 20]
+    assert "would overwrite pairs" in run("compare", a, b, "--alignment", "pairs", "-o", "pairs").stderr
 
 
 def test_plugins_lists_what_is_registered_and_what_failed(tmp_path):
@@ -176,29 +159,16 @@ def test_help_imports_nothing_heavy():
 
 def assert_whole(db, top):
     """Return how many queries the index holds."""
-    with closing(sqlite3.connect(db)) as connection:
-        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        sizes = "SELECT (SELECT count(*) FROM hits WHERE hits.answer = queries.answer) FROM queries"
-        assert {size for (size,) in connection.execute(sizes)} == {top}
-        return connection.execute("SELECT count(DISTINCT answer) FROM queries").fetchone()[0]
+    sizes = whole_queries(db)
+    assert set(sizes.values()) == {top}
+    return len(sizes)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_search_goes_on(example_library, tmp_path, stop):
     queries, db = sorted(examples.STRUCTURES.iterdir())[:8], tmp_path / "ccframe.db"
-    command = [
-        *COMMAND,
-        "search",
-        *queries,
-        "-l",
-        example_library.path,
-        "--db",
-        db,
-        "--no-split",
-        "--top",
-        "35",
-    ]
-    command += ["--aligner", "rigid", "--set", "pause=0.005", "--threads", "2"]
+    command = [*COMMAND, "search", *queries, "-l", example_library.path, "--db", db, "--no-split"]
+    command += ["--top", "35", "--aligner", "rigid", "--set", "pause=0.005", "--threads", "2"]
     keywords = {"env": environment_with(tmp_path, toys="tests.search.toys"), "text": True}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **keywords) as process:
         process.stdout.readline()
@@ -226,5 +196,5 @@ def test_a_full_disk_keeps_whole_queries(search, example_library, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert full.exit_code == 1
     assert full.stderr.splitlines()[-1].startswith("Error: ccframe.db: cannot write the results index")
-    assert 0 < assert_whole("ccframe.db", 10) < 35
+    assert 0 < assert_whole(tmp_path / "ccframe.db", 10) < 35
     assert search(*arguments).stdout == expected

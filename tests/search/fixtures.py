@@ -1,7 +1,9 @@
 """Fixtures of the tests of searching, of its index and of its commands."""
 
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -42,3 +44,14 @@ def environment_with(folder, **plugins):
     points = "".join(f"{name} = {module}\n" for name, module in plugins.items())
     (metadata / "entry_points.txt").write_text(f"[ccframe]\n{points}")
     return {**os.environ, "PYTHONPATH": os.pathsep.join([str(folder), str(ROOT)])}
+
+
+def whole_queries(db):
+    """Check an index's integrity, and return how many hits it holds for each query."""
+    with closing(sqlite3.connect(db)) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert connection.execute("PRAGMA foreign_key_check").fetchall() == []
+        if not db.stat().st_size:
+            return {}
+        sizes = "SELECT name, (SELECT count(*) FROM hits WHERE hits.answer = queries.answer) FROM queries"
+        return dict(connection.execute(sizes))

@@ -10,6 +10,7 @@ from ccframe.search.exclusions import read_exclusions
         "q1 a b\nq2 c\n* z\n",
         "\ufeffquery\ttemplate\r\nq1\ta\r\n\r\nq1\tb\r\nq2\tc\r\n*\tz",
         '# mine\n"q1";"a";"b"\n;;\nq2;c;\n*;z;\n',
+        "My list\nTemplate,Query,note\na,q1,same family\nb,q1,\nc,q2,\nz,*,\n",
         "q1\ta,b,z\nq2\tc, z\nq3\n*\tz\n",
     ],
 )
@@ -26,6 +27,9 @@ def test_one_column_holds_for_every_query(tmp_path):
 
 def test_files_that_cannot_be_read(tmp_path):
     with pytest.raises(InputError, match="list: No such file"):
+        read_exclusions(tmp_path / "list")
+    (tmp_path / "list").write_text("template query\na\n")
+    with pytest.raises(InputError, match="the row 'a' lacks"):
         read_exclusions(tmp_path / "list")
     (tmp_path / "list").write_text("q a", "utf-16")
     with pytest.raises(InputError, match="UTF-8"):

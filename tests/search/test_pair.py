@@ -79,6 +79,7 @@ A, B = (Map(id, "weights", scores=np.eye(len(s)), sequence=s) for id, s in (("a"
         '(":" denotes aligned residue pairs)\nMKV-LAG-\n :: ::  \n-KVWLA-G\n\n',
         "TMP 0_1 3 0:0\nMAX 0_2_0\ta.map\tb.map\t3\t-1.5\t2.5\t4\t1:0\t2:1\t3:3\t4:4\n",
         "2 1\n3 2\n4 4\n5 5",
+        "Template,Query\n1.0,2.0\n2.000e+00,3.000e+00\n4,4\n5,5\n",
         '\ufeff"query";"template"\r\n2;1\r\n3;2\r\n;\r\n4;4\r\n5;5\r\n',
     ],
 )
