@@ -45,8 +45,8 @@ _LAYOUTS = (
     ),
     _Layout("CATH's names", "cath", re.compile(r"(?P<label>\d+(\.\d+)*)\s+\S+\s+:(?P<name>.*)")),
 )
-_ECOD_ROW = re.compile(r"\d+\t(?P<id>e[^\t]+)\t[^\t]*\t(?P<label>\d+(\.\d+){2,3})\.?\t.*")
-_ECOD_HEADER = re.compile(r"^#?uid\tecod_domain_id\t.*", re.MULTILINE)
+_ECOD_ROW = re.compile(r"\d+\t(?P<id>[^\t]+)\t[^\t]*\t(?P<label>\d+(\.\d+){2,3})\.?\t.*")
+_ECOD_HEADER = re.compile(r"^#?uid\tecod_domain_id\t.*", re.MULTILINE | re.IGNORECASE)
 _ECOD_NO_NAME = re.compile(r"|NO_[XHTF]_NAME|F_UNCLASSIFIED")
 
 
@@ -116,7 +116,7 @@ def _read_layout(layout: _Layout, rows: Rows, name: str) -> _Table:
 
 def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
     table = _Table("ecod", {}, {})
-    header = found[0].split() if (found := _ECOD_HEADER.search(text)) else []
+    header = found[0].lower().split() if (found := _ECOD_HEADER.search(text)) else []
     rows = [row for row in rows if not _ECOD_HEADER.match(row[1])]
     for place, match in _matches(_ECOD_ROW, rows, name, "ECOD's domains.txt"):
         cells = match[0].split("\t")
@@ -141,7 +141,7 @@ def _read_plain(rows: Rows, name: str, scheme: str | None) -> _Table:
         except csv.Error as error:
             raise InputError(f"{place}: {error}") from error
         cells = [cell.strip() for cell in cells]
-        if not header and "label" in (lowered := [cell.lower() for cell in cells]):
+        if not header and "label" in (lowered := [cell.lower().replace(" ", "_") for cell in cells]):
             header = lowered
             table.labels.clear()  # whatever stood above was a title
         elif header:

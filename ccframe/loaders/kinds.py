@@ -74,7 +74,7 @@ def map_of(
 
 
 class _Distribution:
-    """Of the non-zero values off the diagonal. The quantiles are of the distant pairs, if there are enough."""
+    """Of the non-zero values off the diagonal. Quantiles are of the distant pairs, if there are enough."""
 
     def __init__(self, values: np.ndarray, separations: np.ndarray, length: int) -> None:
         self.values, self.length = values, length

@@ -53,6 +53,9 @@ class TextMatrixLoader:
             )
         is_ccmpred = "\n#>META>" in source.text
         protein = from_matrix(matrix, source, options, "couplings" if is_ccmpred else None)
+        if ".cut." in source.name and not options.sequence:
+            note = "GREMLIN leaves out gapped columns; its .cut file, given as --sequence, puts them back"
+            protein = replace(protein, notes=(*protein.notes, note))
         return [replace(protein, format="CCMpred matrix" if is_ccmpred else "text matrix")]
 
 

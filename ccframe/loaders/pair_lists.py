@@ -45,6 +45,8 @@ class PairListLoader:
                     "the file is truncated: it stops within a row, without END", len(table.rows) - 1
                 )
             notes = ("there is no END record, so the file may be truncated",)
+        elif not table.ended and not source.text.endswith("\n"):
+            notes = ("its last row has no line end, so the file may be truncated",)
         columns = columns_of(table, options.column)
         if is_casp:
             name = "CASP RR, RMODE 2" if columns.bins else "CASP RR"
@@ -135,7 +137,12 @@ def _values(rows: _Rows, options: LoadOptions) -> tuple[_Rows, np.ndarray, str |
     """The rows that count, a number for each, its kind if the layout tells it, and notes."""
     columns = rows.columns
     if columns.score is None:
-        return rows, np.ones(len(rows.chosen)), "probabilities", ()
+        return (
+            rows,
+            np.ones(len(rows.chosen)),
+            "probabilities",
+            ("it has no scores, so every pair is a contact",),
+        )
     (scores,) = rows[(columns.score,)]
     if not columns.bounds:
         return rows, scores, columns.kind, ()

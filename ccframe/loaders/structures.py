@@ -84,9 +84,13 @@ class MmcifLoader:
 
 
 def _check_coordinates(text: str, source: Source) -> None:
-    """gemmi would read a damaged coordinate as 0."""
+    """gemmi would read a damaged coordinate as 0, and a truncated file as a shorter chain."""
     if "\0" in text:
         raise source.error("the file is damaged: it has NUL bytes", text.count("\n", 0, text.index("\0")))
+    before, _, last = text[-200:].rpartition("\n")
+    # A file's atom records are equally long, but for a charge.
+    if last and "ATOM".startswith(last[:4]) and len(last) < len(before.rpartition("\n")[2].rstrip()) - 2:
+        raise source.error("the file is truncated: the atom record is cut short", text.count("\n"))
     for atom in _UNUSUAL_ATOM.finditer(text):
         record = atom[1]
         if len(record) < 54 or not all(_COORDINATE.fullmatch(record, at, at + 8) for at in (30, 38, 46)):

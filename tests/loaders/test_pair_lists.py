@@ -120,6 +120,11 @@ def test_the_top_of_a_raw_list_is_not_taken_for_distances():
     assert read("1 9 0 8 7.5\n2 12 0 8 7.1\n3 14 0 8 6.6\n4 15 0 8 5.9\n").kind == "couplings"
 
 
+def test_doubts_are_noted():
+    assert "every pair is a contact" in str(read("1 9\n2 12\n").notes)
+    assert "may be truncated" in str(read("1 9 0 8 0.95\n2 12 0 8 0.9").notes)
+
+
 def test_of_several_thresholds_only_8_counts():
     assert_allclose(read(rows("{i} {j} 0 8 {v}\n{i} {j} 0 12 1")).scores, PROBABILITIES, atol=1e-6)
 
@@ -127,7 +132,7 @@ def test_of_several_thresholds_only_8_counts():
 def test_pairs_without_scores_are_contacts():
     protein = read("1 9\n4 12 \n")
     assert np.argwhere(np.triu(protein.scores) == 1).tolist() == [[0, 8], [3, 11]]
-    assert "count from 1" in protein.notes[0]
+    assert "count from 1" in protein.notes[1]
 
 
 def test_options_settle_the_base_the_column_and_the_length():

@@ -152,7 +152,8 @@ def test_only_predictions_are_masked_and_keep_their_positions(text, name, option
     [
         ("HEADER    A DOMAIN\nEND\n", {}, "header without atoms"),
         (atom(1, CA[0], name="P", residue="DA"), {}, "no protein"),
-        (trace()[:-30], {}, "line 40: the atom record is cut short"),
+        (trace()[:-10], {}, "line 40: the file is truncated"),
+        (trace()[:-30], {}, "line 40: .*the atom record is cut short"),
         (trace().replace(" 1.500", "1.5x00"), {}, "line 2: the atom record has"),
         (mmcif(trace())[:-20], {}, r"line \d+: damaged or truncated mmCIF"),
         (mmcif(trace()).replace(" 28.5 ", " ? "), {}, "residue 20 are not numbers"),
@@ -163,7 +164,7 @@ def test_only_predictions_are_masked_and_keep_their_positions(text, name, option
         (trace(), {"model": 2}, "no model 2"),
         ("".join(atom(number, CA[0]) for number in range(5001)), {}, "past the limit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_refusals(text, options, message):
     with pytest.raises(InputError, match=message):
