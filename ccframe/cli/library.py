@@ -16,6 +16,7 @@ from ccframe.build.download import DATABASES
 from ccframe.build.ingest import warn_skipped
 from ccframe.cli.common import SOME_SKIPPED, progress_bar, threads_option
 from ccframe.cli.load_options import load_options
+from ccframe.cli.output import print_records
 from ccframe.inputs import iter_sources
 from ccframe.model.classification import LEVELS
 from ccframe.plugin import Settings
@@ -159,9 +160,8 @@ def info(library: Path, format: str, listing: bool) -> None:
         opened.derived(group)
     if listing:
         labels = opened.classification.labels
-        click.echo("id\tlabel\tlength\tsource")
-        for id, length, source in zip(opened.ids, opened.maps.lengths, opened.maps.sources, strict=True):
-            click.echo(f"{id}\t{labels.get(id, '')}\t{length}\t{source}")
+        columns = opened.ids, map(labels.get, opened.ids), opened.maps.lengths.tolist(), opened.maps.sources
+        print_records(("id", "label", "length", "source"), list(zip(*columns, strict=True)), "tsv")
     elif format == "json":
         click.echo(json.dumps(opened.info(), indent=2))
     else:

@@ -93,6 +93,11 @@ class Hits(Sequence[Hit]):
         values = {name: None if value != value else value for name, value in row.items()}
         return Hit(values, self.alignments[index], self, index)
 
+    @property
+    def scorer(self) -> str:
+        """The name of the column that ranks them."""
+        return self.info.get("scorer", "rc")
+
     def take(self, indices: np.ndarray | slice) -> Hits:
         """The hits at these indices, or where this mask is true."""
         indices = np.arange(len(self))[indices]
@@ -103,7 +108,9 @@ class Hits(Sequence[Hit]):
         """A column as plain Python values, with None for missing ones, or for all if it is absent."""
         if name not in self.columns:
             return [None] * len(self)
-        return [None if value != value else value for value in self.columns[name].tolist()]
+        column = self.columns[name]
+        missing = column != column
+        return (np.where(missing, np.array(None), column) if missing.any() else column).tolist()
 
     def by_fold(self) -> Hits:
         """Each domain's best hit in each fold, with the number of hits that it stands for as `fold_hits`.
@@ -127,7 +134,7 @@ class Hits(Sequence[Hit]):
         for row, domain in enumerate(folds.values("domain")):
             seen[domain] += 1
             if seen[domain] <= 2:
-                leaders.append({name: folds[row].columns.get(name) for name in _FOLD_SUMMARY})
+                leaders.append({name: folds[row].columns.get(name) for name in (*_FOLD_SUMMARY, self.scorer)})
         return leaders
 
     def to_pandas(self) -> pd.DataFrame:

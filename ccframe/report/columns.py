@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from ccframe.model import Hit, Hits, OptionError
 from ccframe.report.pairwise import Pairwise
@@ -17,18 +20,13 @@ STANDARD = (
 )
 BLAST = ("query", "target", "fident", "alnlen", "mismatch", "gapopen", *POSITIONS, "evalue", "bits")
 
-_WHOLE_NUMBERS = {"rank", "alnlen", "qlen", "tlen", "domain", "domain_rank"}
+_SUPERPOSITION = ("rmsd", "qtmscore", "ttmscore")
 _FROM_INFO = ("aligner", "scorer", "representation", "mode")
 _FROM_PAIRWISE = (
     *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
-    *("qauthor", "tauthor", "tfile", "rmsd", "qtmscore", "ttmscore"),
+    *("qauthor", "tauthor", "tfile", *_SUPERPOSITION),
 )
 DERIVED = ("target", "bits", *_FROM_INFO, *_FROM_PAIRWISE)
-
-
-def sort_key(hits: Hits) -> str:
-    """The name of the column that ranks these hits."""
-    return hits.info.get("scorer", "rc")
 
 
 def stored_names(hits: Hits) -> list[str]:
@@ -41,6 +39,13 @@ def check_names(names: Iterable[str], hits: Hits) -> None:
     for name in names:
         if name not in known:
             raise OptionError(f"unknown column {name!r}; choose from {', '.join(known)}")
+
+
+def with_superposition(hit: Hit) -> Hits:
+    """One comparison can afford the columns that a long list gets only on request."""
+    pairwise, alone = Pairwise(hit), hit.alone
+    added = {name: np.array([getattr(pairwise, name)], float) for name in _SUPERPOSITION}
+    return replace(alone, columns=alone.columns | added)
 
 
 class Printed:
@@ -56,17 +61,15 @@ class Printed:
 
     def __getitem__(self, name: str) -> list[Any]:
         hits = self.hits
-        if name in POSITIONS:
-            return [None if value is None or value < 0 else int(value) + 1 for value in hits.values(name)]
-        if name in _WHOLE_NUMBERS:
-            return [None if value is None else int(value) for value in hits.values(name)]
+        if name in POSITIONS:  # -1 where nothing is aligned
+            return [None if value is None or value < 0 else value + 1 for value in hits.values(name)]
         if name in hits.columns or name not in DERIVED:
             return hits.values(name)
         if name == "target":
             return hits.values("template")
         if name == "bits":
             sign = 1 if hits.info.get("higher_is_better", True) else -1
-            return [None if score is None else sign * score for score in hits.values(sort_key(hits))]
+            return [None if score is None else sign * score for score in hits.values(hits.scorer)]
         if name in _FROM_INFO:
             return [hits.info.get(name)] * len(hits)
         return [getattr(pairwise, name) for pairwise in self.pairwise]

@@ -44,9 +44,16 @@ def _json_query(hits: Hits, names: Sequence[str]) -> dict[str, Any]:
         "query": hits.query.id,
         "length": len(hits.query),
         "info": {key: value for key, value in hits.info.items() if key != "leading_folds"},
-        "verdicts": [{**asdict(one), "status": one.status, "text": str(one)} for one in verdicts(hits)],
+        "verdicts": [
+            {**asdict(one, dict_factory=_finite_fields), "status": one.status, "text": str(one)}
+            for one in verdicts(hits)
+        ],
         "hits": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
     }
+
+
+def _finite_fields(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {name: finite(value) for name, value in fields}
 
 
 def finite(value: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ccframe.model import Hits
-from ccframe.report.columns import STANDARD, Printed, sort_key, stored_names
+from ccframe.report.columns import STANDARD, Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
@@ -29,7 +29,7 @@ _LEAST_CUT_WIDTH = 20
 def method(hits: Hits) -> str:
     """How the hits were got, in a line."""
     named = [f"{key} {hits.info[key]}" for key in ("aligner", "mode", "representation") if hits.info.get(key)]
-    return ", ".join([*named, f"ranked by {sort_key(hits)}"])
+    return ", ".join([*named, f"ranked by {hits.scorer}"])
 
 
 def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
@@ -53,7 +53,7 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     printed = Printed(hits)
     if names is None:
         names = [name for name in stored_names(hits) if name != "rank" and not name.startswith("domain")]
-        names += ["rmsd", "qtmscore", "ttmscore", "aligner", "representation"]
+        names += ["aligner", "representation"]
     width = max(map(len, names))
     for name in names:
         if text := texts(printed[name], "%.4g", printable)[0]:
@@ -65,7 +65,7 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
 def _default_names(hits: Hits) -> list[str]:
     split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
     extra = [name for name in hits.columns if name not in STANDARD]
-    names = ["rank", *split, "template", "label", sort_key(hits), "rc", "evalue", *extra]
+    names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", *extra]
     names += ["qstart", "qend", "tstart", "tend", "qcov", "tcov", "fold_name"]
     return [name for name in dict.fromkeys(names) if any(value is not None for value in hits.values(name))]
 

@@ -1,7 +1,9 @@
 """Values as text. Names from users' files stay text, wherever they are shown."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 _FORMULA = re.compile(r"\s*[=+\-@\"]")  # a spreadsheet drops an opening quote, then looks again
@@ -14,6 +16,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+@lru_cache(maxsize=2**16)  # a library's ids and labels come again with every query
 def cell(text: str) -> str:
     """`text` for a tab-separated file, after an apostrophe if a spreadsheet would run it."""
     text = printable(text)
@@ -44,6 +47,8 @@ def texts(values: Sequence[Any], number: str, escape: Callable[[str], str], miss
     sample = next((value for value in values if value is not None), None)
     if isinstance(sample, float):
         return [missing if value is None else number % value for value in values]
-    convert: Callable[[str], str] = str.lower if isinstance(sample, int) else escape  # true and false
-    known = {value: missing if value is None else convert(str(value)) for value in set(values)}
-    return [known[value] for value in values]
+    convert: Callable[[Any], str] = (
+        json.dumps if isinstance(sample, bool) else escape if isinstance(sample, str) else str
+    )
+    known = {value: missing if value is None else convert(value) for value in set(values)}
+    return list(map(known.__getitem__, values))

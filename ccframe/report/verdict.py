@@ -20,13 +20,16 @@ class Candidate:
     fold_name: str | None
     rc: float
     evalue: float | None
+    scorer: str  # the name of the score that ranked it
+    score: float | None
 
     @property
     def convincing(self) -> bool:
         return self.evalue is not None and self.evalue <= CONVINCING_EVALUE
 
     def __str__(self) -> str:
-        score = f"rc {self.rc:.3f}" if self.evalue is None else f"E = {self.evalue:.2g}"
+        name, value = ("rc", self.rc) if self.score is None else (self.scorer, self.score)
+        score = f"{name} {value:.3g}" if self.evalue is None else f"E = {self.evalue:.2g}"
         if not self.fold:
             return f"{self.template} ({score})"
         return f"fold {self.fold}{f', {self.fold_name}' if self.fold_name else ''} ({self.template}, {score})"
@@ -68,7 +71,8 @@ def verdicts(hits: Hits) -> list[Verdict]:
     """One verdict for each domain. A search's own covers all that it aligned, reported or not."""
     domains: dict[tuple[Any, Any], list[Candidate]] = {}
     for row in hits.info.get("leading_folds") or hits.leading_folds():
-        candidate = Candidate(**{name: row[name] for name in Candidate.__dataclass_fields__})
+        stored = {name: row[name] for name in ("template", "label", "fold", "fold_name", "rc", "evalue")}
+        candidate = Candidate(**stored, scorer=hits.scorer, score=row.get(hits.scorer))
         domains.setdefault((row.get("domain"), row.get("domain_range")), []).append(candidate)
     found = [
         Verdict(best, others[0] if others else None, domain and int(domain), where)

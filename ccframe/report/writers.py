@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ccframe.model import Hit, Hits, InputError, OptionError
 from ccframe.report import alignments, models, tables, terminal
-from ccframe.report.columns import check_names
+from ccframe.report.columns import check_names, with_superposition
 from ccframe.report.files import Destination, save
 from ccframe.report.text import lines_of, printable, unique, word
 from ccframe.report.verdict import verdicts
@@ -61,7 +61,7 @@ def write(
     if columns is not None and (format in _ALIGNMENTS or format in _MODELS):
         raise OptionError(f"the {format} format has no columns to choose")
     if isinstance(hits, Hit):
-        queries = _prepared([hits.alone], columns, by_fold=False, announce=False)
+        queries = _prepared([with_superposition(hits)], columns, by_fold=False, announce=False)
         format = "card" if format == "table" else format
     else:
         announce = format not in ("table", "json")  # the others have no place for a verdict or notes

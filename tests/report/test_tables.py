@@ -76,6 +76,12 @@ def test_biopython_reads_the_blast_table(structure_hits, tmp_path):
     assert bits == sorted(bits, reverse=True)
 
 
+def test_one_comparison_comes_with_its_superposition(structure_hits, predicted_hits):
+    (itself,), (predicted,) = (rows_of(written(hits[0])) for hits in (structure_hits, predicted_hits))
+    assert float(itself["rmsd"]) < 0.01 and float(itself["qtmscore"]) == pytest.approx(1)
+    assert predicted["rmsd"] == ""
+
+
 def test_derived_columns_of_a_worked_example():
     pairs = [(1, 0), (2, 1), (5, 2), (6, 5), (7, 6)]
     hits = made_hits(protein("q", "MACDEFGXK"), [protein("t", "AWFYYGH")], [pairs])

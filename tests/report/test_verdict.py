@@ -28,6 +28,11 @@ def test_how_sure(evalue, status, words):
     assert words in written(hits, "table")
 
 
+def test_without_an_e_value_the_ranking_score_is_given():
+    hits = named_hits(["x", "y"], energy=[-7.5, -2.0], info={"scorer": "energy"})
+    assert "x (energy -7.5)" in str(*verdicts(hits))
+
+
 def test_no_hits_is_said():
     assert "Nothing convincing was found" in written(named_hits([]), "table")
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Hits, InputError
-from ccframe.report.columns import Printed, sort_key
+from ccframe.report.columns import Printed
 from ccframe.report.files import Destination, save
 from ccframe.report.overlay import COLOURS, contacts, overlay
 from ccframe.report.tables import finite
@@ -71,7 +71,7 @@ def _domains(hits: Hits) -> np.ndarray:
 
 def _own_scores(hits: Hits) -> Scores:
     domains = _domains(hits)
-    return {domain: hits.columns[sort_key(hits)][domains == domain] for domain in set(domains.tolist())}
+    return {domain: hits.columns[hits.scorer][domains == domain] for domain in set(domains.tolist())}
 
 
 def _query(hits: Hits, top: int, scores: Scores) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def _query(hits: Hits, top: int, scores: Scores) -> dict[str, Any]:
     kept = [row for domain in set(domains) for row in np.flatnonzero(domains == domain)[:top]]
     printed = Printed(hits.take(np.sort(np.array(kept, int))))
     columns = {name: [finite(value) for value in printed[name]] for name in _COLUMNS}
-    columns["score"] = [finite(value) for value in printed[sort_key(hits)]]
+    columns["score"] = [finite(value) for value in printed[hits.scorer]]
     columns["domain"] = _domains(printed.hits).tolist()
     rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
     query_contacts = contacts(hits.query)
@@ -95,7 +95,7 @@ def _query(hits: Hits, top: int, scores: Scores) -> dict[str, Any]:
         "length": len(hits.query),
         "kind": hits.query.kind,
         "method": method(hits),
-        "scorer": sort_key(hits),
+        "scorer": hits.scorer,
         "librarySize": hits.info.get("library_size"),
         "notes": hits.info.get("notes", []),
         "reported": len(hits),
