@@ -1,7 +1,7 @@
 """The exact mean and variance of r_c over all alignments, in O(m²n²) time. docs/moments.md derives it.
 
-Cells b = (i, k) and c = (j, l) are aligned pairs, b before c. The cells b of one antidiagonal s = i + k
-do not depend on each other, so each block of consecutive i is one vector.
+Cells b = (i, k) and c = (j, l) are aligned pairs, b before c. A vector holds the cells b of one row i and
+a block of consecutive k. All lanes then meet the same contacts of X, so rows without any are passed over.
 """
 
 from __future__ import annotations
@@ -18,36 +18,33 @@ from ccframe.plugin.simd import LANES, aligned_zeros, double, fma, load, shift, 
 from ccframe.stats.lattice import path_weights
 
 _TOLERANCE = 5e-10  # of the variance
-_RAREST = (
-    1e-19,
-    1e-24,
-    1e-32,
-    1e-50,
-    1e-100,
-    1e-200,
-    0.0,
-)  # bands to try: the least share of paths at a point
-_MAX_BYTES = 750e6
-_STEPS = 4  # antidiagonals that advance together while a row of L is in the cache
-_PAD = LANES + _STEPS + 1
-_IDLE, _SPANS, _TOUCHES = range(3)  # a row of X has no contact up to a block, one before it, or one in it
+_RAREST = (1e-19, 1e-24, 1e-32, 1e-50, 1e-100, 1e-200, 0.0)  # bands to try: a point's least share of paths
+_MAX_BYTES = 1.5e9
 
 _inlined = partial(kernel, inline="always")  # a call for each row would cost more than a short row
 
 
 class _Tables(NamedTuple):
-    """Laid out so that the lanes, i rising and k falling, read consecutive entries. Zeros pad the rows."""
-
-    # By block, then by row j or antidiagonal s = i + k: one vector.
+    p: float  # the weight of a step along X
+    q: float  # and along Y
     x: np.ndarray  # 2 X[i, j], for i < j
-    x_back: np.ndarray  # the same for i - 1
-    before: np.ndarray  # F(b)
-    before_back: np.ndarray  # F(b - (1, 1)) p q
-    diagonal: np.ndarray  # D(b)
-    reach: np.ndarray  # [block, j]: _TOUCHES, _SPANS or _IDLE
-    y: np.ndarray  # [l, _PAD + n - 1 - k] is Y[k, l], for k < l
-    between: np.ndarray  # [_PAD + j + l - i - k, m + i - j] is G(b, c)
+    x_since: np.ndarray  # by j: its first partner i, or m
+    between: np.ndarray  # [j - i - 1, n - l + k] is G(b, c), so that lanes read consecutive entries
     after: np.ndarray  # [j, l] is B(c)
+    decay: np.ndarray  # by lane: q, q², ...
+
+
+class _Block(NamedTuple):
+    """A vector for each row of an array. Those called `back` are of the cells one step up and left."""
+
+    k: int  # of the first lane
+    y: np.ndarray  # by l: Y[k, l], for k < l
+    y_back: np.ndarray
+    before: np.ndarray  # by i: F(b)
+    before_back: np.ndarray
+    diagonal: np.ndarray  # by i: D(b)
+    touches: np.ndarray  # by l: whether it has a partner in the block
+    spans: np.ndarray  # by l: whether it has one before the block's last lane
 
 
 class _Band(NamedTuple):
@@ -60,12 +57,12 @@ class _Band(NamedTuple):
 
 class _Sums(NamedTuple):
     ending: np.ndarray  # [i, k] is In(b), without D
-    starting: np.ndarray  # Out(b) without D, laid out as _Tables.before
-    opened: np.ndarray  # L(b, c): a row for each block of b in the band, with a vector for each cell c
-    # The rest have a row for each of the antidiagonals that advance together.
-    carry: np.ndarray  # by cell c: the last lane of L that the block below had an antidiagonal earlier
-    running: np.ndarray  # by l: a vector of P and one of M, summed over the cells up to the last row
-    ys: np.ndarray  # by l: Y[k, l] and Y[k - 1, l] for the block's lanes
+    starting: np.ndarray  # [i, k] is Out(b), without D
+    opened: np.ndarray  # by cell c: a vector of L(b, c)
+    carries: np.ndarray  # by a slot for row i, then by cell c: the last lane of L in the block before
+    # By l + 1: a vector of P(b, c) / q or M(b, c) / q, for the cell c one step down and right.
+    crossing: np.ndarray
+    nested: np.ndarray
 
 
 def mean_and_variance(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
@@ -75,45 +72,14 @@ def mean_and_variance(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
         return 0.0, 0.0
     paths = path_weights(len(x), len(y))
     visits = paths * paths[::-1, ::-1] / paths[-1, -1]
-    tables = _tables(x, y, paths)
     for rarest in _RAREST:
         # Nearly all paths keep to a band. The rest change no moment by more than their share, as |r_c| <= 1.
         kept = visits >= rarest
-        mean, square = np.array(_raw_moments(tables, _band(kept))) / paths[-1, -1]
+        mean, square = np.array(_raw_moments(x, y, paths, _band(kept))) / paths[-1, -1]
         variance = max(square - mean**2, 0)
         if 3 * visits[~kept].sum() <= _TOLERANCE * variance:
             break
     return float(mean), float(variance)
-
-
-def _tables(x: np.ndarray, y: np.ndarray, paths: np.ndarray) -> _Tables:
-    m, n = len(x), len(y)
-    blocks, corner = -(-m // LANES), m * n / (m + n) ** 2  # p q: the two steps that align a cell
-
-    def by_antidiagonal(table: np.ndarray) -> np.ndarray:
-        u, v = np.ogrid[: table.shape[0], : table.shape[1]]
-        skewed = np.zeros((m + n + _STEPS, len(table)))
-        skewed[u + v, u] = table
-        return skewed
-
-    def by_block(table: np.ndarray) -> np.ndarray:
-        padded = np.pad(table[:, :m], ((0, 0), (0, blocks * LANES - m)))
-        return padded.reshape(-1, blocks, LANES).swapaxes(0, 1).copy()
-
-    upper, ways = 2 * np.tril(x, -1), corner * paths[:m, :n]
-    here, back = by_block(upper), by_block(np.pad(upper, ((0, 0), (1, 0))))
-    touches, ways_back = here.any(axis=2) | back.any(axis=2), by_antidiagonal(np.pad(ways, ((1, 0), (1, 0))))
-    return _Tables(
-        x=here,
-        x_back=back,
-        before=by_block(by_antidiagonal(ways)),
-        before_back=by_block(corner * ways_back),
-        diagonal=by_block(by_antidiagonal(np.outer(x.diagonal(), y.diagonal()))),
-        reach=np.where(touches, _TOUCHES, np.where(touches.cumsum(axis=0), _SPANS, _IDLE)),
-        y=np.pad(np.tril(y, -1)[:, ::-1], ((0, 0), (_PAD, _PAD))).copy(),
-        between=np.pad(ways_back[:, ::-1], ((_PAD, 0), (0, _PAD))).copy(),
-        after=paths[:m, :n][::-1, ::-1].copy(),
-    )
 
 
 def _band(points: np.ndarray) -> _Band:
@@ -124,148 +90,189 @@ def _band(points: np.ndarray) -> _Band:
     return _Band(first, stop, offsets_of(stop - first))
 
 
-def _raw_moments(tables: _Tables, band: _Band) -> tuple[float, float]:
+def _raw_moments(x: np.ndarray, y: np.ndarray, paths: np.ndarray, band: _Band) -> tuple[float, float]:
     """Sums of r_c and of its square, over the paths that keep to a band."""
-    (m, n), cells = tables.after.shape, band.offsets[-1]
-    steps = np.arange(0, m + n - 1, _STEPS)
-    # A block stays for one antidiagonal more, to hand its last lane to the block above.
-    lowest = np.searchsorted(np.arange(m) + band.stop, steps) // LANES
-    highest = (np.searchsorted(np.arange(m) + band.first, steps + _STEPS) - 1) // LANES
-    slots = (highest - lowest).max() + 1
-    if 8 * LANES * cells * slots > _MAX_BYTES:
+    m, n, cells = len(x), len(y), band.offsets[-1]
+    starts = range(0, n, LANES)
+    rows = [range(np.sum(band.stop <= k), np.sum(band.first < k + LANES)) for k in starts]
+    slots = max(map(len, rows))
+    if 8 * cells * (LANES + slots) > _MAX_BYTES:
         raise InputError(
             "the exact variance of these maps rests on alignments too rare to count in the memory allowed; "
             "use the sampled backend (--stats sampled, or sampled_moments)"
         )
-
-    def vectors(rows: int, count: int) -> np.ndarray:
-        return aligned_zeros(rows * count * LANES, np.float64).reshape(rows, -1)
-
+    p, q = m / (m + n), n / (m + n)
+    before, diagonal = p * q * paths[:m, :n], np.outer(x.diagonal(), y.diagonal())
+    upper, lower = 2 * np.triu(x, 1), np.tril(y, -1)
+    tables = _Tables(
+        p=p,
+        q=q,
+        x=np.ascontiguousarray(upper),
+        x_since=np.where(upper.any(axis=0), (upper != 0).argmax(axis=0), m),
+        between=np.pad(before[:, ::-1], ((0, 0), (0, LANES))),
+        after=paths[:m, :n][::-1, ::-1].copy(),
+        decay=q ** np.arange(1, LANES + 1),
+    )
     sums = _Sums(
         ending=np.zeros((m, n)),
-        starting=np.zeros_like(tables.diagonal),
-        opened=vectors(slots, cells),
-        carry=np.zeros((_STEPS, cells)),
-        running=vectors(_STEPS, 2 * n),
-        ys=vectors(_STEPS, 2 * n),
+        starting=np.zeros((m, n + LANES)),
+        opened=_vectors(cells),
+        carries=np.zeros((slots, cells)),
+        crossing=_vectors(n + 1),
+        nested=_vectors(n + 1),
     )
-    overlapping, newest = 0.0, highest[0]
-    for s, low, high in zip(steps, lowest, highest, strict=True):
-        if high > newest:  # it takes the row of a block that has left the band
-            sums.opened[high % slots], newest = 0, high
-        sums.carry.fill(0)
-        overlapping += _advance(tables, band, sums, s, low, high)
-    mean, apart = _one_after_another(tables, sums, np.zeros((m + 1, n + 1)))
+    overlapping, entered = 0.0, slots
+    for k, in_band in zip(starts, rows, strict=True):
+        sums.opened[band.offsets[in_band.start] :] = 0
+        for i in range(entered, in_band.stop):  # it takes the slot of a row that has left the band
+            sums.carries[i % slots, band.offsets[i] :], entered = 0, i + 1
+        block = _block(k, lower, before, diagonal, p * q)
+        overlapping += _overlapping(tables, band, block, sums, in_band.start, in_band.stop)
+    mean, apart = _one_after_another(tables, before, diagonal, sums, np.zeros((m + 1, n + 1)))
     return mean, overlapping + apart
 
 
+def _vectors(count: int) -> np.ndarray:
+    return aligned_zeros(count * LANES, np.float64).reshape(count, LANES)
+
+
+def _block(k: int, lower: np.ndarray, before: np.ndarray, diagonal: np.ndarray, corner: float) -> _Block:
+    def lanes(table: np.ndarray, start: int) -> np.ndarray:
+        vectors, columns = _vectors(len(table)), table[:, max(start, 0) : start + LANES]
+        vectors[:, start < 0 :][:, : columns.shape[1]] = columns
+        return vectors
+
+    return _Block(
+        k=k,
+        y=lanes(lower, k),
+        y_back=lanes(lower, k - 1),
+        before=lanes(before, k),
+        before_back=np.pad(corner * lanes(before, k - 1), ((1, 0), (0, 0))),
+        diagonal=lanes(diagonal, k),
+        touches=lower[:, k : k + LANES].any(axis=1),
+        spans=lower[:, : k + LANES - 1].any(axis=1),
+    )
+
+
 @inner_kernel
-def _advance(tables: _Tables, band: _Band, sums: _Sums, start: int, low: int, high: int) -> float:
-    """Advance blocks of L by a few antidiagonals; return their terms in which two items overlap."""
-    m, n = tables.after.shape
+def _overlapping(tables: _Tables, band: _Band, block: _Block, sums: _Sums, start: int, stop: int) -> float:
+    """The terms of the square in which an item starts at one of a block's cells b, during or with another."""
+    overlapping = 0.0
+    for i in range(start, stop):
+        overlapping += _overlapping_from(tables, band, block, sums, i)
+    return overlapping
+
+
+@inner_kernel
+def _overlapping_from(tables: _Tables, band: _Band, block: _Block, sums: _Sums, i: int) -> float:
+    (m, n), carry = tables.after.shape, sums.carries[i % len(sums.carries)]
     overlapping = zero = double(0.0)
-    for block in range(low, high + 1):
-        i, opened = block * LANES, sums.opened[block % len(sums.opened)]
-        least = max(start - i - LANES, 0)  # no lane, and no carry, has use for an earlier column
-        for l in range(least, n):
-            row = tables.y[l, _PAD + n - _STEPS - (start - i) :]
-            for step in range(_STEPS):
-                for back in range(2):
-                    store(sums.ys[step], 2 * l + back, load(row[_STEPS - 1 - step + back :], 0))
-                    store(sums.running[step], 2 * l + back, zero)
-        for j in range(i, m):
-            first, stop = max(band.first[j], least), band.stop[j]
-            for step in range(_STEPS):
-                running, corners = sums.running[step], (zero, zero)
-                if first > least:  # the column before is off the band from this row on
-                    corners = load(running, 2 * first - 2), load(running, 2 * first - 1)
-                    store(running, 2 * first - 2, zero)
-                    store(running, 2 * first - 1, zero)
-                if tables.reach[block, j] == _IDLE:
-                    _idle_row(running, first, stop, m / (m + n), n / (m + n))
-                else:
-                    overlapping += _row(tables, band, sums, opened, block, start, step, j, first, corners)
+    first_partner, last_partner = m, -1
+    for j in range(i + 1, m):
+        if tables.x[i, j]:
+            first_partner, last_partner = min(first_partner, j), j
+    starts_item = last_partner > i or total(load(block.diagonal, i) * load(block.diagonal, i)) > 0
+    for l in range(block.k, n + 1):
+        store(sums.crossing, l, zero)
+        store(sums.nested, l, zero)
+    for j in range(i, m):
+        first, stop, is_open = max(band.first[j], block.k), band.stop[j], tables.x_since[j] < i
+        number = band.offsets[j] - band.first[j]
+        if is_open:
+            _carry_on(tables, block, sums.opened, carry, i, j, first, stop, number)
+        if j == i:
+            for k in range(first, min(stop, block.k + LANES)):
+                sums.ending[i, k] = sums.opened[number + k, k - block.k]
+        elif starts_item:
+            if is_open or tables.x[i, j]:
+                overlapping += _row_terms(tables, block, sums, i, j, first, stop, number)
+            if j < last_partner:
+                _step_down(tables, sums.crossing, first, stop)
+            if j >= first_partner:
+                _step_down(tables, sums.nested, first, stop)
     return total(overlapping)
 
 
 @_inlined
-def _idle_row(running: np.ndarray, first: int, stop: int, p: float, q: float) -> None:
-    """A row in which L and W are zero, as half of them are for contact maps."""
-    crossing = nested = double(0.0)
+def _carry_on(
+    tables: _Tables,
+    block: _Block,
+    opened: np.ndarray,
+    carry: np.ndarray,
+    i: int,
+    j: int,
+    first: int,
+    stop: int,
+    number: int,
+) -> None:
+    """Pascal's rule for L, from row i - 1 to row i, for the cells c of row j."""
+    p, q, q2, q4, q8 = tables.p, tables.q, tables.decay[1], tables.decay[3], tables.decay[7]
+    x = tables.x[i - 1, j]
+    new = load(block.before_back, i) * x
     for l in range(first, stop):
-        crossing = fma(crossing, q, p * load(running, 2 * l))
-        nested = fma(nested, q, p * load(running, 2 * l + 1))
-        store(running, 2 * l, crossing)
-        store(running, 2 * l + 1, nested)
+        if block.spans[np.uint64(l)]:
+            cell = np.uint64(number + l)
+            left = load(opened, cell) * p
+            if x:
+                left = fma(new, load(block.y_back, l), left)
+            # Each lane adds q times the one before it, which takes four doublings.
+            left = fma(shift(left, 1, 0.0), q, left)
+            left = fma(shift(left, 2, 0.0), q2, left)
+            left = fma(shift(left, 4, 0.0), q4, left)
+            left = fma(shift(left, 8, 0.0), q8, left)
+            store(opened, cell, fma(load(tables.decay, 0), carry[cell], left))
+            carry[cell] = opened[cell, LANES - 1]
 
 
 @_inlined
-def _row(
-    tables: _Tables,
-    band: _Band,
-    sums: _Sums,
-    opened: np.ndarray,
-    block: int,
-    start: int,
-    step: int,
-    j: int,
-    first: int,
-    corners: Any,
+def _row_terms(
+    tables: _Tables, block: _Block, sums: _Sums, i: int, j: int, first: int, stop: int, number: int
 ) -> Any:
-    """Pair a block of cells b with the cells c of row j. `corners` are P and M at (j - 1, first - 1)."""
-    m, n = tables.after.shape
-    p, q = m / (m + n), n / (m + n)
-    i, s, stop, number = block * LANES, start + step, band.stop[j], band.offsets[j] - band.first[j]
-    carry, running, ys = sums.carry[step], sums.running[step], sums.ys[step]
-    between, afters = tables.between[:, m + i - j :], tables.after[j]
-    at_j, at_s = block * m + j, block * tables.before.shape[1] + s
-    x, x_back = load(tables.x, at_j), load(tables.x_back, at_j) * load(tables.before_back, at_s)
-    before, has_contacts = load(tables.before, at_s), tables.reach[block, j] == _TOUCHES
-    touching = inside = spanning = starting = crossing = nested = double(0.0)
-    crossing_back, nested_back = corners
-    for l in range(first, stop):
-        cell = np.uint64(number + l)
-        old, ways, after = (
-            load(opened, cell),
-            load(between[np.uint64(_PAD + j + l - s)], 0),
-            afters[np.uint64(l)],
-        )
-        left = fma(shift(old, 1, carry[cell]), p, q * old)
-        carry[cell] = opened[cell * np.uint64(LANES) + np.uint64(LANES - 1)]
-        crossing_above, nested_above = load(running, 2 * l), load(running, 2 * l + 1)
-        crossing_new, nested_new = p * crossing_above, p * nested_above
-        if has_contacts:
-            left = fma(x_back, load(ys, 2 * l + 1), left)
-            w = x * load(ys, 2 * l)
-            contact = w * ways
-            starting = fma(contact, after, starting)
-            touching = fma(contact * after, fma(before, w, left + left), touching)
-            inside = fma(w * after, crossing_back, inside)
-            crossing_new, nested_new = fma(before, contact, crossing_new), nested_new + contact
-        store(opened, cell, left)
-        closed = left * after
-        inside, spanning = fma(closed, nested_back, inside), fma(closed, ways, spanning)
-        crossing, nested = fma(crossing, q, fma(ways, left, crossing_new)), fma(nested, q, nested_new)
-        store(running, 2 * l, crossing)
-        store(running, 2 * l + 1, nested)
-        crossing_back, nested_back = crossing_above, nested_above
-    if j < i + LANES and first <= s - j < stop:  # one of the cells b is in this row
-        sums.ending[j, s - j] = opened[(number + s - j) * LANES + j - i]
-    store(sums.starting, at_s, load(sums.starting, at_s) + starting)
-    return touching + 2 * (p * q * inside + spanning * load(tables.diagonal, at_s))
+    """The terms that end at the cells c of row j, and what those cells add to P and M."""
+    n, q, x = len(block.y), tables.q, tables.x[i, j]
+    between, afters = tables.between[j - i - 1, block.k :], tables.after[j]
+    terms = starting = double(0.0)
+    for l in range(stop - 1, first - 1, -1):  # backwards, so that column l - 1 still holds the row above
+        has_contact = x != 0 and block.touches[np.uint64(l)]
+        if has_contact or block.spans[np.uint64(l)]:
+            left, ways = load(sums.opened, number + l), load(between[np.uint64(n - l) :], 0)
+            after = afters[np.uint64(l)]
+            inside = fma(load(block.diagonal, i), ways, load(sums.nested, l) * q)
+            terms = fma(left * (2 * after), inside, terms)
+            if has_contact:
+                w = load(block.y, l) * x
+                contact, both = w * ways, fma(load(block.before, i), w, left)
+                starting = fma(contact, after, starting)
+                terms = fma(w * after, fma(ways, both + left, load(sums.crossing, l) * (2 * q)), terms)
+                store(sums.nested, l + 1, load(sums.nested, l + 1) + contact)
+                left = both
+            store(sums.crossing, l + 1, fma(ways, left, load(sums.crossing, l + 1)))
+    if x:
+        store(sums.starting[i, block.k :], 0, load(sums.starting[i, block.k :], 0) + starting)
+    return terms
+
+
+@_inlined
+def _step_down(tables: _Tables, running: np.ndarray, first: int, stop: int) -> None:
+    """Pascal's rule for P or M, from one row of cells c to the next."""
+    value = double(0.0)
+    store(running, first, value)  # the column before is off the band from this row on
+    for l in range(first + 1, stop + 1):
+        value = fma(value, tables.q, load(running, l))
+        store(running, l, value * tables.p)
 
 
 @inner_kernel
-def _one_after_another(tables: _Tables, sums: _Sums, ended: np.ndarray) -> tuple[float, float]:
+def _one_after_another(
+    tables: _Tables, befores: np.ndarray, diagonals: np.ndarray, sums: _Sums, ended: np.ndarray
+) -> tuple[float, float]:
     """The first moment, and the terms of the square in which one item ends before or as the other starts."""
-    m, n = tables.after.shape
-    p, q = m / (m + n), n / (m + n)
+    (m, n), p, q = tables.after.shape, tables.p, tables.q
     mean = square = 0.0
     for i in range(m):
         for k in range(n):
-            b = i // LANES, i + k, i % LANES
-            before, after, diagonal = tables.before[b], tables.after[i, k], tables.diagonal[b]
-            ending, starting = sums.ending[i, k] + before * diagonal, sums.starting[b] + diagonal * after
+            before, after, diagonal = befores[i, k], tables.after[i, k], diagonals[i, k]
+            ending, starting = sums.ending[i, k] + before * diagonal, sums.starting[i, k] + diagonal * after
             mean += before * starting
             square += 2 * (p * q * ended[i, k] + ending) * starting - before * diagonal**2 * after
             ended[i + 1, k + 1] = ending + p * ended[i, k + 1] + q * ended[i + 1, k]

@@ -59,9 +59,10 @@ def test_expectation_and_covariance_matrices_are_those_of_enumeration(y, m):
     np.testing.assert_allclose(stats.covariance_matrix(y, m), covariance, atol=1e-13)
 
 
-def test_recurrence_agrees_with_the_papers_quartic_route_over_two_blocks_of_lanes():
-    x, y = random_symmetric(18), random_symmetric(19)
-    variance = (np.kron(x, x) * stats.covariance_matrix(y, 18)).sum() / (x * x).sum() / (y * y).sum()
+@pytest.mark.parametrize("density", [1, 0.15])
+def test_recurrence_agrees_with_the_papers_quartic_route_over_two_blocks_of_lanes(density):
+    x, y = random_symmetric(12, density=density), random_symmetric(21, density=density)
+    variance = (np.kron(x, x) * stats.covariance_matrix(y, 12)).sum() / (x * x).sum() / (y * y).sum()
     assert stats.alignment_moments(x, y).variance == pytest.approx(variance, rel=1e-10)
 
 
