@@ -176,6 +176,8 @@ def _join(parts: Iterable[MapSet], draft: Path) -> MapSet:
 
     def arrays_of(part: MapSet) -> dict[str, Any]:
         for id, source in zip(part.ids, part.sources, strict=True):
+            if source and sources.get(id) == source:
+                raise InputError(f"{source} is in the library already, or is given twice")
             if id in sources:
                 first, second = (name or "a Map" for name in (sources[id], source))
                 raise InputError(

@@ -16,9 +16,26 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from ccframe import examples
+from ccframe import Library, StoreError, examples
 
 CCFRAME = [sys.executable, "-c", "from ccframe.cli import main; main()"]
+
+
+def contents(path):
+    """All that a library holds. Its bytes would not do, since older h5py stamps the time on it."""
+    library = Library(path)
+    derived = {group: library.derived(group) for group in library.derived_sizes}
+    arrays = {(group, name): each.tobytes() for group, held in derived.items() for name, each in held.items()}
+    return library.content_hash, arrays
+
+
+def outcome(path, old_bytes, new):
+    if path.read_bytes() == old_bytes:
+        return "old library"
+    try:
+        return "new library" if contents(path) == new else "BROKEN"
+    except StoreError:
+        return "BROKEN"
 
 
 def wait_for_draft(process, folder, earlier):
@@ -61,13 +78,12 @@ def run(folder, kills, copies, threads, seed=0):
     for name, command in commands.items():
         library.write_bytes(old)
         duration, _ = interrupt(command, folder, None, None)
-        new = library.read_bytes()
+        new = contents(library)
         for trial in range(kills // 2):
             library.write_bytes(old)
             signal_number = signal.SIGINT if trial % 3 == 1 else signal.SIGKILL
             seconds, stderr = interrupt(command, folder, rng.uniform(0, duration), signal_number)
-            left = {old: "old library", new: "new library"}.get(library.read_bytes(), "BROKEN")
-            outcomes[name, signal_number.name, left] += 1
+            outcomes[name, signal_number.name, outcome(library, old, new)] += 1
             if signal_number == signal.SIGINT:
                 slowest = max(slowest, seconds)
                 if "Traceback" in stderr:
@@ -75,7 +91,7 @@ def run(folder, kills, copies, threads, seed=0):
                     print(stderr, file=sys.stderr)
         library.write_bytes(old)
         interrupt(command, folder, None, None)
-        assert library.read_bytes() == new, "the same command must succeed afterwards"
+        assert contents(library) == new, "the same command must succeed afterwards"
         assert sorted(folder.iterdir()) == [library, sources], "and must clear away the drafts"
     shutil.rmtree(sources)
     return outcomes, slowest
@@ -86,7 +102,7 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=60)
     with tempfile.TemporaryDirectory() as scratch:
         outcomes, slowest = run(Path(scratch), parser.parse_args().kills, copies=10, threads=2)
-    for outcome, count in sorted(outcomes.items()):
-        print(*outcome, count, sep="\t")
+    for case, count in sorted(outcomes.items()):
+        print(*case, count, sep="\t")
     print(f"slowest answer to Ctrl-C: {slowest:.2f} s")
     sys.exit(any(left == "BROKEN" for _, _, left in outcomes))

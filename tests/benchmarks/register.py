@@ -45,7 +45,9 @@ def main():
                 )
         print(f"{name}: {sum(flagged)} of {len(flagged)} unchanged structures are flagged")
         for size, outcomes in found.items():
-            print(f"  shift of {size}: {np.mean(outcomes):.2f} of {len(outcomes)} found, with the right shift")
+            print(
+                f"  shift of {size}: {np.mean(outcomes):.2f} of {len(outcomes)} found, with the right shift"
+            )
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def search(queries, library, *options):
 
 
 def long_query(path, length):
-    """A contact list of real domains end to end, the last one cut to fit. Returns the ids of the whole ones."""
+    """A contact list of real domains end to end, the last cut to fit. Returns the ids of the whole ones."""
     lines, ids, start = [], [], 0
     for file in some_queries(100):
         domain = ccframe.load(file)

@@ -12,6 +12,7 @@ import ccframe
 from ccframe import InputError, OptionError, PluginError, StoreError, examples
 from ccframe.model import Contacts
 from ccframe.plugin import Option, PairAligner, Registry, Settings, Templates, default_registry, hookimpl
+from tests.benchmarks.library_kills import contents
 
 FINGERS = [examples.STRUCTURES / f"{id}.pdb.gz" for id in ("1ard", "1paa", "1znf")]
 FINGER_IDS = ["1ard", "1paa", "1znf"]
@@ -63,7 +64,7 @@ def test_processes_and_chunks_change_nothing(whole, tmp_path):
         on_error=errors.append,
         progress=lambda *step: steps.append(step),
     )
-    assert one.path.read_bytes() == two.path.read_bytes()
+    assert contents(one.path) == contents(two.path)
     assert len(errors) == 1 and steps[-1] == (270, 270)
     assert two[268].content_hash() == whole["1paa"].content_hash()
     in_one_piece = Templates(two.maps)
@@ -103,6 +104,8 @@ def test_duplicate_ids_name_both_files(tmp_path, out):
     assert len(ccframe.build_library([*FINGERS, twin], out, include="*.pdb.gz")) == 3
     with pytest.raises(InputError, match=both):
         ccframe.add_to_library(out, twin)
+    with pytest.raises(InputError, match="in the library already"):
+        ccframe.add_to_library(out, FINGERS[0])
 
 
 def test_astral_headers_label_what_no_table_does(tmp_path, out, caplog):
@@ -129,7 +132,7 @@ def test_adding_gives_what_one_build_would(tmp_path, out):
     at_once = ccframe.build_library(FINGERS, tmp_path / "once.h5", examples.LABELS)
     ccframe.build_library(FINGERS[0], out, examples.LABELS)
     ccframe.add_to_library(out, FINGERS[1:], examples.LABELS)
-    assert out.read_bytes() == at_once.path.read_bytes()
+    assert contents(out) == contents(at_once.path)
 
 
 def test_adding_keeps_links_and_permissions(tmp_path, out):
@@ -227,7 +230,7 @@ def test_preparing_repairs_damaged_derived_data(whole, out):
     out.write_bytes(whole.path.read_bytes().replace(weights, bytes(len(weights))))
     with pytest.raises(StoreError, match=r"damaged library .derived/contacts.*library prepare"):
         ccframe.Library(out).templates().contacts(np.arange(0))
-    assert ccframe.prepare_library(out).path.read_bytes() == whole.path.read_bytes()
+    assert contents(ccframe.prepare_library(out).path) == contents(whole.path)
 
 
 def test_a_template_without_contacts_does_no_harm(whole, out):
