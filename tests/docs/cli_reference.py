@@ -1,0 +1,71 @@
+"""Writes docs/cli.md from the commands' own help: python -m tests.docs.cli_reference"""
+
+import inspect
+from pathlib import Path
+
+import click
+
+from ccframe.cli import main
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "cli.md"
+INTRODUCTION = """\
+# Commands
+
+Results go to stdout; progress and messages go to stderr. The exit code is 0 for success, 1 for an error,
+2 for a wrong command line, 3 when some inputs were skipped and the rest done, and 130 after Ctrl-C.
+
+This page is made from `--help`, by `python -m tests.docs.cli_reference`.
+"""
+# An option group that is shared is described once, under the first command that has it.
+LEAST_SHARED = 4
+
+
+def commands(command, path):
+    """Each command that does something, with the words that call it."""
+    if not isinstance(command, click.Group):
+        yield path, command
+        return
+    context = click.Context(command)
+    for name in command.list_commands(context):
+        yield from commands(command.get_command(context, name), f"{path} {name}")
+
+
+def option_rows(command, context):
+    for parameter in command.params:
+        if isinstance(parameter, click.Option) and not parameter.hidden:
+            flags, text = (
+                " ".join(part.split()).replace("|", r"\|") for part in parameter.get_help_record(context)
+            )
+            yield max(parameter.opts, key=len), f"| `{flags}` | {text} |"
+
+
+def link(path):
+    return f"[`{path}`](#{path.replace(' ', '-')})"
+
+
+def reference():
+    every = list(commands(main, "ccframe"))
+    parts = [INTRODUCTION, "| Command | Does |\n|---|---|"]
+    parts[-1] += (
+        "".join(f"\n| {link(path)} | {command.get_short_help_str(200)} |" for path, command in every) + "\n"
+    )
+    described = {}  # the command under which each row stands
+    for path, command in every:
+        context = click.Context(command)
+        usage = " ".join([path, *command.collect_usage_pieces(context)])
+        parts += [f"## {path}\n", f"    {usage}\n", inspect.cleandoc(command.help).replace("\b\n", "") + "\n"]
+        rows, elsewhere = list(option_rows(command, context)), []
+        for other in dict.fromkeys(described[row] for _, row in rows if row in described):
+            shared = [flag for flag, row in rows if described.get(row) == other]
+            if len(shared) >= LEAST_SHARED:
+                elsewhere.append(f"As in {link(other)}: {', '.join(f'`{flag}`' for flag in shared)}.\n")
+                rows = [(flag, row) for flag, row in rows if flag not in shared]
+        if rows:
+            parts.append("\n".join(["| Option | Meaning |", "|---|---|", *(row for _, row in rows), ""]))
+        parts += elsewhere
+        described = {row: path for _, row in rows} | described
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")

@@ -1,0 +1,101 @@
+"""The docs say what the product does."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import ccframe
+from ccframe import examples
+from ccframe.cli import main
+from ccframe.report import FORMATS, columns
+from tests.docs.cli_reference import PAGE, reference
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def text_of(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def run_command(line, monkeypatch):
+    """Runs `ccframe` and `cd`, and passes over the rest, such as `pip` and `make`. Says if ccframe ran."""
+    program, *words = shlex.split(line, comments=True) or [""]
+    if program == "cd" and Path(words[0]).is_dir():
+        monkeypatch.chdir(words[0])
+    if Path(program).name != "ccframe":
+        return False
+    redirected = None
+    if words[-2:-1] == [">"]:
+        *words, _, redirected = words
+    if words[:2] == ["library", "download"]:
+        # Nothing is fetched: the command line is checked, and the demo's library stands in.
+        download = main.get_command(None, "library").commands["download"]
+        given = download.make_context("download", words[2:]).params
+        ccframe.build_library(examples.STRUCTURES, given["out"] or f"{given['name']}.h5", examples.LABELS)
+        return True
+    words = [str(path) for word in words for path in (sorted(Path().glob(word)) if "*" in word else [word])]
+    result = CliRunner().invoke(main, words, catch_exceptions=False)
+    assert result.exit_code == 0, f"{line}\n{result.stderr}"
+    if redirected:
+        Path(redirected).write_text(result.stdout)
+    return True
+
+
+def follow(page, monkeypatch):
+    """Does what a page's sh and python blocks say, in order. Returns the Python names."""
+    names, ran = {}, 0
+    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+            ran += 1
+        elif language in ("sh", "bash"):
+            ran += sum(run_command(line, monkeypatch) for line in code.replace("\\\n", " ").splitlines())
+    assert ran, f"{page} has nothing to run"
+    return names
+
+
+def test_the_readme_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("README.md", monkeypatch)
+
+
+def test_the_tutorial_and_the_api_page_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    follow("docs/tutorial.md", monkeypatch)
+    assert "Rossmann fold" in Path("report.html").read_text(encoding="utf-8")
+    template, query = re.findall(r"^>P1;.*\n(.*)", Path("protease.pir").read_text(), re.MULTILINE)
+    assert Path(template.split(":")[1]).is_file() and query.startswith("sequence:simulated_protease:")
+    assert follow("docs/api.md", monkeypatch)["hits"][0].fold == "b.47"
+
+
+def test_the_libraries_page_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert follow("docs/libraries.md", monkeypatch)["template"].label == "b.47.1.2"
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", text_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", text_of(target).lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], name
+
+
+def test_the_command_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "run: python -m tests.docs.cli_reference"
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [
+        ("docs/output.md", [*columns.STANDARD, *columns.DERIVED, *FORMATS]),
+        ("docs/api.md", [*ccframe.__all__, *ccframe.report.__all__]),
+    ],
+)
+def test_every_name_is_described(page, names):
+    assert [name for name in names if not re.search(rf"`[\w.]*\b{name}\b", text_of(page))] == []
