@@ -1,0 +1,109 @@
+"""`ccframe evaluate`"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ccframe.cli.output import db_option, print_records, records_option
+from ccframe.evaluate import Row, evaluate_runs, save_plots, summarise
+from ccframe.evaluate.summary import TOPS
+from ccframe.model.classification import LEVELS
+
+# Measures by the start of their names, under the title of the table that a terminal shows them in.
+_TABLES = {
+    "Targets with a relative among the top hits (95% interval)": ("top",),
+    "Sensitivity up to the first false positive, and mean average precision": ("sensitivity", "average"),
+    "Ranks of related templates; P is Wilcoxon's signed-rank test": ("median_rank", "rank_shift"),
+    "Alignment quality": ("median_z",),
+    "Prediction accuracy against the first relative's rank; negative is as expected": ("spearman",),
+    "Time for a query": ("cpu_seconds",),
+}
+
+
+@click.command("evaluate")
+@db_option
+@click.option(
+    "--run",
+    "runs",
+    type=int,
+    multiple=True,
+    metavar="N",
+    help="Repeat it to compare others with the first.  [default: the latest]",
+)
+@click.option("--labels", metavar="TABLE", help="The queries' labels.  [default: theirs in the library]")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Only such rows of TABLE; also != < >.")
+@click.option("--searched-only", is_flag=True, help="Leave out rows of TABLE that no run searched.")
+@click.option("--merge/--no-merge", default=True, help="Merge predictions of a target.  [default: merge]")
+@click.option("--exclude", metavar="FILE", help="Templates to leave out, as for search.")
+@click.option("--level", metavar="NAME", help="Only this level, such as fold, topology or H.")
+@click.option("--without", metavar="NAME", help="Only with templates that share this level taken out.")
+@click.option(
+    "--top",
+    "tops",
+    type=click.IntRange(min=1),
+    multiple=True,
+    default=TOPS,
+    show_default=True,
+    metavar="K",
+    help="The ranks to give rates for.",
+)
+@click.option("--significant", is_flag=True, help="Also judge each run after the paper's filter.")
+@click.option(
+    "-e", "--evalue", type=click.FloatRange(min=0), metavar="E", help="Also after this E-value cut."
+)
+@click.option("--scheme", type=click.Choice(list(LEVELS)), help="Whose labels, if the library does not say.")
+@click.option("-l", "--library", "libraries", multiple=True, metavar="LIB.h5", help="If it has moved.")
+@click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Draw plots in this folder.")
+@records_option
+def command(
+    db: Path,
+    level: str | None,
+    without: str | None,
+    tops: tuple[int, ...],
+    plots: Path | None,
+    records_format: str | None,
+    **keywords: Any,
+) -> None:
+    """Judge stored searches by a classification's labels.
+
+    Only reported hits are judged, so search with a large --top.
+    """
+    evaluations = evaluate_runs(db, **keywords)
+    rows = summarise(evaluations, level=level, without=without, tops=sorted(set(tops)))
+    if not any(row.level for row in rows):
+        raise click.ClickException("no query has a relative in the library; are the labels of one scheme?")
+    if records_format == "table" or (records_format is None and sys.stdout.isatty()):
+        for title, records in _tables(rows):
+            click.echo(title)
+            names = list(dict.fromkeys(name for record in records for name in record))
+            print_records(names, [[record.get(name) for name in names] for record in records], "table")
+            click.echo()
+    else:
+        print_records(Row._fields, rows, records_format)
+    if plots:
+        paths = save_plots(evaluations, plots, level=level, without=without)
+        click.echo(f"Plots: {', '.join(map(str, paths)) or 'nothing to draw'}", err=True)
+
+
+def _tables(rows: Sequence[Row]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """For people: a table for each kind of measure, with the rates of one setting side by side."""
+    for title, measures in _TABLES.items():
+        chosen = [row for row in rows if row.measure.startswith(measures)]
+        for method, against in dict.fromkeys((row.method, row.against) for row in chosen):
+            records: dict[object, dict[str, Any]] = {}
+            for row in (row for row in chosen if (row.method, row.against) == (method, against)):
+                setting = {"level": row.level, "without": row.without, "domain": row.domain, "n": row.n}
+                record = records.setdefault(tuple(setting.values()), setting)
+                record |= {row.measure: _value(row), "P": row.pvalue, "adjusted P": row.adjusted_pvalue}
+            yield f"{title}\n{method}" + (f" minus {against}" if against else ""), list(records.values())
+
+
+def _value(row: Row) -> str:
+    if row.value is None:
+        return "past the last hit"
+    return f"{row.value:.4g}" if row.low is None else f"{row.value:.3f} ({row.low:.2f}, {row.high:.2f})"

@@ -1,0 +1,117 @@
+"""Every measure of several methods, as the rows of one long table."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ccframe.evaluate.inference import correlations, estimate, signed_rank_pvalue
+from ccframe.evaluate.metrics import Evaluation
+
+TOPS = (1, 5, 10, 20)
+
+_log = logging.getLogger("ccframe")
+
+
+class Row(NamedTuple):
+    """docs/evaluation.md lists the measures."""
+
+    method: str
+    measure: str
+    level: str | None
+    without: str | None
+    n: int
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    against: str | None = None  # the method whose value was subtracted
+    domain: str | None = None
+    pvalue: float | None = None
+    adjusted_pvalue: float | None = None
+
+
+def summarise(
+    evaluations: Sequence[Evaluation],
+    *,
+    level: str | None = None,
+    without: str | None = None,
+    tops: Sequence[int] = TOPS,
+) -> list[Row]:
+    """Each method's measures, and each later method's differences from the first.
+
+    Rates are given for every level and exclusion unless one is named. Ranks, Z-scores and correlations are
+    for one of each: by default the level of folds, with nothing excluded.
+    """
+    first = evaluations[0]
+    hierarchy = first.hierarchy
+    level, without = (name and hierarchy.levels[hierarchy.depth(name) - 1] for name in (level, without))
+    main_level = level or hierarchy.levels[hierarchy.fold - 1]
+    first.relatives(main_level, without)  # refuses an exclusion that leaves nothing to find
+    rows, baseline = [], {}
+    for number, evaluation in enumerate(evaluations):
+        _warn_if_cut_short(evaluation, without, max(tops))
+        by_target = dict(_by_target(evaluation, level, without, tops))
+        rows += [Row(evaluation.name, *key, *estimate(values)) for key, values in by_target.items()]
+        if number == 0:
+            baseline = by_target
+        else:
+            shifts = np.subtract(*evaluation.paired_ranks(first, main_level, without))
+            rows += [
+                Row(evaluation.name, *key, *estimate(values - baseline[key]), against=first.name)
+                for key, values in by_target.items()
+            ]
+            shift = Row(evaluation.name, "rank_shift", main_level, without, len(shifts), _median(shifts))
+            rows.append(shift._replace(against=first.name, pvalue=signed_rank_pvalue(shifts)))
+        rows += _distributions(evaluation, main_level, without)
+        rows.append(Row(evaluation.name, "cpu_seconds", None, None, *estimate(evaluation.cpu_seconds)))
+    return [row for row in rows if row.n]
+
+
+def _by_target(
+    evaluation: Evaluation, level: str | None, without: str | None, tops: Sequence[int]
+) -> Iterator[tuple[tuple[str, str, str | None], np.ndarray]]:
+    levels, fold = evaluation.hierarchy.levels, evaluation.hierarchy.fold
+    for excluded in [without] if without else [None, *levels[fold:][::-1]]:
+        for name in levels[: levels.index(excluded) if excluded else None][::-1]:
+            if level in (None, name):
+                yield from (((f"top{k}", name, excluded), evaluation.top(k, name, excluded)) for k in tops)
+                yield ("average_precision", name, excluded), evaluation.average_precision(name, excluded)
+    for name in levels[fold - 1 :][::-1]:
+        if level in (None, name) and not without:
+            yield ("sensitivity", name, None), evaluation.sensitivity(name)
+
+
+def _distributions(evaluation: Evaluation, level: str, without: str | None) -> Iterator[Row]:
+    samples = {"median_rank": evaluation.ranks(level, without)}
+    samples |= {f"median_z_{kind}": z for kind, z in evaluation.z_scores(level, without).items()}
+    for measure, values in samples.items():
+        yield Row(evaluation.name, measure, level, without, len(values), _median(values))
+    if domains := evaluation.accuracy_and_rank(level, without):
+        pooled = correlations({"all": np.hstack(list(domains.values()))})
+        for domain, (n, rho, pvalue, adjusted) in [*pooled.items(), *correlations(domains).items()]:
+            row = Row(evaluation.name, "spearman", level, without, n, rho)
+            yield row._replace(domain=domain, pvalue=pvalue, adjusted_pvalue=adjusted)
+
+
+def _median(values: np.ndarray) -> float | None:
+    """None where it lies among the templates that were not listed."""
+    return median if len(values) and np.isfinite(median := float(np.median(values))) else None
+
+
+def _warn_if_cut_short(evaluation: Evaluation, without: str | None, deepest: int) -> None:
+    hierarchy = evaluation.hierarchy
+    limit = hierarchy.depth(without) if without else hierarchy.fold + 1
+    undecided = 0
+    for target in evaluation.cut_short:
+        ranking = evaluation.targets[target]
+        found = ranking.relatives(hierarchy.fold, limit)
+        no_false_positive = not without and (ranking.nearness >= hierarchy.fold).all()
+        undecided += no_false_positive or (found.count and not len(found.ranks) and found.listed < deepest)
+    if undecided:
+        _log.warning(
+            "%s: the hits of %d targets end too early, so rates may be too low; search with a larger --top",
+            *(evaluation.name, undecided),
+        )
