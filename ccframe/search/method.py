@@ -8,7 +8,6 @@ from typing import Any
 
 from ccframe.model import InputError, Map, OptionError, PluginError
 from ccframe.plugin import Aligner, Registry, Scorer, Settings, Shortlist, Statistics, Templates
-from ccframe.plugin.settings import Mode
 from ccframe.search.choices import Choices
 from ccframe.store.index import RESERVED_COLUMNS
 
@@ -88,9 +87,6 @@ class Method:
             return Settings(plugin.name, mode=self.choices.mode, options=_parse_options([plugin], {}))
         settings = self.settings
         return replace(settings, options={**settings.options, **own})
-
-    def in_mode(self, mode: Mode | None) -> Method:
-        return self if mode is None else replace(self, choices=replace(self.choices, mode=mode))
 
     def check_kind(self, protein: Map) -> None:
         if self.aligner.needs == "coordinates" and protein.kind != "coordinates":

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Map
-from ccframe.plugin.settings import Mode
 from ccframe.search.method import Method
 from ccframe.search.provenance import Keys
 from ccframe.search.steps import Steps
@@ -75,7 +74,6 @@ class PartSearch:
         self.progress = 0.0  # the share that has been aligned
         self._workers, self._reuse = workers, reuse
         self._whole = Steps(query, method, targets)
-        self._found: dict[tuple[Any, ...], Found] = {}
         self._work = Cost()  # of the workers, and of whoever made what is reused
         self._own_start = time.thread_time()
 
@@ -89,30 +87,11 @@ class PartSearch:
     def weights(self) -> np.ndarray:
         return self._whole.weights
 
-    def part(
-        self,
-        positions: np.ndarray | None = None,
-        *,
-        among: np.ndarray | None = None,
-        mode: Mode | None = None,
-    ) -> Found:
-        """Search these increasing positions of the query, by default all.
-
-        `among` names the templates to align, instead of a shortlist. `mode` replaces the user's.
-        """
-        positions = np.arange(len(self.query)) if positions is None else np.asarray(positions, np.int64)
-        among = None if among is None else self.targets.in_order(among)
-        key = (
-            positions.tobytes(),
-            None if among is None else among.tobytes(),
-            mode or self.method.choices.mode,
-        )
-        if key not in self._found:
-            steps = self._whole
-            if len(positions) < len(self.query) or mode:
-                steps = Steps(self.query.take(positions), self.method.in_mode(mode), self.targets)
-            self._found[key] = self._search(steps, positions, among)
-        return self._found[key]
+    def part(self, positions: np.ndarray | None = None) -> Found:
+        """Search these increasing positions of the query, by default all."""
+        if positions is None or len(positions) == len(self.query):
+            return self._search(self._whole, np.arange(len(self.query)))
+        return self._search(Steps(self.query.take(positions), self.method, self.targets), positions)
 
     def describe(self, found: Found, rows: np.ndarray) -> Columns:
         """These rows' columns, with those of the statistics that are had for reported hits only."""
@@ -130,11 +109,8 @@ class PartSearch:
         ]
         return steps.per_query(_joined(self._run(steps, calls)), self.library_size, reported_only=True)
 
-    def _search(self, steps: Steps, positions: np.ndarray, numbers: np.ndarray | None) -> Found:
-        if not steps.weights.any():
-            numbers = self.candidates[:0]
-        elif numbers is None:
-            numbers = self._shortlist(steps)
+    def _search(self, steps: Steps, positions: np.ndarray) -> Found:
+        numbers = self._shortlist(steps) if steps.weights.any() else self.candidates[:0]
         if not len(numbers):
             columns = dict.fromkeys(steps.method.columns, np.empty(0))
             return Found(positions, numbers, columns, np.empty(0), steps, Alignments.of([]), numbers)

@@ -78,13 +78,8 @@ class Pipeline:
         try:
             return self.method.for_query(query, libraries)
         except OptionError as error:
-            self.method.for_query(self._typical_template(), libraries)
+            self.method.for_query(self.targets[self._usable[len(self._usable) // 2]], libraries)
             raise InputError(f"{query.id}: {error}") from error
-
-    def _typical_template(self) -> Map:
-        number = self._usable[len(self._usable) // 2]
-        owner = int(self.targets.owners(number))
-        return self.targets.libraries[owner].maps[number - self.targets.starts[owner]]
 
 
 def _parts(search: PartSearch, selection: np.ndarray | None) -> list[Found]:

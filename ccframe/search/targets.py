@@ -74,6 +74,10 @@ class Targets:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
+    def __getitem__(self, number: int) -> Map:
+        owner = int(self.owners(np.asarray(number)))
+        return self.libraries[owner].maps[number - self.starts[owner]]
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Targets, (self.libraries,)
 
@@ -108,12 +112,6 @@ class Targets:
         """All template numbers, library by library and shortest first: the order that plugins get."""
         return np.lexsort((self.lengths, self.owners(np.arange(len(self)))))
 
-    def in_order(self, numbers: np.ndarray) -> np.ndarray:
-        """These templates, each once, ordered as `by_length`."""
-        chosen = np.zeros(len(self), bool)
-        chosen[numbers] = True
-        return self.by_length[chosen[self.by_length]]
-
     def numbers_of(self, ids: Iterable[str]) -> np.ndarray:
         """The templates of these ids, in any of the libraries."""
         return np.array(sorted(number for id in ids for number in self._numbers.get(id, ())), np.int64)
@@ -136,7 +134,7 @@ class Targets:
         if needs != "coordinates":
             return self.by_length
         kinds = np.concatenate([library.maps.kinds for library in self.libraries])
-        usable = self.in_order(np.flatnonzero(kinds == KINDS.index("coordinates")))
+        usable = self.by_length[kinds[self.by_length] == KINDS.index("coordinates")]
         if not len(usable):
             raise OptionError(f"the aligner {aligner} needs coordinates, and no template has any")
         if lacking := len(self) - len(usable):
