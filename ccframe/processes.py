@@ -16,10 +16,20 @@ def usable_cores() -> int:
 
 def start_processes(count: int) -> Any:
     """An executor, to be ended with `shutdown(kill_workers=True)`."""
+    from multiprocessing import resource_tracker
+
     import loky  # unlike multiprocessing, it neither forks our threads nor runs the user's script again
 
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    return loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=one_thread)
+    executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=one_thread)
+    resource_tracker.ensure_running()  # or the first worker would start it, which lifts the mask below
+    # The first task starts the workers. They inherit this mask, so Ctrl-C cannot break into their imports.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        executor.submit(int)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return executor
 
 
 def _follow(parent: int) -> None:
