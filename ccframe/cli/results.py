@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -71,10 +72,11 @@ def list_runs(db: Path, records_format: str | None) -> None:
     """List the runs, oldest first."""
     with Results(db) as results:
         runs = results.runs()
-    fields, settings = ("started", "finished", "queries", "skipped"), ("aligner", "scorer", "mode")
+    fields, settings = ("finished", "queries", "skipped"), ("aligner", "scorer", "mode")
     rows = [
         [
             run.id,
+            datetime.fromisoformat(run.started).isoformat(timespec="seconds"),
             *(getattr(run, name) for name in fields),
             *(run.settings.get(name) for name in settings),
             " ".join(library["path"] for library in run.libraries),
@@ -82,7 +84,7 @@ def list_runs(db: Path, records_format: str | None) -> None:
         ]
         for run in runs
     ]
-    print_records(["run", *fields, *settings, "libraries", "inputs"], rows, records_format)
+    print_records(["run", "started", *fields, *settings, "libraries", "inputs"], rows, records_format)
 
 
 @command.command()
