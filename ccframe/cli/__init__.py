@@ -85,6 +85,8 @@ class _Commands(click.Group):
         # Commands have threads of their own, and idle BLAS threads would spin on the same cores.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for SciPy's copy, which is not loaded yet
         threadpoolctl.threadpool_limits(1)
+        # After Ctrl-C, loky's tracker process would report the locks that it tidies away.
+        os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
         gc.disable()  # imports make no garbage, but would set off hundreds of collections
         resume = threading.Timer(_START_UP_SECONDS, gc.enable)
         resume.daemon = True
