@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,17 @@ from ccframe.evaluate import Row, evaluate_runs, save_plots, summarise
 from ccframe.evaluate.summary import TOPS
 from ccframe.model.classification import LEVELS
 
-# Measures by the start of their names, under the title of the table that a terminal shows them in.
+# Measures by the start of their names, and the title of the table that a terminal shows them in.
 _TABLES = {
-    "Targets with a relative among the top hits (95% interval)": ("top",),
-    "Sensitivity up to the first false positive, and mean average precision": ("sensitivity", "average"),
-    "Ranks of related templates; P is Wilcoxon's signed-rank test": ("median_rank", "rank_shift"),
-    "Alignment quality": ("median_z",),
-    "Prediction accuracy against the first relative's rank; negative is as expected": ("spearman",),
-    "Time for a query": ("cpu_seconds",),
+    "top": "Share of targets with a relative among the top hits",
+    "average_precision": "Mean average precision",
+    "sensitivity": "Sensitivity up to the first false positive",
+    "median_rank": "Ranks of relatives",
+    "rank_shift": "Median change in a relative's rank, with Wilcoxon's signed-rank test",
+    "median_z_related": "Alignment quality with relatives",
+    "median_z_unrelated": "Alignment quality with other folds",
+    "spearman": "Prediction accuracy against the first relative's rank; negative is as expected",
+    "cpu_seconds": "Time for a query",
 }
 
 
@@ -78,11 +82,7 @@ def command(
     if not any(row.level for row in rows):
         raise click.ClickException("no query has a relative in the library; are the labels of one scheme?")
     if records_format == "table" or (records_format is None and sys.stdout.isatty()):
-        for title, records in _tables(rows):
-            click.echo(title)
-            names = list(dict.fromkeys(name for record in records for name in record))
-            print_records(names, [[record.get(name) for name in names] for record in records], "table")
-            click.echo()
+        _print_tables(rows)
     else:
         print_records(Row._fields, rows, records_format)
     if plots:
@@ -90,17 +90,23 @@ def command(
         click.echo(f"Plots: {', '.join(map(str, paths)) or 'nothing to draw'}", err=True)
 
 
-def _tables(rows: Sequence[Row]) -> Iterator[tuple[str, list[dict[str, Any]]]]:
-    """For people: a table for each kind of measure, with the rates of one setting side by side."""
-    for title, measures in _TABLES.items():
-        chosen = [row for row in rows if row.measure.startswith(measures)]
-        for method, against in dict.fromkeys((row.method, row.against) for row in chosen):
-            records: dict[object, dict[str, Any]] = {}
-            for row in (row for row in chosen if (row.method, row.against) == (method, against)):
-                setting = {"level": row.level, "without": row.without, "domain": row.domain, "n": row.n}
-                record = records.setdefault(tuple(setting.values()), setting)
+def _print_tables(rows: Sequence[Row]) -> None:
+    """For people: a table for each kind of measure and one for its differences, with methods together."""
+    for (measure, title), against in product(_TABLES.items(), dict.fromkeys(row.against for row in rows)):
+        settings: dict[object, dict[str, dict[str, Any]]] = {}
+        for row in rows:
+            if row.measure.startswith(measure) and row.against == against:
+                setting = {"level": row.level, "without": row.without, "domain": row.domain}
+                methods = settings.setdefault(tuple(setting.values()), {})
+                record = methods.setdefault(row.method, setting | {"method": row.method, "n": row.n})
                 record |= {row.measure: _value(row), "P": row.pvalue, "adjusted P": row.adjusted_pvalue}
-            yield f"{title}\n{method}" + (f" minus {against}" if against else ""), list(records.values())
+        if records := [record for methods in settings.values() for record in methods.values()]:
+            filled = {name for record in records for name, value in record.items() if value is not None}
+            names = [name for name in dict.fromkeys(chain(*records)) if name in filled]
+            click.echo(f"{title}: minus {against}" if against else title)
+            print_records(names, [[record.get(name) for name in names] for record in records], "table")
+            click.echo()
+    click.echo("In brackets: 95% bootstrap intervals.")
 
 
 def _value(row: Row) -> str:

@@ -102,7 +102,8 @@ class Benchmark:
         stream = rankings.items() if isinstance(rankings, Mapping) else ((h.query.id, h) for h in rankings)
         judged: dict[str, Ranking] = {}
         waiting: dict[str, dict[str, Listed]] = {target: {} for target in self._targets}
-        predictions, seconds, seen, cut = [], [], set(), set()
+        predictions: list[Prediction] = []
+        seconds, seen, cut = [], set(), set()
         for query, listed in stream:
             if (target := self.target_of.get(query)) is None:
                 continue

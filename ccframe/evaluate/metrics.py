@@ -18,7 +18,7 @@ class Relatives(NamedTuple):
 
     templates: np.ndarray  # those that it lists
     ranks: np.ndarray  # theirs, from 1
-    count: int  # in the whole library
+    total: int  # in the whole library
     listed: int  # all hits, related or not
     unlisted_rank: float  # halfway through the templates that it does not list
 
@@ -73,7 +73,7 @@ class Evaluation:
     def average_precision(self, level: str | None = None, without: str | None = None) -> np.ndarray:
         """By target, the mean over its relatives of the precision at each; 0 for those not listed."""
         return self._by_target(
-            lambda found: (np.arange(1, len(found.ranks) + 1) / found.ranks).sum() / found.count,
+            lambda found: (np.arange(1, len(found.ranks) + 1) / found.ranks).sum() / found.total,
             level,
             without,
         )
@@ -98,7 +98,7 @@ class Evaluation:
     def ranks(self, level: str | None = None, without: str | None = None) -> np.ndarray:
         """The rank of every relative of every target; infinite for those that are not listed."""
         relatives = self.relatives(level, without)
-        unlisted = sum(found.count - len(found.ranks) for found in relatives)
+        unlisted = sum(found.total - len(found.ranks) for found in relatives)
         return np.concatenate([*(found.ranks for found in relatives), np.full(unlisted, math.inf)])
 
     def paired_ranks(
@@ -134,7 +134,7 @@ class Evaluation:
         depths = self._depths(level, without)
         domains: dict[str, list[tuple[float, float]]] = {}
         for domain, accuracy, ranking in self.predictions:
-            if (found := ranking.relatives(*depths)).count:
+            if (found := ranking.relatives(*depths)).total:
                 # Misses tie, however long their lists were.
                 rank = found.ranks[0] if len(found.ranks) else math.inf
                 domains.setdefault(domain, []).append((accuracy, rank))
@@ -150,4 +150,4 @@ class Evaluation:
     def _by_target(
         self, measure: Callable[[Relatives], float | np.bool_], level: str | None, without: str | None
     ) -> np.ndarray:
-        return np.array([measure(r) if r.count else math.nan for r in self.relatives(level, without)], float)
+        return np.array([measure(r) if r.total else math.nan for r in self.relatives(level, without)], float)

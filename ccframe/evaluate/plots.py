@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _PANELS_ACROSS = 3
+_LINE_STYLES = ("-", "--")  # a filter often changes so little that one line would hide the other
 
 
 def save_plots(
@@ -44,12 +46,12 @@ def plot_ranks(
         return None
     figure, (density, cumulative) = _figure(2, "Ranks of related templates", evaluations[0], level, without)
     edges = np.unique(np.geomspace(1, deepest + 1, 25).round()) - 0.5
-    for evaluation, values in zip(evaluations, ranks, strict=True):
+    for evaluation, values, style in zip(evaluations, ranks, cycle(_LINE_STYLES)):
         shares = np.histogram(values, edges)[0] / len(values)
-        density.stairs(shares / np.diff(np.log10(edges)), edges, linewidth=1.5)
+        density.stairs(shares / np.diff(np.log10(edges)), edges, linewidth=1.5, linestyle=style)
         steps = np.arange(1, deepest + 1)
         found = np.searchsorted(np.sort(values), steps, "right") / len(values)
-        cumulative.step(steps, found, where="post", label=evaluation.name)
+        cumulative.step(steps, found, where="post", linestyle=style, label=evaluation.name)
     density.set(xscale="log", xlabel="rank", ylabel="density, for each tenfold of rank")
     cumulative.set(xscale="log", xlabel="rank", ylabel="share found by this rank", ylim=(0, 1.02))
     for text in cumulative.legend(frameon=False).get_texts():

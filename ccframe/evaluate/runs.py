@@ -37,7 +37,7 @@ def evaluate_runs(
 ) -> list[Evaluation]:
     """Each run, by default the latest, and after it the same run under each filter that is asked for.
 
-    The keywords are the options of `ccframe evaluate`. Without `labels`, queries are looked up in the library.
+    The keywords are the options of `ccframe evaluate`. Without `labels`, queries have the library's.
     """
     filters: dict[str, dict[str, Any]] = {"": {}}
     if significant:

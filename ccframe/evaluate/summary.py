@@ -13,6 +13,8 @@ from ccframe.evaluate.metrics import Evaluation
 
 TOPS = (1, 5, 10, 20)
 
+_Key = tuple[str, str | None, str | None]  # a row's measure, level and without
+
 _log = logging.getLogger("ccframe")
 
 
@@ -54,25 +56,30 @@ def summarise(
     for number, evaluation in enumerate(evaluations):
         _warn_if_cut_short(evaluation, without, max(tops))
         by_target = dict(_by_target(evaluation, level, without, tops))
-        rows += [Row(evaluation.name, *key, *estimate(values)) for key, values in by_target.items()]
+        rows += [_mean(evaluation, key, values) for key, values in by_target.items()]
         if number == 0:
             baseline = by_target
         else:
             shifts = np.subtract(*evaluation.paired_ranks(first, main_level, without))
             rows += [
-                Row(evaluation.name, *key, *estimate(values - baseline[key]), against=first.name)
+                _mean(evaluation, key, values - baseline[key])._replace(against=first.name)
                 for key, values in by_target.items()
             ]
             shift = Row(evaluation.name, "rank_shift", main_level, without, len(shifts), _median(shifts))
             rows.append(shift._replace(against=first.name, pvalue=signed_rank_pvalue(shifts)))
         rows += _distributions(evaluation, main_level, without)
-        rows.append(Row(evaluation.name, "cpu_seconds", None, None, *estimate(evaluation.cpu_seconds)))
+        rows.append(_mean(evaluation, ("cpu_seconds", None, None), evaluation.cpu_seconds))
     return [row for row in rows if row.n]
+
+
+def _mean(evaluation: Evaluation, key: _Key, values: np.ndarray) -> Row:
+    n, mean, low, high = estimate(values)
+    return Row(evaluation.name, *key, n, mean, low, high)
 
 
 def _by_target(
     evaluation: Evaluation, level: str | None, without: str | None, tops: Sequence[int]
-) -> Iterator[tuple[tuple[str, str, str | None], np.ndarray]]:
+) -> Iterator[tuple[_Key, np.ndarray]]:
     levels, fold = evaluation.hierarchy.levels, evaluation.hierarchy.fold
     for excluded in [without] if without else [None, *levels[fold:][::-1]]:
         for name in levels[: levels.index(excluded) if excluded else None][::-1]:
@@ -109,7 +116,8 @@ def _warn_if_cut_short(evaluation: Evaluation, without: str | None, deepest: int
         ranking = evaluation.targets[target]
         found = ranking.relatives(hierarchy.fold, limit)
         no_false_positive = not without and (ranking.nearness >= hierarchy.fold).all()
-        undecided += no_false_positive or (found.count and not len(found.ranks) and found.listed < deepest)
+        if no_false_positive or (found.total and not len(found.ranks) and found.listed < deepest):
+            undecided += 1
     if undecided:
         _log.warning(
             "%s: the hits of %d targets end too early, so rates may be too low; search with a larger --top",

@@ -138,6 +138,8 @@ def _read(path: str | os.PathLike[str]) -> Truth:
             entries.append(_entry(dict(zip(header, cells, strict=False)), place))
     except csv.Error as error:
         raise InputError(f"{name}, line {start + rows.line_num}: {error}") from error
+    if not entries:
+        raise InputError(f"{name} has a header, but no rows")
     return _checked(entries)
 
 

@@ -6,6 +6,7 @@ a block of consecutive k. All lanes then meet the same contacts of X, so rows wi
 
 from __future__ import annotations
 
+from bisect import bisect
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -94,7 +95,7 @@ def _raw_moments(x: np.ndarray, y: np.ndarray, paths: np.ndarray, band: _Band) -
     """Sums of r_c and of its square, over the paths that keep to a band."""
     m, n, cells = len(x), len(y), band.offsets[-1]
     starts = range(0, n, LANES)
-    rows = [range(np.sum(band.stop <= k), np.sum(band.first < k + LANES)) for k in starts]
+    rows = [range(bisect(band.stop, k), bisect(band.first, k + LANES - 1)) for k in starts]
     slots = max(map(len, rows))
     if 8 * cells * (LANES + slots) > _MAX_BYTES:
         raise InputError(
@@ -149,8 +150,8 @@ def _block(k: int, lower: np.ndarray, before: np.ndarray, diagonal: np.ndarray, 
         before=lanes(before, k),
         before_back=np.pad(corner * lanes(before, k - 1), ((1, 0), (0, 0))),
         diagonal=lanes(diagonal, k),
-        touches=lower[:, k : k + LANES].any(axis=1),
-        spans=lower[:, : k + LANES - 1].any(axis=1),
+        touches=np.count_nonzero(lower[:, k : k + LANES], axis=1) > 0,
+        spans=np.count_nonzero(lower[:, : k + LANES - 1], axis=1) > 0,
     )
 
 

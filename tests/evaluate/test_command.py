@@ -56,7 +56,9 @@ def test_the_latest_run_is_judged_by_the_librarys_labels(searched, evaluate):
 
 def test_runs_and_filters_are_set_against_the_first(evaluate, tmp_path):
     result = evaluate("--run", 1, "--run", 2, "--significant", "--format", "table", "--plots", tmp_path)
-    assert "2 annealed/rc significant minus 1 annealed/aligner_score" in result.stdout
+    [shifts] = (table for table in result.stdout.split("\n\n") if "Wilcoxon" in table)
+    assert "minus 1 annealed/aligner_score" in shifts
+    assert "2 annealed/rc significant" in shifts
     assert sorted(path.name for path in tmp_path.iterdir()) == ["ranks.png", "z.png"]
 
 
@@ -80,6 +82,19 @@ def test_excluding_afterwards_gives_what_excluding_in_the_search_does(searched, 
     assert "left templates out" not in caplog.text
     evaluate_runs(db)
     assert "left templates out for 2 queries" in caplog.text
+
+
+@pytest.mark.parametrize(("scheme", "found"), [("ecod", {"X", "H"}), ("cath", {"class", "architecture"})])
+def test_a_library_with_numbered_labels(evaluate, tmp_path, scheme, found):
+    (tmp_path / "labels.tsv").write_text("1ard\t1.10.8.10\n1paa\t1.10.80.10\n")
+    paths, db = (
+        [examples.STRUCTURES / f"{name}.pdb.gz" for name in ("1ard", "1paa")],
+        tmp_path / "numbered.db",
+    )
+    library = ccframe.build_library(paths, tmp_path / "numbered.h5", tmp_path / "labels.tsv", threads=1)
+    ccframe.search(paths[0], library, db=db, **CHOICES)
+    rows = json.loads(evaluate("--db", db, "--scheme", scheme, "--format", "json").stdout)
+    assert {row["level"] for row in rows if row["measure"] == "top1"} == found
 
 
 def test_short_lists_are_warned_of_and_a_moved_library_is_asked_for(searched, evaluate, tmp_path):

@@ -83,7 +83,7 @@ def test_repeated_unlabelled_and_excluded_templates_take_no_rank():
     ranking = ["other", "other", "unlabelled", "class", "family", "fold"]
     evaluation = judged(ranking, exclude={"q": ["class", "family"], "another": ["other"]})
     [relatives] = evaluation.relatives()
-    assert (relatives.ranks.tolist(), relatives.count) == ([2], 3)
+    assert (relatives.ranks.tolist(), relatives.total) == ([2], 3)
 
 
 def test_a_hit_to_any_domain_is_right_unless_a_subset_leaves_that_domain_out():
