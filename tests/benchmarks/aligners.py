@@ -4,143 +4,130 @@
 
 Map aligners run on the panel, where they are also held to the real programs' results and times.
 Structure aligners run on 20 SCOPe40 domains against 200, with the query's own family removed.
+The searches are kept in work/aligners, so a second run aligns nothing again. Delete it to time them anew.
 """
 
 import argparse
-import functools
-import tempfile
 import time
-from collections import defaultdict
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 from tmtools import tm_align
 
 import ccframe
-from tests.benchmarks.scope import DATA, FAMILY, FOLD, SUPERFAMILY, Scope, level, rows
+from ccframe.evaluate import Benchmark, estimate, signed_rank_pvalue
+from ccframe.evaluate.summary import TOPS
+from tests.benchmarks.scope import DATA, FAMILY, FOLD, ROOT, SUPERFAMILY, Scope, level, rows
 
-MAP_ALIGNERS = ("aleigen", "eigenthreader", "map_align", "annealed")
-STRUCTURE_ALIGNERS = ("ce", "tmalign")
-TOPS = (1, 5, 10, 20)
+ALIGNERS = ("eigenthreader", "map_align", "aleigen", "annealed", "tmalign", "ce")
 PANEL = DATA / "panel"
+WORK = ROOT / "work" / "aligners"
 
-# CPU ms a pair on the machine that ran the real programs: they on the panel, TM-align on SCOPe40.
-PROGRAM_MS = {"map_align": 243, "eigenthreader": 23}
+# The real programs' columns in the panel, and their CPU ms a pair on the machine where TM-align took this.
+PROGRAMS = {"map_align": ("map_align_score", 243), "eigenthreader": ("eigenthreader_t", 23)}
 TMALIGN_MS = 935_000 / 15_127
 
 
-@functools.cache
-def tmalign_ms(scope):
-    """What TMALIGN_MS is on this machine."""
-    random, queries = np.random.default_rng(0), scope.queries("structures")
-    pairs = [
-        (queries[random.integers(len(queries))][0], scope.library[int(index)])
-        for index in random.integers(len(scope.library), size=500)
+class Task(NamedTuple):
+    name: str
+    queries: list
+    templates: list
+    labels: dict  # of both
+    excluded: dict  # by query
+    representation: str
+
+
+def search(aligner, task):
+    """The hits by the aligner's own score, and by r_c. The second search reuses the first's alignments."""
+    path = WORK / f"{task.name}.h5"
+    library = (
+        ccframe.Library(path) if path.exists() else ccframe.build_library(task.templates, path, threads=1)
+    )
+    choices = {"aligner": aligner, "representation": task.representation, "threads": 1}
+    choices |= {"exhaustive": True, "split": False, "top": None}
+    ccframe.search(task.queries[0], library, exclude=library.ids[1:], **choices)  # compiles the kernels
+    choices |= {"db": WORK / "results.db", "exclude": task.excluded}
+    return [
+        list(ccframe.search_many(task.queries, library, scorer=scorer, stats=stats, **choices))
+        for scorer, stats in (("aligner_score", []), ("rc", ["pvalue"]))
     ]
-    start = time.process_time()
-    for a, b in pairs:
-        tm_align(a.ca.astype(float), b.ca.astype(float), "A" * len(a), "A" * len(b))
-    return 1000 * (time.process_time() - start) / len(pairs)
 
 
-def search(aligner, queries, templates, wanted, representation):
-    """Each query's hits among the templates that `wanted` lists for it, best first by the aligner's score."""
-    choices = {"aligner": aligner, "representation": representation, "scorer": "aligner_score"}
-    choices |= {"exhaustive": True, "split": False, "top": None, "threads": 1, "stats": ["pvalue"]}
-    with tempfile.TemporaryDirectory() as folder:
-        library = ccframe.build_library(templates, Path(folder, "templates.h5"), threads=1)
-        ccframe.search(queries[0], library, exclude=library.ids[1:], **choices)  # compiles the kernels
-        return [
-            ccframe.search(
-                query,
-                library,
-                exclude=sorted(set(library.ids) - set(wanted[query.id])),
-                library_size=len(wanted[query.id]),
-                **choices,
-            )
-            for query in queries
+def print_rates(aligner, task, by_own_score, by_rc):
+    """Rows of the table. Returns a note on them."""
+    benchmark = Benchmark(
+        *({each.id: task.labels[each.id] for each in maps} for maps in (task.queries, task.templates)),
+        exclude=task.excluded,
+    )
+    own, rc = benchmark.judge(by_own_score, "own score"), benchmark.judge(by_rc, "r_c")
+    for each in (own, rc, benchmark.judge(by_rc, "significant r_c", significant=True)):
+        rates = [
+            " / ".join(f"{np.nanmean(each.top(k, name)):.2f}" for name in ("superfamily", "fold"))
+            for k in TOPS
         ]
+        precision = each.average_precision()
+        gain = "" if each is own else str(estimate(precision - own.average_precision()))
+        print("|", " | ".join([aligner, each.name, *rates, f"{np.nanmean(precision):.3f}", gain]), "|")
+    counts = " / ".join(str(estimate(own.top(1, name)).n) for name in ("superfamily", "fold"))
+    shifts = np.subtract(*rc.paired_ranks(own))
+    return (
+        f"{counts} queries with a relative; r_c ranks {(shifts < 0).sum()} relatives higher and "
+        f"{(shifts > 0).sum()} lower (Wilcoxon P {signed_rank_pvalue(shifts):.1g})"
+    )
 
 
-def rankings(hits):
-    templates, by_rc = hits.columns["template"], np.argsort(-hits.columns["rc"], kind="stable")
-    significant = hits.columns["significant"][by_rc].astype(bool)
-    return {"own score": templates, "r_c": templates[by_rc], "significant r_c": templates[by_rc][significant]}
+def panel_task(aligner, scope):
+    pairs = rows(PANEL / "pairs.tsv")
+    labels = {row[side]: row[f"{side}_label"] for row in pairs for side in ("query", "template")}
+    queries, templates = (list(ccframe.load_all(PANEL / side)) for side in ("queries", "templates"))
+    excluded = {query.id: {template.id for template in templates} for query in queries}
+    for row in pairs:
+        excluded[row["query"]].remove(row["template"])
+    if aligner == "eigenthreader":  # it reads its templates from coordinates, as the real program did
+        structures = [scope.library[template.id] for template in templates]
+        return Task("panel-structures", queries, structures, labels, excluded, "binary")
+    return Task("panel", queries, templates, labels, excluded, "binary")
 
 
-def print_rates(aligner, results, labels):
-    """Rows of the table: top-k rates at two levels, and mean average precision for the fold."""
-
-    def related(query, templates, depth):
-        return np.array([level(labels[t], depth) == level(labels[query.id], depth) for t in templates], bool)
-
-    rates, precisions = defaultdict(lambda: defaultdict(list)), defaultdict(list)
-    for hits in results:
-        for depth in (SUPERFAMILY, FOLD):
-            if not (relatives := related(hits.query, hits.columns["template"], depth).sum()):
-                continue
-            for ranking, templates in rankings(hits).items():
-                ranks = np.flatnonzero(related(hits.query, templates, depth)) + 1
-                rates[ranking][depth].append([(ranks <= top).any() for top in TOPS])
-                if depth == FOLD:
-                    precisions[ranking].append((np.arange(1, len(ranks) + 1) / ranks).sum() / relatives)
-    for ranking, by_depth in rates.items():
-        means = (np.mean(by_depth[depth], axis=0) for depth in (SUPERFAMILY, FOLD))
-        cells = [f"{superfamily:.2f} / {fold:.2f}" for superfamily, fold in zip(*means, strict=True)]
-        gain, interval = np.subtract(precisions[ranking], precisions["own score"]), ""
-        if gain.any():
-            low, high = stats.bootstrap([gain], np.mean, method="percentile", rng=0).confidence_interval
-            interval = f"{gain.mean():+.3f} ({low:+.3f} to {high:+.3f})"
-        print(
-            "|", " | ".join([aligner, ranking, *cells, f"{np.mean(precisions[ranking]):.3f}", interval]), "|"
-        )
-    counts = [len(rates["own score"][depth]) for depth in (SUPERFAMILY, FOLD)]
-    return f"{counts[0]} / {counts[1]} queries with a relative"
-
-
-def ms_per_pair(results):
-    return 1000 * sum(hits.info["cpu_seconds"] for hits in results) / sum(map(len, results))
-
-
-def run_panel(aligner, scope):
+def panel_notes(aligner, results, milliseconds, scope):
     recorded = {(row["query"], row["template"]): row for row in rows(PANEL / "pairs.tsv")}
-    labels = {row[side]: row[f"{side}_label"] for row in recorded.values() for side in ("query", "template")}
-    wanted = defaultdict(list)
-    for query, template in recorded:
-        wanted[query].append(template)
-    queries = [ccframe.load(PANEL / "queries" / f"{name}.map") for name in wanted]
-    maps = {path.stem: ccframe.load(path) for path in sorted((PANEL / "templates").iterdir())}
-    # EigenTHREADER reads its templates from coordinates, as the real program did.
-    templates = [scope.library[name] for name in maps] if aligner == "eigenthreader" else list(maps.values())
-    results = search(aligner, queries, templates, wanted, "binary")
-
-    found = [(hits.query, hit, recorded[hits.query.id, hit.template]) for hits in results for hit in hits]
+    found = [(hit, recorded[hit.query, hit.template]) for hits in results for hit in hits]
     same_fold = [
-        ccframe.congruence(query, maps[hit.template], hit.alignment)
-        for query, hit, row in found
+        ccframe.congruence(
+            hit.query_map, ccframe.load(PANEL / "templates" / f"{hit.template}.map"), hit.alignment
+        )
+        for hit, row in found
         if level(row["query_label"], FOLD) == level(row["template_label"], FOLD)
     ]
-    notes = [print_rates(aligner, results, labels)]
-    notes.append(f"mean r_c {np.mean(same_fold):.4f} on {len(same_fold)} same-fold pairs")
-    notes.append(f"{ms_per_pair(results):.2f} CPU ms a pair")
-    if aligner in PROGRAM_MS:
-        column = {"map_align": "map_align_score", "eigenthreader": "eigenthreader_t"}[aligner]
-        ours, theirs = np.array([(hit.aligner_score, row[column]) for _, hit, row in found], float).T
-        close = np.isclose(ours, theirs, rtol=0.01, atol=0)
-        scaled = PROGRAM_MS[aligner] * tmalign_ms(scope) / TMALIGN_MS
-        notes.append(
-            f"{scaled / ms_per_pair(results):.1f} times faster than the program's {scaled:.1f} ms "
-            f"(TM-align takes {tmalign_ms(scope):.1f} ms here)"
-        )
-        notes.append(
-            f"the program's score within 1% on {close.sum()} of {len(close)} pairs, "
+    yield f"mean r_c {np.mean(same_fold):.4f} on {len(same_fold)} same-fold pairs"
+    if aligner in PROGRAMS:
+        column, program_ms = PROGRAMS[aligner]
+        scaled = program_ms * tmalign_ms(scope) / TMALIGN_MS
+        yield f"{scaled / milliseconds:.1f} times faster than the program, which would take {scaled:.1f} ms"
+        ours, theirs = np.array([(hit.aligner_score, row[column]) for hit, row in found], float).T
+        yield (
+            f"its score within 1% on {np.isclose(ours, theirs, rtol=0.01, atol=0).sum()} pairs, "
             f"correlation {np.corrcoef(ours, theirs)[0, 1]:.3f}"
         )
-    return notes
 
 
-def draw_structures(scope, queries=20, templates=200, longest=300):
+def tmalign_ms(scope):
+    """What TMALIGN_MS is on this machine. It is kept with the times that it scales."""
+    path = WORK / "tmalign-ms.txt"
+    if not path.exists():
+        random, queries = np.random.default_rng(0), scope.queries("structures")
+        pairs = [
+            (queries[random.integers(len(queries))][0], scope.library[int(index)])
+            for index in random.integers(len(scope.library), size=500)
+        ]
+        start = time.process_time()
+        for a, b in pairs:
+            tm_align(a.ca.astype(float), b.ca.astype(float), "A" * len(a), "A" * len(b))
+        path.write_text(f"{1000 * (time.process_time() - start) / len(pairs):.1f}\n")
+    return float(path.read_text())
+
+
+def structure_task(scope, queries=20, templates=200, longest=300):
     """Queries of different folds, two relatives of each at either level, and other templates at random."""
     random, labels = np.random.default_rng(0), np.array(scope.labels)
     # Family 0 is unassigned, so it could hide members of the query's own.
@@ -155,30 +142,34 @@ def draw_structures(scope, queries=20, templates=200, longest=300):
             break
     others = np.setdiff1d(np.flatnonzero(usable), [*library, *chosen.values()])
     library.update(random.choice(others, templates - len(library), replace=False))
-    return ([scope.library[int(index)] for index in sorted(group)] for group in (chosen.values(), library))
-
-
-def run_structures(aligner, scope):
-    queries, templates = draw_structures(scope)
-    labels = scope.library.classification.labels
-    wanted = {
-        query.id: [t.id for t in templates if level(labels[t.id], FAMILY) != level(labels[query.id], FAMILY)]
-        for query in queries
+    ids = scope.library.ids
+    excluded = {
+        ids[index]: {ids[t] for t in library if level(labels[t], FAMILY) == labels[index]}
+        for index in chosen.values()
     }
-    results = search(aligner, queries, templates, wanted, "distance")
-    counts = print_rates(aligner, results, labels)
-    return [counts, f"{sum(map(len, results))} pairs", f"{ms_per_pair(results):.1f} CPU ms a pair"]
+    maps = ([scope.library[int(index)] for index in sorted(group)] for group in (chosen.values(), library))
+    return Task("structures", *maps, scope.library.classification.labels, excluded, "distance")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("aligners", nargs="*", default=MAP_ALIGNERS + STRUCTURE_ALIGNERS)
+    parser.add_argument("aligners", nargs="*", default=ALIGNERS)
     aligners, scope, notes = parser.parse_args().aligners, Scope(), []
-    columns = ["Aligner", "Ranked by", *(f"Top {top}" for top in TOPS), "Precision", "Gain (95% interval)"]
+    WORK.mkdir(exist_ok=True)
+    columns = ["Aligner", "Ranked by", *(f"Top {k}" for k in TOPS), "Precision", "Gain (95% interval)"]
     print("Rates are superfamily / fold.\n\n|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
-    for name in aligners:
-        structural = ccframe.plugin.default_registry().aligners.choose(name).needs == "coordinates"
-        notes.append(f"- {name}: " + "; ".join((run_structures if structural else run_panel)(name, scope)))
+    for aligner in aligners:
+        on_panel = ccframe.plugin.default_registry().aligners.choose(aligner).needs == "map"
+        task = panel_task(aligner, scope) if on_panel else structure_task(scope)
+        results, by_rc = search(aligner, task)
+        pairs = sum(map(len, results))
+        milliseconds = 1000 * sum(hits.info["cpu_seconds"] for hits in results) / pairs
+        remarks = [
+            print_rates(aligner, task, results, by_rc),
+            f"{pairs} pairs, {milliseconds:.2f} CPU ms each",
+        ]
+        remarks += panel_notes(aligner, results, milliseconds, scope) if on_panel else []
+        notes.append(f"- {aligner}: {'; '.join(remarks)}")
     print("", *notes, sep="\n")
 
 

@@ -1,0 +1,94 @@
+"""The moments of r_c on real maps.
+
+python -m tests.benchmarks.moments speed       the exact variance against the prototype's, and its memory
+python -m tests.benchmarks.moments accuracy    the supplement's section 7.3, up to 300 residues
+"""
+
+import resource
+import runpy
+import sys
+import time
+
+import numpy as np
+
+import ccframe
+from ccframe import stats
+from tests.benchmarks.scope import DATA, LIBRARY
+
+PAIRS = 150
+LONGEST = 300
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), time.process_time() - start
+
+
+def speed(library):
+    def domain(length, number, representation):
+        index = np.argsort(abs(library.maps.lengths - length), kind="stable")[number]
+        return library[index].to_dense(representation).astype(float)
+
+    small = domain(60, 0, "binary")
+    stats.alignment_moments(small, small)  # compiles
+    # These come first and in rising order, because a process's peak never falls.
+    for size, representation in ((500, "binary"), (500, "distance")):
+        x, y = domain(size, 0, representation), domain(size, 1, representation)
+        seconds = timed(stats.alignment_moments, x, y)[1]
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"{len(x)} by {len(y)}, {representation}: {seconds:.1f} CPU s, {peak:.0f} MB in all")
+
+    prototype = runpy.run_path(DATA.parent / "prototypes" / "exact_moments.py")["exact_moments"]
+    prototype(small, small)
+    print("\n| Sizes | Maps | CPU s | Prototype's | Times faster | Relative difference |")
+    print("|---" * 6 + "|")
+    for m, n, representation, repeats in (
+        (150, 150, "binary", 4),
+        (150, 150, "distance", 1),
+        (300, 200, "binary", 2),
+    ):
+        ours, theirs, errors = [], [], []
+        for repeat in range(repeats):
+            x, y = domain(m, 2 * repeat, representation), domain(n, 2 * repeat + 1, representation)
+            found, seconds = timed(stats.alignment_moments, x, y)
+            expected, prototype_seconds = timed(prototype, x, y)
+            ours.append(seconds)
+            theirs.append(prototype_seconds)
+            errors.append(abs(np.divide((found.mean, found.variance), expected) - 1).max())
+        print(
+            f"| {m} by {n} | {representation} | {np.mean(ours):.3f} | {np.mean(theirs):.1f} "
+            f"| {sum(theirs) / sum(ours):.1f} | {max(errors):.0e} |"
+        )
+
+
+def accuracy(library):
+    random = np.random.default_rng(0)
+    eligible = np.flatnonzero((library.maps.lengths >= 30) & (library.maps.lengths <= LONGEST))
+    pairs = [[library[index] for index in pair] for pair in random.choice(eligible, (PAIRS, 2))]
+    print("| Maps | Estimate | R | MAE | MAPE | MaxAE | CPU ms a pair |\n|---|---|---|---|---|---|---|")
+    for representation in ("binary", "distance"):
+        maps = [[protein.to_dense(representation) for protein in pair] for pair in pairs]
+        maps = [(x, y) for x, y in maps if x.any() and y.any()]
+        runs = {
+            "exact": [timed(stats.alignment_moments, x, y) for x, y in maps],
+            "sampled": [timed(stats.sampled_moments, x, y, 10_000, seed) for seed, (x, y) in enumerate(maps)],
+            "permutation": [timed(stats.permutation_moments, x, y) for x, y in maps],
+        }
+        milliseconds = {name: 1000 * np.median([row[1] for row in rows]) for name, rows in runs.items()}
+        print(f"| {representation}, {len(maps)} pairs | exact | | | | | {milliseconds['exact']:.0f} |")
+        for method in ("sampled", "permutation"):
+            for moment in ("mean", "sd"):
+                truth, found = (
+                    np.array([getattr(row[0], moment) for row in runs[k]]) for k in ("exact", method)
+                )
+                error = abs(found - truth)
+                print(
+                    f"| | {method} {moment} | {np.corrcoef(truth, found)[0, 1]:.4f} | {error.mean():.1e} "
+                    f"| {(error / truth).mean():.2%} | {error.max():.1e} | {milliseconds[method]:.0f} |"
+                )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in (["speed"], ["accuracy"]):
+        sys.exit(__doc__)
+    {"speed": speed, "accuracy": accuracy}[sys.argv[1]](ccframe.Library(LIBRARY))
