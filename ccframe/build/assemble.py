@@ -122,14 +122,8 @@ def subset_library(
         if not kept:
             raise InputError(f"no template of {whole.path} meets these conditions")
         parts = map_chunks(lambda chunk: MapSet.of(whole.maps[index] for index in chunk), sorted(kept), 1)
-        _write(
-            draft,
-            _join(parts, draft),
-            whole.classification,
-            registry or default_registry(),
-            threads,
-            progress,
-        )
+        maps = _join(parts, draft)
+        _write(draft, maps, whole.classification, registry or default_registry(), threads, progress)
     return Library(out)
 
 

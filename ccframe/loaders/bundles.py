@@ -115,9 +115,8 @@ def _read_array(opener: Callable[[], IO[bytes]], size: int, source: Source) -> n
     try:
         with opener() as stream:
             is_first_version = npy.read_magic(stream) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(
-                stream
-            )
+            read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+            shape, _, dtype = read_header(stream)
             if dtype.hasobject:
                 raise source.error("it holds pickled objects, not a plain array")
             if len(shape) > 1:
@@ -146,10 +145,6 @@ def _from_bundle(
 ) -> list[Map]:
     name = _map_name([name for name in bundle if isinstance(name, str)], source, options)
     content = bundle[name]
-    if name == "format":
-        raise source.error(
-            "a SciPy sparse matrix; in Python, pass scipy.sparse.load_npz(FILE) to ccframe.load"
-        )
     if isinstance(content, dict):
         logits, edges = (as_array(content.get(key), source) for key in ("logits", "bin_edges"))
         if not (logits.ndim == 3 and logits.size and len(logits) == logits.shape[1]) or (
@@ -175,10 +170,9 @@ def _map_name(names: list[str], source: Source, options: LoadOptions) -> str:
             "use the model's structure file"
         )
     if {"format", "shape", "data"} <= set(names):
-        return "format"
-    candidates = [name for name in _MAP_NAMES if name in names][:1] or [
-        n for n in names if n not in _NOT_MAPS
-    ]
+        raise source.error("a SciPy sparse matrix; pass scipy.sparse.load_npz(FILE) to ccframe.load")
+    known = [name for name in _MAP_NAMES if name in names]
+    candidates = known[:1] or [name for name in names if name not in _NOT_MAPS]
     if len(candidates) != 1:
         raise source.error(
             f"no known name of a map among its entries ({', '.join(names[:20])}); choose with --column"

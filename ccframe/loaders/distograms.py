@@ -48,16 +48,15 @@ def from_distogram(
     if options.kind not in (None, "probabilities", "logits"):
         raise source.error(f"a distogram holds probabilities or logits, not {options.kind}")
 
-    sample = array[:: max(length // 16, 1)].astype(np.float32)
+    sampled_rows = np.arange(0, length, max(length // 16, 1))
+    sample = array[sampled_rows].astype(np.float32)
     sums = sample.sum(axis=-1)
     is_normalised = sample.min() >= 0 and np.abs(sums[sums != 0] - 1).max(initial=0) < 0.05
     if not is_normalised and options.kind != "logits" and (options.kind or sample.min() >= 0):
         raise source.error("its bins do not add up to 1; if they are logits, say --kind logits")
     is_logits = options.kind == "logits" or not is_normalised
     # trRosetta and its followers put "far" first. Nearly no two residues are as near as a true first bin.
-    modes = sample.argmax(axis=-1)[
-        np.abs(np.arange(length)[:: max(length // 16, 1), None] - np.arange(length)) > 3
-    ]
+    modes = sample.argmax(axis=-1)[np.abs(sampled_rows[:, None] - np.arange(length)) > 3]
     nearest, farthest = np.sum(modes == 0), np.sum(modes == count - 1)
     far_first = nearest > max(farthest, 0.2 * modes.size) or (count == 37 and nearest >= farthest)
 
@@ -66,9 +65,8 @@ def from_distogram(
     scores, distances = np.empty((2, length, length), np.float32)
     for start in range(0, length, _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        block = _probabilities(array[rows], is_logits) + _probabilities(array[:, rows], is_logits).swapaxes(
-            0, 1
-        )
+        mirrored = array[:, rows].swapaxes(0, 1)
+        block = _probabilities(array[rows], is_logits) + _probabilities(mirrored, is_logits)
         if not np.isfinite(block).all():
             raise source.error("the distogram has values that are not finite")
         block = np.roll(block, -1, axis=-1) if far_first else block

@@ -20,13 +20,8 @@ class TextMatrixLoader:
     def recognise(self, source: Source) -> int:
         table = Table.peek(source)
         fields = table.fields(0)[1:-1] if table.rows else []
-        return (
-            10
-            if fields
-            and sum(is_number(field) or field in MISSING for field in fields) > 0.8 * len(fields)
-            and "\0" not in source.head
-            else 0
-        )
+        numbers = sum(is_number(field) or field in MISSING for field in fields)
+        return 10 if numbers > 0.8 * len(fields) and "\0" not in source.head else 0
 
     def load(self, source: Source, options: LoadOptions) -> list[Map]:
         table = Table.read(source)

@@ -94,12 +94,8 @@ def _model(protein: Map, number: int) -> gemmi.Model:
         has_cb = residue.name != "GLY" and np.linalg.norm(cb - ca) > 0.1
         for name, point in [("CA", ca), ("CB", cb)][: 1 + int(has_cb)]:
             atom = gemmi.Atom()
-            atom.name, atom.element, atom.pos, atom.b_iso = (
-                name,
-                gemmi.Element("C"),
-                gemmi.Position(*point),
-                0,
-            )
+            atom.name, atom.element = name, gemmi.Element("C")
+            atom.pos, atom.b_iso = gemmi.Position(*point), 0
             residue.add_atom(atom)
         name = chain.decode().strip() or "A"
         if not len(model) or model[-1].name != name:

@@ -75,17 +75,8 @@ def long_query(path, length):
 
 def build(scratch):
     out = scratch / "scope40.h5"
-    command = [
-        *CCFRAME,
-        "library",
-        "build",
-        UNPACKED / "pdb",
-        "--labels",
-        UNPACKED / "dir.cla.txt",
-        "-o",
-        out,
-    ]
-    measure("build SCOPe40 from its PDB files", command)
+    sources = [UNPACKED / "pdb", "--labels", UNPACKED / "dir.cla.txt"]
+    measure("build SCOPe40 from its PDB files", [*CCFRAME, "library", "build", *sources, "-o", out])
     print(f"  {out.stat().st_size / 1e6:.0f} MB on disk")
     out.unlink()
 
