@@ -26,6 +26,7 @@ class Aligner(Protocol):
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
         """Ask `templates.derived` for whatever a library could store ahead of a search."""
+        return None
 
     def prepare_query(self, query: Map, settings: Settings) -> Any:
         """Whatever `align` wants as its query."""
