@@ -1,81 +1,80 @@
-"""The default aligner, which maximises tr(X Y^α) by annealing, and its prefilter."""
+"""The default aligner, which anneals towards the largest tr(X Y^α), and its prefilter."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ccframe.aligners import schedule
-from ccframe.model import Alignments, Contacts, Map
+from ccframe.aligners import descriptors
+from ccframe.aligners.descriptors import BLOCKS, RESIDUES
+from ccframe.aligners.schedule import SCHEDULES, SHORTLISTS
+from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.plugin import Aligner, Settings, Templates
+from ccframe.plugin.templates import Arrays
+
+if TYPE_CHECKING:
+    from ccframe.aligners.striped import StripedQuery
+
+_STAGES = (BLOCKS, RESIDUES)
 
 
-def _describe(w: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(w), 16), np.float32)
-    w = np.abs(w)
-    out[:, 0], out[:, 1] = np.sqrt(np.triu(w).sum(1)), np.sqrt(np.tril(w).sum(1))
-    return out - out.mean(0)
+class Query(NamedTuple):
+    """Indexed by level."""
 
-
-def _blocks(w: np.ndarray) -> np.ndarray:
-    edges = np.arange(0, len(w), 4)
-    b = np.add.reduceat(np.add.reduceat(w, edges, 0), edges, 1) / 4
-    np.fill_diagonal(b, 0)
-    b[b < 0.03] = 0
-    return b
+    residues: StripedQuery
+    blocks: StripedQuery
 
 
 class Annealed(Aligner):
     name = "annealed"
-    batch_size = 128
+    default_scorer = "fold_score"
+    batch_size = 256
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
-        templates.contacts(np.arange(0))
-        self._derived(templates)
+        self._descriptors(templates)
 
-    def _derived(self, templates: Templates) -> Any:
-        def compute() -> Any:
-            fine, coarse = [], []
-            for index in range(len(templates)):
-                w = templates.dense(index)
-                fine.append(_describe(w))
-                coarse.append(_blocks(w))
-            return {
-                "fine": np.concatenate(fine),
-                "coarse": np.concatenate([_describe(b) for b in coarse]),
-                **Contacts.of(coarse)._asdict(),
-            }
-
-        return templates.derived(self.name, 0, compute)
-
-    def prepare_query(self, query: Map, settings: Settings) -> Any:
+    def prepare_query(self, query: Map, settings: Settings) -> Query:
         from ccframe.aligners.striped import StripedQuery
 
-        w = query.to_dense(settings.representation)
-        return StripedQuery.of(w, _describe(w)), StripedQuery.of(_blocks(w), _describe(_blocks(w)))
+        residues, blocks = descriptors.of_query(query)
+        dense = settings.representation == Representation.DISTANCE
+        weights = query.to_dense(None if dense else settings.representation)
+        np.fill_diagonal(weights, 0)
+        return Query(StripedQuery.of(residues, weights / (abs(weights).max() or 1)), StripedQuery.of(blocks))
 
     def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
-        return [500]
+        return SHORTLISTS[settings.mode]
 
     def screen(
-        self, query: Any, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
+        self, query: Query, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
     ) -> np.ndarray:
-        from ccframe.aligners.level import Level
+        from ccframe.aligners import calls
 
-        arrays = self._derived(templates)
-        contacts = Contacts(*(arrays[name] for name in Contacts._fields)).take(indices)
-        level = Level(contacts, np.ones(len(indices)), arrays["coarse"])
-        return level.screen(query[1], schedule.COARSE) / (contacts.norms + 1)
-
-    def align(self, query: Any, templates: Templates, indices: np.ndarray, settings: Settings) -> Alignments:
-        from ccframe.aligners.level import Level
-
-        descriptors = self._derived(templates)["fine"]
-        if templates.representation == "distance":
-            offsets = templates.maps.offsets
-            descriptors = np.concatenate([descriptors[offsets[t] : offsets[t + 1]] for t in indices])
-        return Level(templates.contacts(indices), np.ones(len(indices)), descriptors).align(
-            query[0], schedule.FULL
+        level = _STAGES[stage]
+        log_sums = calls.log_sums(
+            query[level], self.described(templates, indices, level), descriptors.GAPS[level]
         )
+        lengths = len(query.residues.columns), templates.maps.lengths[indices]
+        sizes = (np.log(length / descriptors.USUAL_LENGTH) for length in lengths)
+        return descriptors.promise(log_sums, *sizes, fitted=descriptors.network()["ranking"][level])
+
+    def align(
+        self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings
+    ) -> Alignments:
+        from ccframe.aligners import calls
+
+        if settings.representation == Representation.DISTANCE:
+            # Nearly any long alignment scores well under 1/d, so contacts are the better guide.
+            contacts = Contacts.of(templates[index].to_dense() for index in indices)
+        else:
+            contacts = templates.contacts(indices)
+        described = self.described(templates, indices, RESIDUES)
+        return calls.align(query.residues, contacts, described, SCHEDULES[settings.mode])
+
+    def _descriptors(self, templates: Templates) -> Arrays:
+        return templates.derived_by_map(self.name, descriptors.version(), descriptors.of_templates)
+
+    def described(self, templates: Templates, indices: np.ndarray, level: int) -> descriptors.Described:
+        return descriptors.Described.of(self._descriptors(templates), level, indices)

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ccframe.aligners.schedule import Schedule
+from ccframe.aligners.descriptors import DIMENSIONS, Described
+from ccframe.aligners.schedule import FAINTEST, HARD, Schedule
 from ccframe.aligners.striped import OUTSIDE, PANEL, Rows, StripedQuery, Workspace
 from ccframe.model import Contacts
 from ccframe.plugin.jit import inner_kernel
@@ -31,7 +32,6 @@ from ccframe.plugin.simd import (
     where,
 )
 
-DIMENSIONS = 16
 SCORE_LIMIT = 30.0  # soft rounds clip a cell's score here, which bounds the growth of a row
 # The sweeps keep their largest sum between 1e100 and 1e200, and floor the weight of starting or ending an
 # alignment, so nothing overflows or turns denormal. That is exact unless the best alignment at some row
@@ -40,16 +40,17 @@ CEILING, RESCALE, LEAST_START, LEAST_END = 1e200, 1e-100, 1e-250, 1e-230
 
 
 @inner_kernel
-def unpack(contacts: Contacts, t: int, scale: float, faintest: float, rows: Rows) -> None:
-    """Both triangles of template t, scaled, without its faint contacts."""
+def unpack(contacts: Contacts, t: int, rows: Rows) -> None:
+    """Both triangles of template t, scaled to a strongest of 1, without its faint contacts."""
     n, first = contacts.lengths[t], contacts.first_rows[t]
     starts, ends, partners, weights = rows
-    offsets, least = contacts.row_offsets, np.float32(faintest / scale)
+    offsets, strongest = contacts.row_offsets, np.float32(1e-30)
     for k in range(n):
         ends[k] = 0
     for entry in range(offsets[first], offsets[first + n]):
         ends[contacts.partners[np.uint64(entry)]] += 1
-    size = 0
+        strongest = max(strongest, abs(contacts.weights[np.uint64(entry)]))
+    size, scale, least = 0, np.float32(1 / strongest), np.float32(FAINTEST * strongest)
     for k in range(n):
         room = ends[k] + offsets[first + k + 1] - offsets[first + k]
         starts[k] = ends[k] = size
@@ -62,25 +63,31 @@ def unpack(contacts: Contacts, t: int, scale: float, faintest: float, rows: Rows
             keep = np.uint64((abs(weight) >= least) & (l != k))
             mirror = np.uint64(ends[l])
             partners[end], partners[mirror] = l, k
-            weights[end] = weights[mirror] = weight * np.float32(scale)
+            weights[end] = weights[mirror] = weight * scale
             end += keep
             ends[l] = mirror + keep
         ends[k] = end
 
 
 @inner_kernel
-def fill_seed(query: StripedQuery, descriptors: np.ndarray, first: int, n: int, seed: np.ndarray) -> None:
-    """The dot products of all query and template descriptors."""
-    width = query.width
-    for s in range(width):
-        padding = load(query.padding, s)
-        for k in range(n):
-            even, odd = padding, single(0.0)
-            row = np.uint64(first + k)
-            for d in range(0, DIMENSIONS, 2):
-                even = fma(load(query.descriptors, s * DIMENSIONS + d), descriptors[row, d], even)
-                odd = fma(load(query.descriptors, s * DIMENSIONS + d + 1), descriptors[row, d + 1], odd)
-            store(seed, k * width + s, even + odd)
+def fill_seed(query: StripedQuery, templates: Described, t: int, work: Workspace) -> None:
+    """The dot products of all the descriptors of the query and of template t."""
+    width, n, own = query.width, templates.lengths[t], work.descriptors
+    for k in range(n):
+        for d in range(DIMENSIONS):
+            own[k, d] = templates.descriptors[np.uint64(templates.first_rows[t] + k), d]
+    # Four rows at a time keep the multipliers busy. The workspace has room for those past the end.
+    for k in range(0, n, 4):
+        for s in range(width):
+            a = b = c = e = load(query.padding, s)
+            for d in range(DIMENSIONS):
+                asked = load(query.descriptors, s * DIMENSIONS + d)
+                a, b = fma(asked, own[k, d], a), fma(asked, own[k + 1, d], b)
+                c, e = fma(asked, own[k + 2, d], c), fma(asked, own[k + 3, d], e)
+            store(work.seed, k * width + s, a)
+            store(work.seed, (k + 1) * width + s, b)
+            store(work.seed, (k + 2) * width + s, c)
+            store(work.seed, (k + 3) * width + s, e)
 
 
 @inner_kernel
@@ -219,36 +226,25 @@ def backward(
 
 @inner_kernel
 def anneal(query: StripedQuery, n: int, schedule: Schedule, start: int, work: Workspace) -> float:
-    """Run one start's soft rounds, leaving `matches`. Returns the last round's log partition function."""
+    """Run one start's soft rounds, leaving `matches`. Returns the first round's log partition function."""
     log_sum = 0.0
     for step in range(schedule.starts[start], schedule.starts[start + 1]):
-        contact, seed, opening, extension = (
-            schedule.soft[step, 0],
-            schedule.soft[step, 1],
-            schedule.soft[step, 2],
-            schedule.soft[step, 3],
-        )
+        contact, seed, opening, extension = schedule.soft[step]
         if contact:
             contact_scores(query, n, work)
         everything, log_scale = forward(query.width, n, contact, seed, opening, extension, work)
-        log_sum = np.log(everything) + log_scale
-        if len(schedule.hard) or step + 1 < schedule.starts[start + 1]:
-            backward(query.width, n, everything, opening, extension, work)
+        backward(query.width, n, everything, opening, extension, work)
+        if step == schedule.starts[start]:
+            log_sum = np.log(everything) + log_scale
     return log_sum
 
 
 @inner_kernel
 def best_path(
-    query: StripedQuery,
-    n: int,
-    seed: float,
-    opening: float,
-    extension: float,
-    work: Workspace,
-    partner: np.ndarray,
+    query: StripedQuery, n: int, seed: float, opening: float, extension: float, work: Workspace
 ) -> None:
-    """The best local alignment of `scores` plus the seed, as each template residue's query position or -1."""
-    width, columns = query.width, query.columns
+    """Set `partner` to the best local alignment of `scores` plus the seed."""
+    width, columns, partner = query.width, query.columns, work.partner
     ending, gapped = work.scores, work.matches  # the best that ends in a cell, and that ends by it
     lane_cost = width * extension
     best, best_row = single(0.0), single(-1.0)
@@ -304,9 +300,9 @@ def best_path(
 
 
 @inner_kernel
-def follow(query: StripedQuery, n: int, partner: np.ndarray, work: Workspace) -> float:
+def follow(query: StripedQuery, n: int, work: Workspace) -> float:
     """Fill `aligned`, whose product with X is Y P X for this alignment. Returns tr(X Y^α)."""
-    template, aligned, size = work.template, work.aligned, query.width * LANES
+    template, aligned, partner, size = work.template, work.aligned, work.partner, query.width * LANES
     trace, end = 0.0, np.uint64(0)
     for k in range(n):
         aligned.starts[k] = end
@@ -342,66 +338,55 @@ def path_terms(query: StripedQuery, n: int, partner: np.ndarray, seed: np.ndarra
 @inner_kernel
 def screen(
     query: StripedQuery,
-    contacts: Contacts,
-    scales: np.ndarray,
-    descriptors: np.ndarray,
-    schedule: Schedule,
+    templates: Described,
+    opening: float,
+    extension: float,
     work: Workspace,
     out: np.ndarray,
 ) -> None:
-    """Each template's log partition function after the soft rounds."""
-    for t in range(len(out)):
-        if len(schedule.soft) > 1:
-            unpack(contacts, t, scales[t], schedule.faintest, work.template)
-        fill_seed(query, descriptors, contacts.first_rows[t], contacts.lengths[t], work.seed)
-        out[t] = anneal(query, contacts.lengths[t], schedule, 0, work)
+    """Each template's log partition function under the seed alone."""
+    for t, n in enumerate(templates.lengths):
+        fill_seed(query, templates, t, work)
+        everything, log_scale = forward(query.width, n, 0.0, 1.0, opening, extension, work)
+        out[t] = np.log(everything) + log_scale
 
 
 @inner_kernel
 def align(
     query: StripedQuery,
     contacts: Contacts,
-    scales: np.ndarray,
-    descriptors: np.ndarray,
+    templates: Described,
     schedule: Schedule,
     work: Workspace,
-    partner: np.ndarray,
     offsets: np.ndarray,
     pairs: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Each template's best alignment over all starts and hard rounds, with its score and its seed's sum."""
-    for t in range(len(contacts.lengths)):
-        n = contacts.lengths[t]
-        unpack(contacts, t, scales[t], schedule.faintest, work.template)
-        fill_seed(query, descriptors, contacts.first_rows[t], n, work.seed)
-        scores[0, t] = -np.inf
+    """Each template's best alignment over all starts and hard rounds, its score, and the first log sum."""
+    seed, opening, extension = HARD
+    for t, n in enumerate(templates.lengths):
+        unpack(contacts, t, work.template)
+        fill_seed(query, templates, t, work)
+        scores[0, t], offsets[t + 1] = -np.inf, offsets[t]
         for start in range(len(schedule.starts) - 1):
-            anneal(query, n, schedule, start, work)
+            log_sum = anneal(query, n, schedule, start, work)
+            if not start:
+                scores[1, t] = log_sum
             contact_scores(query, n, work)
             previous = -np.inf
-            for step in range(len(schedule.hard)):
-                seed, opening, extension = (
-                    schedule.hard[step, 0],
-                    schedule.hard[step, 1],
-                    schedule.hard[step, 2],
-                )
+            for step in range(schedule.hard_rounds):
                 if step:
                     multiply(work.aligned, 0, n, query.dense, query.width, work.scores)
-                best_path(query, n, seed, opening, extension, work, partner)
-                similarity, breaks, skipped = path_terms(query, n, partner, work.seed)
+                best_path(query, n, seed, opening, extension, work)
+                similarity, breaks, skipped = path_terms(query, n, work.partner, work.seed)
                 score = (
-                    follow(query, n, partner, work) / 2
-                    + seed * similarity
-                    - opening * breaks
-                    - extension * skipped
+                    follow(query, n, work) / 2 + seed * similarity - opening * breaks - extension * skipped
                 )
                 if score > scores[0, t]:
-                    scores[0, t], scores[1, t] = score, similarity
-                    end = offsets[t]
+                    scores[0, t], end = score, offsets[t]
                     for k in range(n):
-                        if partner[k] >= 0:
-                            pairs[end, 0], pairs[end, 1] = partner[k], k
+                        if work.partner[k] >= 0:
+                            pairs[end, 0], pairs[end, 1] = work.partner[k], k
                             end += 1
                     offsets[t + 1] = end
                 if score <= previous:

@@ -1,4 +1,4 @@
-"""The constants of the annealed aligner's rounds."""
+"""What each mode spends: how many templates it aligns, and the rounds of each alignment."""
 
 from __future__ import annotations
 
@@ -7,33 +7,39 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ccframe.aligners.descriptors import GAPS, RESIDUES
 from ccframe.model.alignment import offsets_of
 
 
 class Schedule(NamedTuple):
-    soft: (
-        np.ndarray
-    )  # a row a round: the weights of contacts and of the seed, the costs of a break and a skip
+    soft: np.ndarray  # by round: the weights of contacts and of the seed, the costs of a break and a skip
     starts: np.ndarray  # start s runs the soft rounds starts[s]:starts[s + 1]
-    hard: np.ndarray  # a row a round: the seed's weight, the costs of a break and a skip
-    faintest: float  # template contacts below this share of the strongest are left out
+    hard_rounds: int  # at most: they stop when they gain nothing
 
     @classmethod
-    def of(
-        cls,
-        starts: Sequence[Sequence[Sequence[float]]],
-        hard: Sequence[Sequence[float]] = (),
-        faintest: float = 0.0,
-    ) -> Schedule:
-        return cls(
-            np.concatenate(starts, dtype=float),
-            offsets_of([len(rounds) for rounds in starts]),
-            np.array(hard, float).reshape(-1, 3),
-            faintest,
-        )
+    def of(cls, *starts: Sequence[Sequence[float]], hard_rounds: int) -> Schedule:
+        return cls(np.concatenate(starts, dtype=float), offsets_of(list(map(len, starts))), hard_rounds)
 
 
-FULL = Schedule.of(
-    [[(0, 0.4, 3, 0.05)] + [(b, b, 3, 0.05) for b in (0.4, 0.54, 0.74, 1)]], [(1, 1.5, 0.03)] * 2, 0.15
-)
-COARSE = Schedule.of([[(0, 0.6, 2, 0.05), (0.6, 0.6, 2, 0.05), (1.5, 1.5, 2, 0.05)]])
+# The fold score reads the alignment's score and the first round's sum, so all modes must agree on the
+# constants of those, and a change to them calls for a new fit.
+HARD = (0.05, 0.9, 0.015)  # the seed's weight, the costs of a break and a skip
+FAINTEST = 0.15  # template contacts below this share of the strongest are left out
+_FIRST = (0, 1, *GAPS[RESIDUES])
+
+_USUAL = [_FIRST, (0.2, 0.67, 5, 0.2), (0.8, 0.55, 3.3, 0.03)]
+SCHEDULES = {
+    "fast": Schedule.of([_FIRST, (0.47, 0.5, 3.5, 0.1)], hard_rounds=2),
+    "default": Schedule.of(_USUAL, hard_rounds=2),
+    "sensitive": Schedule.of(
+        _USUAL,
+        [(0, 0.2, 4, 0.02), (1, 0.2, 3, 0.02)],
+        [(0, 1, 5, 0.08), (0.52, 0.32, 4.5, 0.057), (0.9, 0.1, 4, 0.04)],
+        [(0, 0.2, 5, 0.04), (0.9, 0.4, 4, 0.05)],
+        [(0, 0.8, 5, 0.2), (0.45, 0.63, 4.6, 0.14), (0.67, 0.5, 4.3, 0.1), (1, 0.4, 4, 0.07)],
+        hard_rounds=3,
+    ),
+}
+
+# The templates that are left after the stage by blocks, and after the stage by residues.
+SHORTLISTS = {"fast": (1000, 300), "default": (3000, 1200), "sensitive": (6000, 1800)}

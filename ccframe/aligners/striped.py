@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ccframe.aligners.descriptors import DIMENSIONS
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin.simd import LANES, aligned_zeros
 
@@ -36,7 +37,7 @@ class StripedQuery(NamedTuple):
     padding: np.ndarray  # a row of 0 inside the query and OUTSIDE past it
 
     @classmethod
-    def of(cls, weights: np.ndarray, descriptors: np.ndarray) -> StripedQuery:
+    def of(cls, descriptors: np.ndarray, weights: np.ndarray | None = None) -> StripedQuery:
         length, dimensions = descriptors.shape
         width = -(-length // LANES)
         size = width * LANES
@@ -44,7 +45,8 @@ class StripedQuery(NamedTuple):
         columns = vector * LANES + lane
         dense = aligned_zeros(size * size)
         matrix = dense.reshape(size, size)
-        matrix[np.ix_(columns, columns)] = weights
+        if weights is not None:
+            matrix[np.ix_(columns, columns)] = weights
         row, partners = np.divmod(np.flatnonzero(dense != 0), size)
         offsets = offsets_of(np.bincount(row, minlength=size))
         striped = aligned_zeros(size * dimensions)
@@ -58,6 +60,7 @@ class StripedQuery(NamedTuple):
 class Workspace(NamedTuple):
     """Scratch arrays, large enough for any template of a batch."""
 
+    descriptors: np.ndarray  # the template's, as float32
     seed: np.ndarray
     scores: np.ndarray
     matches: np.ndarray
@@ -66,11 +69,12 @@ class Workspace(NamedTuple):
     rescaled: np.ndarray  # by row: the factor that the forward sweep applied before it
     panel: np.ndarray
     tile: np.ndarray
+    partner: np.ndarray  # by row: the query position that it is aligned to, or -1
     template: Rows
     aligned: Rows  # the template's contacts with aligned residues, renamed to their query columns
 
     @classmethod
-    def of(cls, query: StripedQuery, longest: int, most_contacts: int) -> Workspace:
+    def of(cls, query: StripedQuery, longest: int, most_contacts: int = 0) -> Workspace:
         size = query.width * LANES
         cells = size * (longest + PANEL * LANES)
 
@@ -80,6 +84,7 @@ class Workspace(NamedTuple):
             return Rows(starts, ends, np.empty(entries, np.int32), np.empty(entries, np.float32))
 
         return cls(
+            aligned_zeros((longest + 3) * DIMENSIONS).reshape(-1, DIMENSIONS),
             aligned_zeros(cells),
             aligned_zeros(cells),
             aligned_zeros(cells),
@@ -88,6 +93,7 @@ class Workspace(NamedTuple):
             np.empty(longest + 1),
             aligned_zeros(size * PANEL * LANES),
             aligned_zeros(PANEL * LANES * LANES),
+            np.empty(longest, np.int32),
             rows(),
             rows(),
         )

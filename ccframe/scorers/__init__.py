@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from ccframe.plugin import Scorer, hookimpl
 from ccframe.scorers.congruence import AlignerScore, Congruence
+from ccframe.scorers.fold_score import FoldScore
 
 
 @hookimpl
 def register_scorers(register: Callable[[Scorer], None]) -> None:
     register(Congruence())
     register(AlignerScore())
+    register(FoldScore())

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ccframe.plugin import Statistics, hookimpl
 from ccframe.stats import backends
 from ccframe.stats.coefficient import aligned_matrices, congruence, recoded_matrix
+from ccframe.stats.evalue import EValue
 from ccframe.stats.lattice import alignment_count, alignment_mean, covariance_matrix, expectation_matrix
 from ccframe.stats.moments import (
     Moments,
@@ -40,6 +41,7 @@ __all__ = [
 
 @hookimpl
 def register_statistics(register: Callable[[Statistics], None]) -> None:
+    register(EValue())
     register(backends.PValues())
     register(backends.Exact())
     register(backends.Sampled())

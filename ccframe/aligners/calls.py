@@ -1,0 +1,27 @@
+"""The kernels' Python side, which allocates for them. Importing it loads Numba."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ccframe.aligners import kernels
+from ccframe.aligners.descriptors import Described
+from ccframe.aligners.schedule import Schedule
+from ccframe.aligners.striped import StripedQuery, Workspace
+from ccframe.model import Alignments, Contacts
+
+
+def log_sums(query: StripedQuery, templates: Described, gaps: tuple[float, float]) -> np.ndarray:
+    """For each template, the logarithm of the sum over all local alignments under the seed alone."""
+    out = np.empty(len(templates.lengths))
+    kernels.screen(query, templates, *gaps, Workspace.of(query, templates.lengths.max(initial=0)), out)
+    return out
+
+
+def align(query: StripedQuery, contacts: Contacts, templates: Described, schedule: Schedule) -> Alignments:
+    lengths = contacts.lengths
+    work = Workspace.of(query, lengths.max(initial=0), contacts.counts.max(initial=0))
+    offsets, scores = np.zeros(len(lengths) + 1, np.int64), np.empty((2, len(lengths)))
+    pairs = np.empty((np.minimum(lengths, len(query.columns)).sum(), 2), np.int32)
+    kernels.align(query, contacts, templates, schedule, work, offsets, pairs, scores)
+    return Alignments(offsets, pairs[: offsets[-1]], *scores)

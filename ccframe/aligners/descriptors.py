@@ -1,0 +1,104 @@
+"""Descriptors of residues and of blocks, whose dot products say which ones are likely to align.
+
+A small network computes them from one map alone. tests/benchmarks/fit_descriptors.py fits its weights.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ccframe.aligners.features import LONG_RANGE, residue_features
+from ccframe.model import Map
+from ccframe.model.alignment import offsets_of
+
+WEIGHTS_FILE = Path(__file__).with_name("descriptors.npz")
+BLOCK = 4  # residues
+REACHES = (1, 2, 4, 8)  # how far along the chain each layer looks
+RESIDUES, BLOCKS = 0, 1  # the two levels
+GAPS = (
+    (5.0, 0.15),
+    (2.5, 0.3),
+)  # by level: the costs of a break and of a skip that the network was fitted under
+USUAL_LENGTH = 150
+DIMENSIONS = 16
+_STEP = 1 / 24  # a library stores descriptors as 8-bit multiples of this
+_LEVELS = ("residue", "block")
+_CODE_VERSION = 1  # raise it when the features or the layers change
+
+
+class Described(NamedTuple):
+    """Some templates at one level: template t is `lengths[t]` rows of `descriptors` from `first_rows[t]`."""
+
+    first_rows: np.ndarray
+    lengths: np.ndarray
+    descriptors: np.ndarray
+
+    @classmethod
+    def of(cls, stored: Mapping[str, np.ndarray], level: int, indices: np.ndarray) -> Described:
+        offsets = stored[f"{_LEVELS[level]}_offsets"]
+        return cls(offsets[indices], offsets[indices + 1] - offsets[indices], stored[f"{_LEVELS[level]}s"])
+
+
+@cache
+def version() -> str:
+    return f"{_CODE_VERSION} {hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()}"
+
+
+def of_templates(maps: Iterable[Map]) -> dict[str, np.ndarray]:
+    """What a library stores."""
+    rounded = [[(rows / _STEP).round().clip(-127, 127).astype(np.int8) for rows in describe(m)] for m in maps]
+    stored = {}
+    for name, pieces in zip(_LEVELS, zip(*rounded, strict=True), strict=True):
+        stored |= {f"{name}s": np.concatenate(pieces), f"{name}_offsets": offsets_of(list(map(len, pieces)))}
+    return stored
+
+
+def of_query(query: Map) -> list[np.ndarray]:
+    """By level, what the templates' descriptors are multiplied by."""
+    return [rows * signs * _STEP for rows, signs in zip(describe(query), network()["signs"], strict=True)]
+
+
+@cache
+def network() -> dict[str, np.ndarray]:
+    with np.load(WEIGHTS_FILE) as arrays:
+        return dict(arrays)
+
+
+def network_input(protein: Map) -> tuple[np.ndarray, np.ndarray]:
+    """Each residue's features, and the weights of its long-range contacts with later residues."""
+    weights = protein.to_dense().clip(min=0)
+    weights /= max(weights.max(), 1)
+    # Predicted distances are too unlike the measured ones that the network was fitted on.
+    distances = protein.distance_matrix() if protein.kind == "coordinates" else None
+    return residue_features(weights, distances), np.triu(weights, LONG_RANGE) / 4
+
+
+def describe(protein: Map) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each residue, and a row for each block."""
+    net = network()
+
+    def layer(name: str, *inputs: np.ndarray) -> np.ndarray:
+        return np.hstack(inputs) @ net[f"{name}.weight"].T + net[f"{name}.bias"]
+
+    features, later = network_input(protein)
+    hidden = layer("first", features).clip(min=0)
+    for number, reach in enumerate(REACHES):
+        before, after = np.zeros((2, *hidden.shape), np.float32)
+        before[reach:], after[:-reach] = hidden[:-reach], hidden[reach:]
+        hidden += layer(f"mixing.{number}", hidden, before, after, later @ hidden, later.T @ hidden).clip(
+            min=0
+        )
+    pooled = np.add.reduceat(hidden, np.arange(0, len(hidden), BLOCK)) / BLOCK
+    return layer("residue", hidden), layer("block", layer("pooled", pooled).clip(min=0))
+
+
+def promise(log_sums: Any, m: Any, n: Any, fitted: Any, exp: Any = np.exp) -> Any:
+    """A ranking from the sums over all alignments, and the logarithms of length / USUAL_LENGTH."""
+    scale = exp(fitted[0] + fitted[1] * m + fitted[2] * n)
+    return log_sums * scale + 5 * fitted[3] * n + 5 * fitted[4] * (m - n) ** 2

@@ -1,0 +1,97 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import ccframe
+from ccframe import Map, examples
+from ccframe.aligners import Annealed, descriptors
+from ccframe.aligners.descriptors import BLOCKS, GAPS, RESIDUES
+from ccframe.aligners.schedule import SCHEDULES
+from ccframe.model import MapSet
+from ccframe.plugin import Settings, Templates
+from tests.aligners import reference
+
+
+def structure(name):
+    return ccframe.load(examples.STRUCTURES / f"{name}.pdb.gz")
+
+
+def repeated(protein, times):
+    shifts = np.repeat(np.arange(times) * 100.0, len(protein))[:, None]
+    return Map(
+        "repeat", "coordinates", *(np.tile(xyz, (times, 1)) + shifts for xyz in (protein.ca, protein.cb))
+    )
+
+
+def banded(length):
+    """One long helix: every shift along it is as good as any other."""
+    separation = abs(np.subtract.outer(np.arange(length), np.arange(length)))
+    return Map("band", "weights", scores=(separation >= 3) & (separation <= 9))
+
+
+PAIRS = {
+    "relatives": lambda: (structure("1a0jA"), structure("1hylA")),
+    "strangers": lambda: (structure("1lfmA"), structure("1a5zA2")),
+    "predicted": lambda: (ccframe.load(examples.QUERY), structure("1cghA")),
+    "shorter than a vector": lambda: (structure("1znf").take(np.arange(3, 16)), structure("5znf")),
+    "itself": lambda: (structure("7cfnB"),) * 2,
+    "long repeats": lambda: (repeated(structure("1a0jA"), 4), repeated(structure("1a0jA"), 3)),
+    "helix": lambda: (banded(300), banded(250)),
+}
+
+
+def seed(query, template, level):
+    stored = descriptors.Described.of(descriptors.of_templates([template]), level, np.arange(1))
+    return descriptors.of_query(query)[level].astype(float) @ stored.descriptors.T
+
+
+def test_the_reference_agrees_with_enumeration():
+    scores, opening, extension = np.random.default_rng(0).normal(0.3, 1, (4, 5)), 1.2, 0.2
+    sums, best = np.zeros_like(scores), []
+    for size in range(1, 5):
+        for i in map(np.array, combinations(range(4), size)):
+            for k in map(np.array, combinations(range(5), size)):
+                skipped = np.diff(i + k) - 2
+                # A step without a skip can be taken plainly, or as a break.
+                weight = np.exp(scores[i, k].sum()) * np.prod(
+                    (skipped == 0) + np.exp(-opening - extension * skipped)
+                )
+                sums[i, k] += weight
+                score = scores[i, k].sum() - opening * (skipped > 0).sum() - extension * skipped.sum()
+                best.append((score, weight, np.c_[i, k].tolist()))
+    log_sum, matches = reference.soft_round(scores, opening, extension)
+    assert np.exp(log_sum) == pytest.approx(sum(weight for _, weight, _ in best))
+    np.testing.assert_allclose(matches * np.exp(log_sum), sums)
+    assert reference.best_path(scores, opening, extension).tolist() == max(best)[2]
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_the_prefilter_sums_what_the_reference_does(name):
+    query, template = PAIRS[name]()
+    aligner, templates = Annealed(), Templates(MapSet.of([template]))
+    sizes = np.log(np.array([len(query), len(template)]) / descriptors.USUAL_LENGTH)
+    for stage, level in enumerate((BLOCKS, RESIDUES)):
+        log_sum, _ = reference.soft_round(seed(query, template, level), *GAPS[level])
+        expected = descriptors.promise(log_sum, *sizes, descriptors.network()["ranking"][level])
+        found = aligner.screen(
+            aligner.prepare_query(query, Settings()), templates, np.arange(1), stage, Settings()
+        )
+        assert found[0] == pytest.approx(expected, rel=1e-3, abs=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [*((name, "default") for name in PAIRS), ("strangers", "fast"), ("strangers", "sensitive")],
+)
+def test_the_alignment_is_the_references(name, mode):
+    query, template = PAIRS[name]()
+    aligner, settings = Annealed(), Settings(mode=mode)
+    prepared = aligner.prepare_query(query, settings)
+    found = aligner.align(prepared, Templates(MapSet.of([template])), np.arange(1), settings)[0]
+    found.check(len(query), len(template))
+    x, y = (protein.to_dense().astype(float) for protein in (query, template))
+    score, pairs = reference.align(x, y, seed(query, template, RESIDUES), SCHEDULES[mode])
+    assert found.score == pytest.approx(score, rel=1e-3)
+    if name not in ("long repeats", "helix"):  # which have several best alignments
+        assert found.pairs.tolist() == pairs.tolist()

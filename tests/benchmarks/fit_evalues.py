@@ -1,0 +1,77 @@
+"""Fit ccframe/stats/evalue.json, on queries from the tuning half against all of SCOPe40.
+
+    python -m tests.benchmarks.fit_evalues
+
+docs/statistics.md says what the curves mean.
+"""
+
+import json
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from ccframe.plugin import Settings
+from ccframe.scorers import FoldScore
+from ccframe.stats.evalue import CURVES_FILE, curve_for
+from tests.benchmarks.samples import REAL_WEIGHT, Trial, as_query, domains, real_predictions
+from tests.benchmarks.scope import Scope, fold_group
+
+QUERIES = {"structure": 700, "map": 450}
+SHORTLIST, UNLISTED = (1500, 500), 40
+COUNTS = (10_000, 3000, 1000, 300, 100, 30, 10, 3, 1)  # mean unrelated hits a query
+TAIL = 0.1  # the share of queries whose best unrelated hit is in the exponential tail
+LAST_MEASURED = 0.01
+
+
+class Unrelated(NamedTuple):
+    """One query's templates of other folds."""
+
+    curve: str
+    scores: np.ndarray
+    stands_for: np.ndarray
+
+
+def unrelated(scope, query, label, random):
+    trial, others = Trial(scope, query), np.flatnonzero(scope.groups != fold_group(label))
+    listed = trial.shortlist(others, SHORTLIST)
+    indices = np.append(listed, random.choice(np.setdiff1d(others, listed), UNLISTED))
+    stands_for = np.repeat([1, (len(others) - len(listed)) / UNLISTED], [len(listed), UNLISTED])
+    return Unrelated(curve_for(query), FoldScore().score(trial.batch(indices), Settings()), stands_for)
+
+
+def gather(kind):
+    scope, random = Scope(), np.random.default_rng(1)
+    made = [
+        (as_query(scope.library[i], kind, random), scope.labels[i])
+        for i in domains(scope, QUERIES[kind], random)
+    ]
+    real = real_predictions(scope) if kind == "map" else []
+    return [unrelated(scope, *pair, random) for pair in made] + REAL_WEIGHT * [
+        unrelated(scope, *pair, random) for pair in real
+    ]
+
+
+def curve(queries):
+    scores, stands_for = (np.concatenate(field) for field in list(zip(*queries, strict=True))[1:])
+    order = np.argsort(-scores)
+    counts = stands_for[order].cumsum() / len(queries)
+    points = [(scores.min(), counts[-1]), *zip(np.interp(COUNTS, counts, scores[order]), COUNTS, strict=True)]
+
+    best = np.array([each.scores.max() for each in queries])
+    start = np.quantile(best, 1 - TAIL)
+    end = start + (best[best > start] - start).mean() * np.log(TAIL / LAST_MEASURED)
+    # The score is about a log odds, and so its tail falls by at least a factor of e for each unit.
+    points = [point for point in points if point[0] < start]
+    points += [(start, TAIL), (end, LAST_MEASURED), (end + 100, LAST_MEASURED * np.exp(-100))]
+    return [[round(score, 2), round(np.log(count / counts[-1]), 2)] for score, count in points]
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(len(QUERIES)) as pool:
+        found = [each for part in pool.map(gather, QUERIES) for each in part]
+    names = sorted({each.curve for each in found})
+    lines = (
+        f'  "{name}": {json.dumps(curve([each for each in found if each.curve == name]))}' for name in names
+    )
+    CURVES_FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")

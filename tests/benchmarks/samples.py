@@ -1,0 +1,61 @@
+"""Queries from the tuning half of SCOPe40 and their alignments, for fitting the fold score and E-values."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ccframe import Map
+from ccframe.aligners import Annealed
+from ccframe.plugin import Batch, Settings
+from tests.benchmarks.degrade import degrade
+from tests.benchmarks.scope import SUPERFAMILY, is_tuning
+
+LONGEST = 700
+REAL_WEIGHT = 3  # of a real prediction, against an imitation
+
+
+def domains(scope, count, random):
+    """Indices into the library, with large superfamilies thinned."""
+    _, which, sizes = np.unique(
+        scope.levels[SUPERFAMILY][scope.tuning], return_inverse=True, return_counts=True
+    )
+    chances = sizes[which] ** -0.5 * (scope.library.maps.lengths[scope.tuning] <= LONGEST)
+    return random.choice(scope.tuning, count, replace=False, p=chances / chances.sum()).tolist()
+
+
+def as_query(structure, kind, random):
+    """A domain as a user might bring it. `kind` is `structure` or `map`."""
+    if kind == "structure":
+        # A measured CB lies a little way from one built on a CA trace.
+        return replace(
+            structure, cb=structure.cb + random.normal(0, random.uniform(0, 0.2), structure.cb.shape)
+        )
+    if random.random() < 0.1:
+        atoms = structure.ca if random.random() < 0.5 else structure.cb
+        return Map(structure.id, "distances", distances=replace(structure, cb=atoms).distance_matrix())
+    return degrade(structure, random)
+
+
+def real_predictions(scope):
+    return [pair for name in ("rbo", "gremlin") for pair in scope.queries(name) if is_tuning(pair[1])]
+
+
+class Trial:
+    """One query's search, a step at a time."""
+
+    def __init__(self, scope, query):
+        self.query, self.templates = query, scope.library.templates()
+        self._aligner = Annealed()
+        self._prepared = self._aligner.prepare_query(query, Settings())
+
+    def shortlist(self, indices, sizes):
+        """Best first."""
+        for stage, size in enumerate(sizes):
+            indices = indices[np.argsort(self.templates.maps.lengths[indices])]
+            scores = self._aligner.screen(self._prepared, self.templates, indices, stage, Settings())
+            indices = indices[np.argsort(-scores)[:size]]
+        return indices
+
+    def batch(self, indices):
+        alignments = self._aligner.align(self._prepared, self.templates, indices, Settings())
+        return Batch(self.query, self.query.to_dense(), self.templates, indices, alignments)
