@@ -57,8 +57,8 @@ class Annealed(Aligner):
             query[level], self.described(templates, indices, level), descriptors.GAPS[level]
         )
         lengths = len(query.residues.columns), templates.maps.lengths[indices]
-        sizes = (np.log(length / descriptors.USUAL_LENGTH) for length in lengths)
-        return descriptors.promise(log_sums, *sizes, fitted=descriptors.network()["ranking"][level])
+        m, n = (np.log(length / descriptors.USUAL_LENGTH) for length in lengths)
+        return descriptors.promise(log_sums, m, n, descriptors.network()["ranking"][level])
 
     def align(
         self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings

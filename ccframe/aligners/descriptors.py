@@ -53,7 +53,7 @@ def version() -> str:
 def of_templates(maps: Iterable[Map]) -> dict[str, np.ndarray]:
     """What a library stores."""
     rounded = [[(rows / _STEP).round().clip(-127, 127).astype(np.int8) for rows in describe(m)] for m in maps]
-    stored = {}
+    stored: dict[str, np.ndarray] = {}
     for name, pieces in zip(_LEVELS, zip(*rounded, strict=True), strict=True):
         stored |= {f"{name}s": np.concatenate(pieces), f"{name}_offsets": offsets_of(list(map(len, pieces)))}
     return stored

@@ -247,32 +247,29 @@ def best_path(
     width, columns, partner = query.width, query.columns, work.partner
     ending, gapped = work.scores, work.matches  # the best that ends in a cell, and that ends by it
     lane_cost = width * extension
-    best, best_row = single(0.0), single(-1.0)
+    best, best_row, running = single(0.0), single(-1.0), single(OUTSIDE)
+    # As in `forward`, what crosses from lane to lane reaches a row of `gapped` when the next row uses it.
     for k in range(n):
-        running = row_best = single(OUTSIDE)
-        before = single(0.0)
+        running = maximum(running, shift(running, 1, OUTSIDE) - lane_cost)
+        running = maximum(running, shift(running, 2, OUTSIDE) - 2 * lane_cost)
+        running = maximum(running, shift(running, 4, OUTSIDE) - 4 * lane_cost)
+        running = maximum(running, shift(running, 8, OUTSIDE) - 8 * lane_cost)
+        crossing, before = shift(running, 1, OUTSIDE), single(0.0)
         if k:
             at = k * width - 1
-            before = shift(maximum(load(ending, at), load(gapped, at) - opening), 1, 0.0)
-        for s in range(width):
-            at = k * width + s
+            before = shift(maximum(load(ending, at), maximum(load(gapped, at), running) - opening), 1, 0.0)
+        running = row_best = above = single(OUTSIDE)
+        for at in range(k * width, (k + 1) * width):
             here = fma(load(work.seed, at), seed, load(ending, at)) + maximum(before, 0.0)
             store(ending, at, here)
             row_best = maximum(row_best, here)
             running = maximum(running - extension, here)
             if k:
-                above = load(gapped, at - width)
+                crossing -= extension
+                above = maximum(load(gapped, at - width), crossing)
+                store(gapped, at - width, above)
                 before = maximum(load(ending, at - width), above - opening)
-                store(gapped, at, maximum(running, above - extension))
-            else:
-                store(gapped, at, running)
-        running = maximum(running, shift(running, 1, OUTSIDE) - lane_cost)
-        running = maximum(running, shift(running, 2, OUTSIDE) - 2 * lane_cost)
-        running = maximum(running, shift(running, 4, OUTSIDE) - 4 * lane_cost)
-        running = shift(maximum(running, shift(running, 8, OUTSIDE) - 8 * lane_cost), 1, OUTSIDE)
-        for at in range(k * width, (k + 1) * width):
-            running -= extension
-            store(gapped, at, maximum(load(gapped, at), running))
+            store(gapped, at, maximum(running, above - extension))
         best_row = where(row_best > best, k, best_row)
         best = maximum(best, row_best)
         partner[k] = -1

@@ -42,4 +42,4 @@ SCHEDULES = {
 }
 
 # The templates that are left after the stage by blocks, and after the stage by residues.
-SHORTLISTS = {"fast": (1000, 300), "default": (3000, 1200), "sensitive": (6000, 1800)}
+SHORTLISTS = {"fast": (500, 200), "default": (2000, 800), "sensitive": (5000, 1300)}

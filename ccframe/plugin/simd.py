@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -78,18 +79,17 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = None) -> A
     return (vector if result is None else result)(*operands), generate
 
 
-def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    name = f"llvm.fmuladd.v{LANES}{a.type.element.intrinsic_name}"
-    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type] * 3), name)
-    return builder.call(function, [a, b, c])
+def _call(operation: str, builder: Any, *operands: Any, flags: tuple[str, ...] = ()) -> Any:
+    vector = operands[0].type
+    name, signature = f"llvm.{operation}.v{LANES}{vector.element.intrinsic_name}", [vector] * len(operands)
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, signature), name)
+    return builder.call(function, operands, fastmath=flags)
 
 
-def _maximum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
-
-
-def _minimum(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+_fma = partial(_call, "fmuladd")
+# Neither takes NaN. From a comparison instead, LLVM may make a masked store, which is slow on AMD.
+_maximum = partial(_call, "maxnum", flags=("nnan", "nsz"))
+_minimum = partial(_call, "minnum", flags=("nnan", "nsz"))
 
 
 def _reduce(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ccframe
+from ccframe import Alignment, Map, examples
+from ccframe.aligners import Annealed
+from ccframe.model import Alignments, MapSet
+from ccframe.plugin import Batch, Settings, Templates
+from ccframe.scorers import Congruence, FoldScore
+
+
+def batch_of(query, templates, indices):
+    aligner = Annealed()
+    alignments = aligner.align(aligner.prepare_query(query, Settings()), templates, indices, Settings())
+    return Batch(query, query.to_dense(), templates, indices, alignments)
+
+
+@given(st.integers(1, 20), st.integers(1, 20), st.integers(0, 2**32))
+def test_rc_is_the_definitions(m, n, seed):
+    random = np.random.default_rng(seed)
+    halves = (random.normal(size=(size, size)) * (random.random((size, size)) < 0.3) for size in (m, n))
+    query, template = (Map("map", "weights", scores=half + half.T) for half in halves)
+    size = random.integers(min(m, n) + 1)
+    i, k = (np.sort(random.choice(length, size, replace=False)) for length in (m, n))
+    x, y, alignments = query.scores, template.scores, Alignments.of([Alignment(np.c_[i, k])])
+    batch = Batch(query, x, Templates(MapSet.of([template])), np.arange(1), alignments)
+    expected = np.trace(x[np.ix_(i, i)] @ y[np.ix_(k, k)]) / (np.linalg.norm(x) * np.linalg.norm(y) or 1)
+    assert Congruence().score(batch, Settings())[0] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["1a0jA", "1lfmA", "1ldmA1", "1emdA2", "5znf"])
+@pytest.mark.parametrize("as_contacts", [False, True])
+def test_the_fold_score_puts_a_structure_first_and_its_fold_next(example_library, name, as_contacts):
+    structure = example_library[name]
+    query = Map(name, "weights", scores=structure.to_dense("binary")) if as_contacts else structure
+    batch = batch_of(query, example_library.templates(), np.arange(len(example_library)))
+    scores, fold = FoldScore().score(batch, Settings()), example_library.classification.fold
+    related = np.array([fold(template.label) == fold(structure.label) for template in example_library])
+    assert scores.argmax() == example_library.index(name)
+    assert scores[related].min() > scores[~related].max()
+
+
+def test_the_fold_score_of_a_pair_does_not_depend_on_its_batch(example_library):
+    query, templates, indices = ccframe.load(examples.QUERY), example_library.templates(), np.arange(20)
+    alone = [FoldScore().score(batch_of(query, templates, one), Settings())[0] for one in indices[:, None]]
+    np.testing.assert_array_equal(FoldScore().score(batch_of(query, templates, indices), Settings()), alone)
+
+
+def test_templates_without_contacts_score_low(example_library):
+    whole, nowhere = example_library["1lfmA"], np.full((50, 3), np.nan)
+    maps = [Map("blank", "coordinates", ca=nowhere, cb=nowhere), whole, whole.take(np.arange(2))]
+    blank, itself, stub = FoldScore().score(
+        batch_of(whole, Templates(MapSet.of(maps)), np.arange(3)), Settings()
+    )
+    assert max(blank, stub) < 0 < itself
