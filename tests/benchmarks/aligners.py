@@ -8,16 +8,26 @@ The searches are kept in work/aligners, so a second run aligns nothing again. De
 """
 
 import argparse
-import time
 from typing import NamedTuple
 
 import numpy as np
-from tmtools import tm_align
 
 import ccframe
 from ccframe.evaluate import Benchmark, estimate, signed_rank_pvalue
 from ccframe.evaluate.summary import TOPS
-from tests.benchmarks.scope import DATA, FAMILY, FOLD, ROOT, SUPERFAMILY, Scope, level, rows
+from tests.benchmarks.scope import (
+    DATA,
+    FAMILY,
+    FOLD,
+    ROOT,
+    SUPERFAMILY,
+    Scope,
+    level,
+    print_header,
+    print_row,
+    rows,
+    tmalign_seconds,
+)
 
 ALIGNERS = ("eigenthreader", "map_align", "aleigen", "annealed", "tmalign", "ce")
 PANEL = DATA / "panel"
@@ -67,7 +77,7 @@ def print_rates(aligner, task, by_own_score, by_rc):
         ]
         precision = each.average_precision()
         gain = "" if each is own else str(estimate(precision - own.average_precision()))
-        print("|", " | ".join([aligner, each.name, *rates, f"{np.nanmean(precision):.3f}", gain]), "|")
+        print_row(aligner, each.name, *rates, f"{np.nanmean(precision):.3f}", gain)
     counts = " / ".join(str(estimate(own.top(1, name)).n) for name in ("superfamily", "fold"))
     shifts = np.subtract(*rc.paired_ranks(own))
     return (
@@ -115,15 +125,7 @@ def tmalign_ms(scope):
     """What TMALIGN_MS is on this machine. It is kept with the times that it scales."""
     path = WORK / "tmalign-ms.txt"
     if not path.exists():
-        random, queries = np.random.default_rng(0), scope.queries("structures")
-        pairs = [
-            (queries[random.integers(len(queries))][0], scope.library[int(index)])
-            for index in random.integers(len(scope.library), size=500)
-        ]
-        start = time.process_time()
-        for a, b in pairs:
-            tm_align(a.ca.astype(float), b.ca.astype(float), "A" * len(a), "A" * len(b))
-        path.write_text(f"{1000 * (time.process_time() - start) / len(pairs):.1f}\n")
+        path.write_text(f"{1000 * tmalign_seconds(scope):.1f}\n")
     return float(path.read_text())
 
 
@@ -156,8 +158,8 @@ def main():
     parser.add_argument("aligners", nargs="*", default=ALIGNERS)
     aligners, scope, notes = parser.parse_args().aligners, Scope(), []
     WORK.mkdir(exist_ok=True)
-    columns = ["Aligner", "Ranked by", *(f"Top {k}" for k in TOPS), "Precision", "Gain (95% interval)"]
-    print("Rates are superfamily / fold.\n\n|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
+    print("Rates are superfamily / fold.")
+    print_header("Aligner", "Ranked by", *(f"Top {k}" for k in TOPS), "Precision", "Gain (95% interval)")
     for aligner in aligners:
         on_panel = ccframe.plugin.default_registry().aligners.choose(aligner).needs == "map"
         task = panel_task(aligner, scope) if on_panel else structure_task(scope)

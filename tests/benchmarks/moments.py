@@ -13,7 +13,7 @@ import numpy as np
 
 import ccframe
 from ccframe import stats
-from tests.benchmarks.scope import DATA, LIBRARY
+from tests.benchmarks.scope import DATA, LIBRARY, print_header, print_row
 
 PAIRS = 150
 LONGEST = 300
@@ -40,8 +40,7 @@ def speed(library):
 
     prototype = runpy.run_path(DATA.parent / "prototypes" / "exact_moments.py")["exact_moments"]
     prototype(small, small)
-    print("\n| Sizes | Maps | CPU s | Prototype's | Times faster | Relative difference |")
-    print("|---" * 6 + "|")
+    print_header("Sizes", "Maps", "CPU s", "Prototype's", "Times faster", "Relative difference")
     for m, n, representation, repeats in (
         (150, 150, "binary", 4),
         (150, 150, "distance", 1),
@@ -55,17 +54,15 @@ def speed(library):
             ours.append(seconds)
             theirs.append(prototype_seconds)
             errors.append(abs(np.divide((found.mean, found.variance), expected) - 1).max())
-        print(
-            f"| {m} by {n} | {representation} | {np.mean(ours):.3f} | {np.mean(theirs):.1f} "
-            f"| {sum(theirs) / sum(ours):.1f} | {max(errors):.0e} |"
-        )
+        times = f"{np.mean(ours):.3f}", f"{np.mean(theirs):.1f}", f"{sum(theirs) / sum(ours):.1f}"
+        print_row(f"{m} by {n}", representation, *times, f"{max(errors):.0e}")
 
 
 def accuracy(library):
     random = np.random.default_rng(0)
     eligible = np.flatnonzero((library.maps.lengths >= 30) & (library.maps.lengths <= LONGEST))
     pairs = [[library[index] for index in pair] for pair in random.choice(eligible, (PAIRS, 2))]
-    print("| Maps | Estimate | R | MAE | MAPE | MaxAE | CPU ms a pair |\n|---|---|---|---|---|---|---|")
+    print_header("Maps", "Estimate", "R", "MAE", "MAPE", "MaxAE", "CPU ms a pair")
     for representation in ("binary", "distance"):
         maps = [[protein.to_dense(representation) for protein in pair] for pair in pairs]
         maps = [(x, y) for x, y in maps if x.any() and y.any()]
@@ -75,17 +72,16 @@ def accuracy(library):
             "permutation": [timed(stats.permutation_moments, x, y) for x, y in maps],
         }
         milliseconds = {name: 1000 * np.median([row[1] for row in rows]) for name, rows in runs.items()}
-        print(f"| {representation}, {len(maps)} pairs | exact | | | | | {milliseconds['exact']:.0f} |")
+        print_row(f"{representation}, {len(maps)} pairs", "exact", *[""] * 4, f"{milliseconds['exact']:.0f}")
         for method in ("sampled", "permutation"):
             for moment in ("mean", "sd"):
                 truth, found = (
                     np.array([getattr(row[0], moment) for row in runs[k]]) for k in ("exact", method)
                 )
                 error = abs(found - truth)
-                print(
-                    f"| | {method} {moment} | {np.corrcoef(truth, found)[0, 1]:.4f} | {error.mean():.1e} "
-                    f"| {(error / truth).mean():.2%} | {error.max():.1e} | {milliseconds[method]:.0f} |"
-                )
+                errors = f"{error.mean():.1e}", f"{(error / truth).mean():.2%}", f"{error.max():.1e}"
+                correlation = f"{np.corrcoef(truth, found)[0, 1]:.4f}"
+                print_row("", f"{method} {moment}", correlation, *errors, f"{milliseconds[method]:.0f}")
 
 
 if __name__ == "__main__":
