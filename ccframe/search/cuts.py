@@ -11,10 +11,12 @@ SHORTEST_SIDE = 25  # residues: a zinc finger
 _CONTACTS_PER_RESIDUE = 4  # a prediction's weaker ones are noise, which would glue its domains together
 _NEIGHBOURS = 3  # residues closer than this along the chain touch in any conformation
 _BOND = 0.5  # what breaking the chain costs, in units of an average residue's contacts
+_SCRAP = 14  # residues
 _MOST_PLACES = 400  # to try at once; a longer chain is cut between blocks first
 _PROGRESS = 0.95  # moving one more segment across must bring the cost down to this share
 _FURTHER_GAIN = 0.3  # and all such moves together to this one, or the cut with the fewest segments stands
 _ANCHOR_SHARE = 0.9  # of an anchor stays on one side
+_ANCHORED = 0.2  # a residue with this share of a typical weight in the anchor adds nothing to the other side
 
 
 class Cut(NamedTuple):
@@ -31,14 +33,25 @@ def cheapest_cut(weights: np.ndarray, anchor: np.ndarray | None = None) -> Cut |
     if n < 2 * SHORTEST_SIDE or not (graph := _graph(weights)).any():
         return None
     volumes = graph.sum(axis=0) + graph.sum(axis=1)
-    masses = np.array([np.ones(n), volumes, np.zeros(n) if anchor is None else anchor])
+    if anchor is None or not anchor.any():
+        anchor = np.zeros(n)
+    else:
+        volumes[anchor > _ANCHORED * (anchor @ anchor) / anchor.sum()] = 0
+    masses = np.array([np.ones(n), volumes, anchor])
     graph[np.arange(n - 1), np.arange(1, n)] = _BOND
     step = -(-n // _MOST_PLACES)
     cut = _cut_at(np.arange(0, n, step), graph, masses)
     if cut and step > 1:
         nearby = np.flatnonzero(np.diff(cut.side))[:, None] + np.arange(1 - step, step + 2)
         cut = _cut_at(np.union1d([0], nearby.clip(0, n - 1)), graph, masses)
-    return cut
+    return cut and Cut(_without_scraps(cut.side), cut.cost)
+
+
+def _without_scraps(side: np.ndarray) -> np.ndarray:
+    """A few residues at an end of the chain stay with their neighbours, whatever they touch."""
+    side = side.copy()
+    side[:_SCRAP], side[-_SCRAP:] = side[_SCRAP], side[-_SCRAP - 1]
+    return side
 
 
 def _graph(weights: np.ndarray) -> np.ndarray:
@@ -75,14 +88,15 @@ def _flip_a_segment(graph: np.ndarray, masses: np.ndarray, side: np.ndarray) -> 
 
     moved, totals = np.pad((masses * sign).cumsum(axis=1), ((0, 0), (1, 0))), masses.sum(axis=1)
     held = (masses @ side)[:, None, None] + moved[:, None, :] - moved[:, :, None]
-    size, volume, anchored = np.minimum(held, totals[:, None, None] - held)  # of whichever side has less
-    allowed = (
-        (size >= SHORTEST_SIDE)
-        & (volume >= SHORTEST_SIDE / 2)
-        & (anchored <= (1 - _ANCHOR_SHARE) * totals[2])
-    )
-    costs = np.full(broken.shape, np.inf)
-    np.divide(broken * totals[1], volume * (totals[1] - volume), out=costs, where=np.triu(allowed, 1))
+    other = totals[:, None, None] - held
+    if totals[2]:  # an anchor is known to be a domain, so only the other side is in question
+        _, volume, anchored = np.where(held[2] < other[2], held, other)
+        allowed, shared = anchored <= (1 - _ANCHOR_SHARE) * totals[2], volume / 2
+    else:
+        volume = np.minimum(held[1], other[1])
+        allowed, shared = True, held[1] * other[1] / totals[1]
+    allowed &= (np.minimum(held[0], other[0]) >= SHORTEST_SIDE) & (volume >= SHORTEST_SIDE / 2)
+    costs = np.divide(broken, shared, out=np.full(broken.shape, np.inf), where=np.triu(allowed, 1))
     start, stop = np.unravel_index(costs.argmin(), costs.shape)
     flipped = side.copy()
     flipped[start:stop] ^= True
