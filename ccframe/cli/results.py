@@ -119,7 +119,7 @@ def find(db: Path, records_format: str | None, **filters: Any) -> None:
     with Results(db) as results:
         rows = results.find(**filters)
     names = ("run", "query", "domain_range", "template", "label", "rank", "fold_score", "rc", "evalue")
-    print_records(names, [[row.get(name) for name in names] for row in rows], records_format)
+    print_records(names, [[row[name] for name in names] for row in rows], records_format)
     if not rows:
         click.echo("No query has such a hit among those that were reported.", err=True)
 

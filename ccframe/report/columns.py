@@ -14,7 +14,7 @@ from ccframe.report.pairwise import Pairwise
 
 POSITIONS = ("qstart", "qend", "tstart", "tend")
 STANDARD = (
-    *("query", "template", "rank", "rc", "label", "evalue", "aligner_score"),
+    *("query", "template", "rank", "rc", "label", "evalue", "fold_score", "aligner_score"),
     *POSITIONS,
     *("qcov", "tcov", "alnlen", "qlen", "tlen", "domain", "domain_range", "domain_rank", "fold", "fold_name"),
 )

@@ -11,8 +11,9 @@ from ccframe.report.columns import STANDARD, Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
-_NUMBERS = {"rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
+_NUMBERS = {"fold_score": "%.1f", "rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
 _REMARKS = {
+    "fold_score": "about the log odds of a shared fold",
     "log10_pvalue_query": "the paper's P-value, with the query's contacts as degrees of freedom",
     "log10_pvalue_template": "with the template's; unrelated proteins get small ones too",
     "rc_mean": "of rc over random alignments of these two maps",
