@@ -25,9 +25,10 @@ class Cut(NamedTuple):
 
 
 def cheapest_cut(weights: np.ndarray, anchor: np.ndarray | None = None) -> Cut | None:
-    """None if the map is too small for two sides.
+    """None if the map has no two sides that are large enough.
 
-    `anchor` weighs residues that are known to belong together, and so may not be parted.
+    `anchor` weighs residues that are known to belong together. They stay on one side, and the cost is then
+    twice the share that the other side loses.
     """
     n = len(weights)
     if n < 2 * SHORTEST_SIDE or not (graph := _graph(weights)).any():
@@ -44,14 +45,11 @@ def cheapest_cut(weights: np.ndarray, anchor: np.ndarray | None = None) -> Cut |
     if cut and step > 1:
         nearby = np.flatnonzero(np.diff(cut.side))[:, None] + np.arange(1 - step, step + 2)
         cut = _cut_at(np.union1d([0], nearby.clip(0, n - 1)), graph, masses)
-    return cut and Cut(_without_scraps(cut.side), cut.cost)
-
-
-def _without_scraps(side: np.ndarray) -> np.ndarray:
-    """A few residues at an end of the chain stay with their neighbours, whatever they touch."""
-    side = side.copy()
-    side[:_SCRAP], side[-_SCRAP:] = side[_SCRAP], side[-_SCRAP - 1]
-    return side
+    if cut is None:
+        return None
+    # A few residues at an end of the chain stay with their neighbours, whatever they touch.
+    cut.side[:_SCRAP], cut.side[-_SCRAP:] = cut.side[_SCRAP], cut.side[-_SCRAP - 1]
+    return cut if SHORTEST_SIDE <= cut.side.sum() <= n - SHORTEST_SIDE else None
 
 
 def _graph(weights: np.ndarray) -> np.ndarray:

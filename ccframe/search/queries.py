@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Sequence, Set, ValuesView
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -73,19 +72,15 @@ class Queries:
         return (pair for pair in enumerate(items) if pair[0] % self.shards == self.shard - 1)
 
     def _load(self, item: Any, number: int) -> list[Query]:
-        chosen, wholes = self._maps(item, self._options, quiet=False), {}
-        if self._options.range is not None:
-            # Hits are reported in positions of the whole query, unless that is too long to load.
-            with suppress(InputError):
-                wholes = {
-                    each.id: each for each in self._maps(item, replace(self._options, range=None), True)
-                }
-        queries = []
-        for entry, protein in enumerate(chosen):
-            whole = wholes.get(protein.id, protein)
-            selection = None if self._options.range is None else _positions(protein, whole)
-            queries.append(Query(whole, selection, (number, entry)))
-        return queries
+        chosen = self._maps(item, self._options, quiet=False)
+        if self._options.range is None:
+            return [Query(protein, None, (number, entry)) for entry, protein in enumerate(chosen)]
+        # Hits are reported in positions of the whole query.
+        wholes = {each.id: each for each in self._maps(item, replace(self._options, range=None), quiet=True)}
+        return [
+            Query(wholes[part.id], _positions(part, wholes[part.id]), (number, entry))
+            for entry, part in enumerate(chosen)
+        ]
 
     def _maps(self, item: Any, options: LoadOptions, quiet: bool) -> list[Map]:
         if isinstance(item, InputFile):

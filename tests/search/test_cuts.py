@@ -18,7 +18,8 @@ def misplaced(side, owners):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_segment_is_cheaper_to_cut_out(seed):
+def test_no_segment_is_cheaper_to_cut_out(seed, monkeypatch):
+    monkeypatch.setattr(cuts, "_SCRAP", 1)
     n, rng = 2 * SHORTEST_SIDE + 12, np.random.default_rng(seed)
     upper = np.triu(rng.random((n, n)) * (rng.random((n, n)) < 0.1), 3)
     weights = upper + upper.T
@@ -57,7 +58,14 @@ def test_an_anchor_is_not_parted(example_library):
     weights, owners = bodies(example_library, "1lfmA", "1m60A", "1lfmA")
     assert misplaced(cheapest_cut(weights, 1.0 * (owners > 0)).side, owners) <= 3
     assert misplaced(cheapest_cut(weights, 1.0 * (owners < 2)).side, 2 - owners) <= 3
-    assert cheapest_cut(weights, np.ones(len(owners))).cost > 0.2
+    assert cheapest_cut(weights, np.ones(len(owners))) is None
+
+
+def test_scraps_at_the_ends_are_no_side():
+    ends = np.isin(np.arange(100), np.r_[:13, 87:100])
+    assert cheapest_cut(1.0 * (ends == ends[:, None])) is None
+    wrapped = np.isin(np.arange(100), np.r_[:50, 90:100])
+    assert np.flatnonzero(np.diff(cheapest_cut(1.0 * (wrapped == wrapped[:, None])).side)).tolist() == [49]
 
 
 @pytest.mark.parametrize("weights", [np.ones((49, 49)), np.eye(80), -np.ones((80, 80))])

@@ -1,0 +1,124 @@
+"""With the real plugins, on the example structures."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ccframe
+from ccframe import LoadOptions, Map, MapSet, examples
+from ccframe.search.parts import PartSearch
+from tests.benchmarks.chains import assemble, join
+from tests.benchmarks.domains import reported_owners
+from tests.search.toys import assert_same
+
+
+@pytest.fixture
+def search(example_library):
+    return lambda query, **keywords: ccframe.search(query, example_library, **{"top": 1} | keywords)
+
+
+@pytest.fixture
+def apart(example_library):
+    """A chain of these examples, none of which touches another."""
+
+    def chain(*ids, order=None):
+        maps = [example_library[id] for id in ids]
+        return assemble([replace(m, ca=m.ca + 200 * n, cb=m.cb + 200 * n) for n, m in enumerate(maps)], order)
+
+    return chain
+
+
+def folds(hits):
+    """Each domain's best, along the chain."""
+    return [hit.fold for hit in sorted(hits, key=lambda hit: hit.domain) if hit.domain_rank == 1]
+
+
+def misplaced(hits, chain):
+    return np.count_nonzero(reported_owners(hits) != chain.owners)
+
+
+def test_a_simulated_prediction_of_two_domains(search):
+    hits = search(examples.TWO_DOMAIN_QUERY, top=3)
+    assert folds(hits) == ["c.2", "d.162"]
+    assert hits.values("fold_score") == sorted(hits.values("fold_score"), reverse=True)
+    owners = reported_owners(hits)
+    for hit in hits:
+        assert set(owners[hit.alignment.pairs[:, 0]]) == {hit.domain - 1}
+        part = hits.query.take(np.flatnonzero(owners == hit.domain - 1))
+        assert hit.rc == search(part, split=False, top=3)[hit.domain_rank - 1].rc
+
+
+def test_a_real_chain_whose_domains_pack_tightly(search, example_library):
+    chain = assemble([example_library["1ldmA1"], example_library["1ldmA2"]])
+    hits = search(chain.map, exclude=["1ldmA1", "1ldmA2"])
+    assert folds(hits) == ["c.2", "d.162"]
+    assert misplaced(hits, chain) <= 20
+
+
+@pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])
+def test_an_inserted_domain(search, example_library, keywords):
+    chain = join(example_library["1a0jA"], example_library["1lfmA"], np.random.default_rng(0), inserted=True)
+    hits = search(chain.map, exclude=["1a0jA", "1lfmA"], **keywords)
+    assert folds(hits) == ["b.47", "a.3"]
+    assert [text.count(",") for text in sorted(hits.values("domain_range"), key=len)] == [0, 1]
+    assert misplaced(hits, chain) <= 10
+
+
+@pytest.mark.parametrize(("id", "fold"), [("1lfmA", "a.3"), ("5znf", "g.37")])
+def test_repeats(search, apart, id, fold):
+    chain = apart(*[id] * 4)
+    hits = search(chain.map)
+    assert folds(hits) == [fold] * 4
+    assert misplaced(hits, chain) <= 12
+
+
+def test_a_domain_that_the_library_lacks_is_still_set_apart(search, apart):
+    hits = search(apart("1lfmA", "1s40A").map, exclude=["1s40A"])
+    assert [hit.evalue < 0.01 for hit in sorted(hits, key=lambda hit: hit.domain)] == [True, False]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])
+def test_a_template_of_the_whole_chain_keeps_it_whole(example_library, apart, keywords):
+    chain = apart("1lfmA", "4cupA").map
+    hits = ccframe.search(chain, MapSet.of([chain, *example_library]), top=1, **keywords)
+    assert [(hit.template, hit.domain_range) for hit in hits] == [(chain.id, f"1-{len(chain)}")]
+
+
+def test_single_domains_are_searched_once(example_library, monkeypatch):
+    searched, original = [], PartSearch.part
+    monkeypatch.setattr(PartSearch, "part", lambda *given: searched.append(1) or original(*given))
+    queries = [*example_library, examples.QUERY]
+    assert {len(hits) for hits in ccframe.search_many(queries, example_library, top=1)} == {1}
+    assert len(searched) == len(queries)
+
+
+def test_the_user_can_keep_a_chain_whole_or_choose_a_part(search):
+    assert search(examples.TWO_DOMAIN_QUERY, split=False).values("domain_range") == ["1-327"]
+    chosen = search(examples.TWO_DOMAIN_QUERY, load_options=LoadOptions(range="5-320"))
+    assert chosen.values("domain_range") == ["5-320"]
+
+
+def test_cuts_and_the_stated_library_size_change_no_domain(search):
+    usual = search(examples.TWO_DOMAIN_QUERY).values("domain_range")
+    for keywords in ({"library_size": 10**9}, {"evalue": 0}):
+        leaders = search(examples.TWO_DOMAIN_QUERY, **keywords).info["leading_folds"]
+        assert {leader["domain_range"] for leader in leaders} == set(usual)
+
+
+def test_the_parts_alignments_are_reused(search, tmp_path):
+    first = search(examples.TWO_DOMAIN_QUERY, db=tmp_path / "x.db")
+    again = search(examples.TWO_DOMAIN_QUERY, db=tmp_path / "x.db", top=4)
+    assert (first.info["reused"], again.info["reused"]) == (0, 3 * 35)
+    assert_same(again, search(examples.TWO_DOMAIN_QUERY, top=4))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_domains_of_any_map_tile_it(search, seed):
+    rng = np.random.default_rng(seed)
+    bodies = np.repeat(rng.integers(0, 3, 6), rng.integers(5, 60, 6))
+    upper = np.triu((bodies == bodies[:, None]) * (rng.random((len(bodies),) * 2) < 0.1), 3)
+    hits = search(Map("noise", "probabilities", scores=0.9 * (upper + upper.T)))
+    segments = [segment.split("-") for text in hits.values("domain_range") for segment in text.split(",")]
+    residues = [n for start, stop in segments for n in range(int(start), int(stop) + 1)]
+    assert sorted(residues) == list(range(1, len(bodies) + 1))
