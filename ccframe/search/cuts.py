@@ -28,7 +28,7 @@ def cheapest_cut(weights: np.ndarray, anchor: np.ndarray | None = None) -> Cut |
     """None if the map has no two sides that are large enough.
 
     `anchor` weighs residues that are known to belong together. They stay on one side, and the cost is then
-    twice the share that the other side loses.
+    about twice the share that the other side loses.
     """
     n = len(weights)
     if n < 2 * SHORTEST_SIDE or not (graph := _graph(weights)).any():
@@ -88,8 +88,9 @@ def _flip_a_segment(graph: np.ndarray, masses: np.ndarray, side: np.ndarray) -> 
     held = (masses @ side)[:, None, None] + moved[:, None, :] - moved[:, :, None]
     other = totals[:, None, None] - held
     if totals[2]:  # an anchor is known to be a domain, so only the other side is in question
-        _, volume, anchored = np.where(held[2] < other[2], held, other)
-        allowed, shared = anchored <= (1 - _ANCHOR_SHARE) * totals[2], volume / 2
+        size, volume, anchored = np.where(held[2] < other[2], held, other)
+        allowed = anchored <= (1 - _ANCHOR_SHARE) * totals[2]
+        shared = np.minimum(volume / 2, totals[0] - size)  # or a long chain would be peeled domain by domain
     else:
         volume = np.minimum(held[1], other[1])
         allowed, shared = True, held[1] * other[1] / totals[1]

@@ -32,46 +32,51 @@ def choose_parts(search: PartSearch) -> list[Found]:
 
 
 def _divide(search: PartSearch, whole: Found) -> list[Found]:
-    if not len(whole):
+    """The domains of both sides, if their hits bear the proposed cut out."""
+    if not len(whole) or not (proposal := _propose(search, whole)):
         return [whole]
-    weights = search.query.take(whole.positions).to_dense()
-    shares = _shares_of_rc(search, whole, weights)
-    # What to keep together, and the dearest cut worth trying: first around the best hit, then anywhere.
-    trials = [(shares, _DEAREST_AROUND_A_HIT), (None, _DEAREST_CUT)]
-    if EVALUE not in whole.columns:
-        trials = [(shares if shares.sum() >= _CERTAIN_RC else None, _CLEAN_CUT)]
-    elif _evidence(search, [whole]) >= _CERTAIN:
-        del trials[1]
-    for anchor, dearest in trials:
-        cut = cheapest_cut(weights, anchor)
-        if cut and cut.cost <= dearest and (parts := _confirm(search, whole, cut, anchor)):
-            return parts
-    return [whole]
-
-
-def _confirm(search: PartSearch, whole: Found, cut: Cut, anchor: np.ndarray | None) -> list[Found] | None:
-    """The domains of both sides, if their hits bear the cut out."""
+    cut, anchor = proposal
     before = _evidence(search, [whole])
     needed = max(before - _DOUBT, 0) + _EVIDENCE_PER_COST * (cut.cost - _CLEAN_CUT)
     # The side that is more in doubt goes first: if it fails, the other need not be searched.
     known = np.ones(len(cut.side)) if anchor is None else anchor
     sides = sorted([cut.side, ~cut.side], key=lambda side: known[side].sum())
+    hoped_of_second = np.inf if anchor is None else before + _TRIMMING_GAIN
     parts: list[Found] = []
-    for side, hope in zip(sides, [np.inf if anchor is None else before + _TRIMMING_GAIN, 0], strict=True):
+    for side, still_hoped in zip(sides, (hoped_of_second, 0), strict=True):
         found = search.part(whole.positions[side])
         if len(found.positions) < _SHORTEST_UNKNOWN and not _evidence(search, [found]):
-            return None
+            return [whole]
         parts += _divide(search, found)
-        if _evidence(search, parts) + hope < needed:
-            return None
+        if _evidence(search, parts) + still_hoped < needed:
+            return [whole]
     return parts
+
+
+def _propose(search: PartSearch, whole: Found) -> tuple[Cut, np.ndarray | None] | None:
+    """A cut around the best hit, with that as its anchor, or a cut anywhere.
+
+    Only the more promising is tried: trying both at every level would take exponential time.
+    """
+    weights = search.query.take(whole.positions).to_dense()
+    hit = _shares_of_rc(search, whole, weights)
+    limits: list[tuple[np.ndarray | None, float]] = [(hit, _DEAREST_AROUND_A_HIT)]
+    if EVALUE not in whole.columns:
+        limits = [(hit if hit.sum() >= _CERTAIN_RC else None, _CLEAN_CUT)]
+    elif _evidence(search, [whole]) < _CERTAIN:
+        limits.append((None, _DEAREST_CUT))
+    best, best_price = None, 1.0
+    for anchor, dearest in limits:
+        if (cut := cheapest_cut(weights, anchor)) and (price := cut.cost / dearest) < best_price:
+            best, best_price = (cut, anchor), price
+    return best
 
 
 def _evidence(search: PartSearch, parts: list[Found]) -> float:
     """Summed. It goes by the number of templates really searched, so `library_size` changes no domain."""
     evalues = np.array([part.columns[EVALUE][0] for part in parts if len(part) and EVALUE in part.columns])
     evalues = evalues * len(search.candidates) / search.library_size
-    return float(-np.log10(evalues.clip(np.finfo(float).tiny, 1)).sum())
+    return float(-np.log10(np.fmin(evalues, 1).clip(np.finfo(float).tiny)).sum())
 
 
 def _shares_of_rc(search: PartSearch, found: Found, weights: np.ndarray) -> np.ndarray:

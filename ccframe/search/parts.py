@@ -74,7 +74,6 @@ class PartSearch:
         self.progress = 0.0  # the share that has been aligned
         self._workers, self._reuse = workers, reuse
         self._whole = Steps(query, method, targets)
-        self._found: dict[bytes, Found] = {}
         self._work = Cost()  # of the workers, and of whoever made what is reused
         self._own_start = time.thread_time()
 
@@ -90,13 +89,9 @@ class PartSearch:
 
     def part(self, positions: np.ndarray | None = None) -> Found:
         """Search these increasing positions of the query, by default all."""
-        positions = np.arange(len(self.query)) if positions is None else positions
-        if (key := positions.tobytes()) not in self._found:
-            steps = self._whole
-            if len(positions) < len(self.query):
-                steps = Steps(self.query.take(positions), self.method, self.targets)
-            self._found[key] = self._search(steps, positions)
-        return self._found[key]
+        if positions is None or len(positions) == len(self.query):
+            return self._search(self._whole, np.arange(len(self.query)))
+        return self._search(Steps(self.query.take(positions), self.method, self.targets), positions)
 
     def describe(self, found: Found, rows: np.ndarray) -> Columns:
         """These rows' columns, with those of the statistics that are had for reported hits only."""

@@ -85,9 +85,29 @@ def test_a_template_of_the_whole_chain_keeps_it_whole(example_library, apart, ke
     assert [(hit.template, hit.domain_range) for hit in hits] == [(chain.id, f"1-{len(chain)}")]
 
 
-def test_single_domains_are_searched_once(example_library, monkeypatch):
-    searched, original = [], PartSearch.part
-    monkeypatch.setattr(PartSearch, "part", lambda *given: searched.append(1) or original(*given))
+@pytest.fixture
+def searched(monkeypatch):
+    """The length of each part that is searched."""
+    lengths, original = [], PartSearch.part
+
+    def part(*arguments):
+        found = original(*arguments)
+        lengths.append(len(found.positions))
+        return found
+
+    monkeypatch.setattr(PartSearch, "part", part)
+    return lengths
+
+
+def test_a_long_map_that_invites_cuts_everywhere_takes_little_work(search, searched):
+    residues = np.arange(1000)
+    separations = abs(residues - residues[:, None])
+    upper = np.triu(np.random.default_rng(0).random(separations.shape) < 2 / (separations + 1) ** 1.3, 3)
+    search(Map("local", "probabilities", scores=0.9 * (upper + upper.T)), mode="fast")
+    assert 1000 < sum(searched) < 10_000
+
+
+def test_single_domains_are_searched_once(example_library, searched):
     queries = [*example_library, examples.QUERY]
     assert {len(hits) for hits in ccframe.search_many(queries, example_library, top=1)} == {1}
     assert len(searched) == len(queries)
