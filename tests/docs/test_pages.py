@@ -65,7 +65,8 @@ def test_the_readme_can_be_followed(tmp_path, monkeypatch):
 def test_the_tutorial_and_the_api_page_can_be_followed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     follow("docs/tutorial.md", monkeypatch)
-    assert "Rossmann fold" in Path("report.html").read_text(encoding="utf-8")
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "Convincing: fold c.2" in page and "Convincing: fold d.162" in page
     template, query = re.findall(r"^>P1;.*\n(.*)", Path("protease.pir").read_text(), re.MULTILINE)
     assert Path(template.split(":")[1]).is_file() and query.startswith("sequence:simulated_protease:")
     assert follow("docs/api.md", monkeypatch)["hits"][0].fold == "b.47"
