@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ccframe.aligners import descriptors
-from ccframe.aligners.descriptors import BLOCKS, RESIDUES
-from ccframe.aligners.schedule import SCHEDULES, SHORTLISTS
+from ccframe.aligners import descriptors, prefilter
+from ccframe.aligners.descriptors import GAPS, RESIDUES
+from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.plugin import Aligner, Settings, Templates
 from ccframe.plugin.templates import Arrays
 
 if TYPE_CHECKING:
     from ccframe.aligners.striped import StripedQuery
-
-_STAGES = (BLOCKS, RESIDUES)
 
 
 class Query(NamedTuple):
@@ -45,20 +43,19 @@ class Annealed(Aligner):
         return Query(StripedQuery.of(residues, weights / (abs(weights).max() or 1)), StripedQuery.of(blocks))
 
     def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
-        return SHORTLISTS[settings.mode]
+        return prefilter.SHORTLISTS[settings.mode]
 
     def screen(
         self, query: Query, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
     ) -> np.ndarray:
+        log_sums, lengths = self.log_sums(query, templates, indices, stage), templates.maps.lengths[indices]
+        return prefilter.promise(log_sums, len(query.residues.columns), lengths, prefilter.FITTED[stage])
+
+    def log_sums(self, query: Query, templates: Templates, indices: np.ndarray, stage: int) -> np.ndarray:
         from ccframe.aligners import calls
 
-        level = _STAGES[stage]
-        log_sums = calls.log_sums(
-            query[level], self.described(templates, indices, level), descriptors.GAPS[level]
-        )
-        lengths = len(query.residues.columns), templates.maps.lengths[indices]
-        m, n = (np.log(length / descriptors.USUAL_LENGTH) for length in lengths)
-        return descriptors.promise(log_sums, m, n, descriptors.network()["ranking"][level])
+        level = prefilter.STAGES[stage]
+        return calls.log_sums(query[level], self.described(templates, indices, level), GAPS[level])
 
     def align(
         self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings

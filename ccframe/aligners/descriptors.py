@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,6 @@ GAPS = (
     (5.0, 0.15),
     (2.5, 0.3),
 )  # by level: the costs of a break and of a skip that the network was fitted under
-USUAL_LENGTH = 150
 DIMENSIONS = 16
 _STEP = 1 / 24  # a library stores descriptors as 8-bit multiples of this
 _LEVELS = ("residue", "block")
@@ -96,9 +95,3 @@ def describe(protein: Map) -> tuple[np.ndarray, np.ndarray]:
         )
     pooled = np.add.reduceat(hidden, np.arange(0, len(hidden), BLOCK)) / BLOCK
     return layer("residue", hidden), layer("block", layer("pooled", pooled).clip(min=0))
-
-
-def promise(log_sums: Any, m: Any, n: Any, fitted: Any, exp: Any = np.exp) -> Any:
-    """A ranking from the sums over all alignments, and the logarithms of length / USUAL_LENGTH."""
-    scale = exp(fitted[0] + fitted[1] * m + fitted[2] * n)
-    return log_sums * scale + 5 * fitted[3] * n + 5 * fitted[4] * (m - n) ** 2

@@ -1,4 +1,4 @@
-"""What each mode spends: how many templates it aligns, and the rounds of each alignment."""
+"""The rounds of an alignment, in each mode."""
 
 from __future__ import annotations
 
@@ -40,6 +40,3 @@ SCHEDULES = {
         hard_rounds=3,
     ),
 }
-
-# The templates that are left after the stage by blocks, and after the stage by residues.
-SHORTLISTS = {"fast": (500, 200), "default": (2000, 800), "sensitive": (5000, 1300)}

@@ -17,6 +17,7 @@ from ccframe.plugin import Batch, Scorer, Settings, Templates
 from ccframe.scorers.congruence import Congruence
 
 WEIGHTS_FILE = Path(__file__).with_name("fold_score.npz")
+_RC_COLUMN = 7
 SEED_COLUMNS = 5  # the last ones of the evidence
 LIMIT = 6.0  # standard deviations: what is stranger than the fit has seen counts as no more than this
 
@@ -37,7 +38,8 @@ class FoldScore(Scorer):
 
     def score(self, batch: Batch, settings: Settings) -> np.ndarray:
         net = _networks()["structure" if batch.query.kind == "coordinates" else "map"]
-        inputs = ((evidence(batch) - net["mean"]) / net["spread"]).clip(-LIMIT, LIMIT)
+        found = evidence(batch)
+        inputs = ((found - net["mean"]) / net["spread"]).clip(-LIMIT, LIMIT)
 
         def layer(name: str, rows: np.ndarray) -> np.ndarray:
             # Unlike a BLAS product, this rounds a row the same way whatever else is in the batch.
@@ -48,7 +50,9 @@ class FoldScore(Scorer):
             return layer(f"{name}.last", np.hstack([hidden, rows]))[:, 0]
 
         # The seed knows the folds that it was fitted on best, so one judge is not shown it.
-        return (judge("seeing", inputs) + judge("blind", inputs[:, :-SEED_COLUMNS])) / 2
+        scores = (judge("seeing", inputs) + judge("blind", inputs[:, :-SEED_COLUMNS])) / 2
+        # A network can say anything of a map unlike all that it has seen, so a low r_c sets a ceiling.
+        return np.minimum(scores, 80 * found[:, _RC_COLUMN] - 6)
 
 
 def evidence(batch: Batch) -> np.ndarray:

@@ -6,7 +6,8 @@ import pytest
 import ccframe
 from ccframe import Map, examples
 from ccframe.aligners import Annealed, descriptors
-from ccframe.aligners.descriptors import BLOCKS, GAPS, RESIDUES
+from ccframe.aligners.descriptors import GAPS, RESIDUES
+from ccframe.aligners.prefilter import STAGES
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import MapSet
 from ccframe.plugin import Settings, Templates
@@ -70,14 +71,12 @@ def test_the_reference_agrees_with_enumeration():
 def test_the_prefilter_sums_what_the_reference_does(name):
     query, template = PAIRS[name]()
     aligner, templates = Annealed(), Templates(MapSet.of([template]))
-    sizes = np.log(np.array([len(query), len(template)]) / descriptors.USUAL_LENGTH)
-    for stage, level in enumerate((BLOCKS, RESIDUES)):
-        log_sum, _ = reference.soft_round(seed(query, template, level), *GAPS[level])
-        expected = descriptors.promise(log_sum, *sizes, descriptors.network()["ranking"][level])
-        found = aligner.screen(
-            aligner.prepare_query(query, Settings()), templates, np.arange(1), stage, Settings()
+    prepared = aligner.prepare_query(query, Settings())
+    for stage, level in enumerate(STAGES):
+        expected, _ = reference.soft_round(seed(query, template, level), *GAPS[level])
+        assert aligner.log_sums(prepared, templates, np.arange(1), stage)[0] == pytest.approx(
+            expected, rel=1e-3
         )
-        assert found[0] == pytest.approx(expected, rel=1e-3, abs=1e-2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Imitations of predicted maps, made from structures, since real ones are too few to fit on."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from scipy.special import expit
@@ -21,40 +23,82 @@ def _moved(structure, spread, random):
     return np.nan_to_num(Map("", "coordinates", ca=moved, cb=moved).distance_matrix(), nan=99)
 
 
+def _separations(n):
+    return abs(np.subtract.outer(np.arange(n), np.arange(n)))
+
+
+def _best(scores, per_residue):
+    count = min(max(int(2 * per_residue * len(scores)), 2), scores.size)
+    return np.where(scores >= np.partition(scores, -count, axis=None)[-count], scores, 0)
+
+
 def probabilities(structure, random):
     """Like a neural predictor's output: sure of short-range contacts, blurred and patchy far away."""
-    n, badness = len(structure), random.uniform(0, 1.4)
-    far = np.log1p(abs(np.subtract.outer(np.arange(n), np.arange(n))) / 4).clip(max=2.5) / 2.5
+    n, badness = len(structure), random.uniform(0, 1.5)
+    separations = _separations(n)
+    far = np.log1p(separations / 4).clip(max=2.5) / 2.5
     sharp = expit(8 - _moved(structure, 1.2 * badness, random))
     burial = (sharp * far**2).sum(axis=0)
     burial /= burial.mean() + 1e-6
     vague = np.outer(burial, burial) * (gaussian_filter(sharp * far**2, 2.5) + 0.04 * badness)
     blur = random.uniform(0.3, 0.8) * badness**0.5 * far
-    mixed = ((1 - blur) * sharp + blur * vague).clip(1e-4, 0.995)
+    mixed = (1 - blur) * sharp + blur * vague
+    if random.random() < 0.3:  # older predictors give some chance to any two buried or nearby residues
+        guess = np.outer(burial, burial) ** 0.5 * (1 + separations / 6) ** -random.uniform(0, 1)
+        mixed = random.uniform(0.4, 1) * mixed + random.uniform(0.03, 0.5) * guess
+    mixed = mixed.clip(1e-4, 0.995)
     noise = 1.1 * _field(n, 4, random) + 0.5 * _field(n, 0.5, random) - 0.7
     odds = np.log(mixed / (1 - mixed)) + (0.3 + 1.5 * badness) * far * noise
-    return Map(structure.id, "probabilities", scores=expit(odds))
+    listed = separations >= random.choice([0, 0, 5, 6])
+    return Map(structure.id, "probabilities", scores=expit(odds) * listed)
 
 
 def couplings(structure, random):
     """Like coevolution's: a sample of the closest contacts among scattered false ones."""
     n = len(structure)
     signal = expit(1.2 * (6.5 - _moved(structure, 0.3, random))) * np.exp(0.8 * _field(n, 0, random))
-    signal -= 0.25 * (np.tril(np.triu(signal, -4), 4))
+    signal -= 0.25 * (_separations(n) <= 4) * signal
     noise = _field(n, 0, random) * np.exp(0.2 * _field(n, 3, random))
-    return Map(structure.id, "couplings", scores=random.uniform(1, 6) * signal + noise)
+    scores = (random.uniform(0.8, 6) * signal + noise) * (_separations(n) >= random.choice([0, 0, 5, 6]))
+    if random.random() < 0.15:
+        scores = _best(scores, random.uniform(0.2, 1.5))
+    return Map(structure.id, "couplings", scores=scores)
 
 
 def contact_list(structure, random):
     """A bare list of contacts, often without the short-range ones or cut to the best few."""
-    if random.random() < 0.5:
-        weights = (_moved(structure, 0.1, random) < 8).astype(float)
-    else:
-        weights = np.triu(probabilities(structure, random).scores, 3)
-        weights[weights < np.sort(weights, axis=None)[-int(random.uniform(1, 4) * len(weights))]] = 0
-    weights = np.triu(weights, random.choice([3, 6, 6]))
-    return Map(structure.id, "weights", scores=weights + weights.T)
+    listed = _separations(len(structure)) >= random.choice([3, 6, 6, 6, 12])
+    if random.random() < 0.3:
+        return Map(structure.id, "weights", scores=(_moved(structure, 0.1, random) < 8) * listed)
+    per_residue = np.exp(random.uniform(np.log(0.2), np.log(5)))
+    weights = _best(probabilities(structure, random).scores * listed, per_residue)
+    return Map(structure.id, "weights", scores=weights > 0 if random.random() < 0.3 else weights)
+
+
+def distances(structure, random):
+    """Between CA or CB atoms, measured or predicted."""
+    atoms = replace(structure, cb=structure.ca) if random.random() < 0.3 else structure
+    spread = random.choice([0, random.uniform(0, 1.5)])
+    matrix = _moved(atoms, spread, random) * (1 + 0.08 * spread * _field(len(atoms), 3, random).clip(-3, 3))
+    return Map(structure.id, "distances", distances=matrix)
 
 
 def degrade(structure, random):
-    return random.choice([probabilities, couplings, contact_list], p=[0.55, 0.25, 0.2])(structure, random)
+    kinds = [probabilities, couplings, contact_list, distances]
+    return random.choice(kinds, p=[0.48, 0.22, 0.2, 0.1])(structure, random)
+
+
+def nonsense(n, random):
+    """A map of no protein: flat, fading with separation, noisy, or nearly empty."""
+    fading = (1 + _separations(n) / random.uniform(1, 10)) ** -random.choice([0, random.uniform(0, 2)])
+    odds = random.uniform(-5, 2) + random.choice([0, random.uniform(0, 3)]) * _field(
+        n, random.uniform(0, 3), random
+    )
+    scores = expit(odds) * fading**0.7
+    if random.random() < 0.4:
+        scores = _best(
+            np.exp(_field(n, random.uniform(0, 2), random)) * fading * (_separations(n) > 2),
+            10 ** random.uniform(-2.5, 0.5),
+        )
+        scores /= scores.max()
+    return Map("nonsense", "probabilities", scores=scores)

@@ -4,6 +4,9 @@
 
 The dot products of descriptors are scores for a sum over local alignments. They are fitted so that the sum
 ranks a query's relative above other folds, and so that the current aligner's alignment of the two is likely.
+
+A run goes on from the current weights. The shipped ones have had 16,000 steps from a random start.
+Afterwards run `ccframe library prepare`, then fit_prefilter, fit_fold_score and fit_evalues.
 """
 
 import itertools
@@ -23,11 +26,9 @@ from ccframe.aligners.descriptors import (
     GAPS,
     REACHES,
     RESIDUES,
-    USUAL_LENGTH,
     WEIGHTS_FILE,
     Described,
     network_input,
-    promise,
 )
 from ccframe.aligners.striped import StripedQuery, Workspace
 from ccframe.model.alignment import offsets_of
@@ -38,7 +39,7 @@ from ccframe.scorers import Congruence
 from tests.benchmarks.degrade import degrade
 from tests.benchmarks.scope import FOLD, SUPERFAMILY, Scope, fold_group, is_tuning
 
-HIDDEN, LONGEST, BATCH, STEPS = 48, 380, 32, 10_000
+HIDDEN, LONGEST, BATCH, STEPS = 48, 380, 32, 6000
 RIVALS = 4  # templates of other folds that a query is compared with residue by residue
 TRUSTED_RC = 0.42  # below this an alignment is too likely to be wrong to learn from
 
@@ -113,6 +114,7 @@ class Network(nn.Module):
         self.block = nn.Linear(2 * HIDDEN, DIMENSIONS)
         # The query's descriptors are multiplied by these, since plain dot products cannot be mostly negative.
         self.signs = nn.Parameter(torch.tensor([[-1.0] + [1.0] * (DIMENSIONS - 1)] * 2))
+        # Corrects the sums for length, within a batch. A whole library needs fit_prefilter's correction.
         self.ranking = nn.Parameter(torch.tensor([[-1.5, 0, 0, 0, 0], [-0.7, 0, 0, 0, 0]]))
 
     def forward(self, views):
@@ -226,8 +228,9 @@ def losses(net, queries, templates, alignments, related):
         """The first template chosen for each query is its relative."""
         descriptors, starts, lengths = levels[head]
         log_sums = _LogSums.apply(descriptors, net.signs[head], starts, lengths, chosen + BATCH, GAPS[head])
-        sizes = torch.from_numpy(np.log(levels[RESIDUES][2] / USUAL_LENGTH)).float()
-        logits = promise(log_sums, sizes[:BATCH, None], sizes[chosen + BATCH], net.ranking[head], torch.exp)
+        sizes = torch.from_numpy(np.log(levels[RESIDUES][2] / 150)).float()
+        m, n, p = sizes[:BATCH, None], sizes[chosen + BATCH], net.ranking[head]
+        logits = log_sums * (p[0] + p[1] * m + p[2] * n).exp() + 5 * p[3] * n + 5 * p[4] * (m - n) ** 2
         ignored = np.take_along_axis(related, chosen, axis=1) & (np.arange(chosen.shape[1]) > 0)
         logits = logits.masked_fill(torch.from_numpy(ignored), -1e4)
         return log_sums, logits, -logits.log_softmax(1)[:, 0].mean()
@@ -248,14 +251,16 @@ def losses(net, queries, templates, alignments, related):
     return torch.stack([by_blocks, by_residues, (log_sums[known, 0].sum() - score) / max(len(pairs), 1)])
 
 
-def fit(found, random, steps=STEPS, path=WEIGHTS_FILE):
+def fit(found, random):
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     net = Network(next(iter(found.values())).views[0].features.shape[1])
+    with np.load(WEIGHTS_FILE) as current:
+        net.load_state_dict({name: torch.from_numpy(array) for name, array in current.items()})
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.03, fused=True)
-    rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
+    rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=STEPS, pct_start=0.1)
     recent = []
-    for step, batch in enumerate(itertools.islice(batches(found, random), steps), 1):
+    for step, batch in enumerate(itertools.islice(batches(found, random), STEPS), 1):
         parts = losses(net, *batch)
         optimiser.zero_grad()
         (parts @ torch.tensor([1.0, 1.0, 2.0])).backward()
@@ -267,7 +272,7 @@ def fit(found, random, steps=STEPS, path=WEIGHTS_FILE):
             print(
                 step, "block ranking, residue ranking, alignment:", np.mean(recent[-250:], axis=0), flush=True
             )
-            np.savez(path, **{name: value.numpy() for name, value in net.state_dict().items()})
+    np.savez(WEIGHTS_FILE, **{name: value.numpy() for name, value in net.state_dict().items()})
 
 
 if __name__ == "__main__":

@@ -17,17 +17,17 @@ from ccframe.stats.evalue import CURVES_FILE, curve_for
 from tests.benchmarks.samples import REAL_WEIGHT, Trial, as_query, domains, real_predictions
 from tests.benchmarks.scope import Scope, fold_group
 
-QUERIES = {"structure": 700, "map": 450}
+QUERIES = {"structure": 900, "map": 750}
 SHORTLIST, UNLISTED = (1500, 500), 40
 COUNTS = (10_000, 3000, 1000, 300, 100, 30, 10, 3, 1)  # mean unrelated hits a query
-TAIL = 0.1  # the share of queries whose best unrelated hit is in the exponential tail
-LAST_MEASURED = 0.01
+SHARES = (0.1, 0.03)  # of queries with any unrelated hit
 
 
 class Unrelated(NamedTuple):
     """One query's templates of other folds."""
 
     curve: str
+    length: int
     scores: np.ndarray
     stands_for: np.ndarray
 
@@ -37,7 +37,9 @@ def unrelated(scope, query, label, random):
     listed = trial.shortlist(others, SHORTLIST)
     indices = np.append(listed, random.choice(np.setdiff1d(others, listed), UNLISTED))
     stands_for = np.repeat([1, (len(others) - len(listed)) / UNLISTED], [len(listed), UNLISTED])
-    return Unrelated(curve_for(query), FoldScore().score(trial.batch(indices), Settings()), stands_for)
+    return Unrelated(
+        curve_for(query), len(query), FoldScore().score(trial.batch(indices), Settings()), stands_for
+    )
 
 
 def gather(kind):
@@ -53,17 +55,15 @@ def gather(kind):
 
 
 def curve(queries):
-    scores, stands_for = (np.concatenate(field) for field in list(zip(*queries, strict=True))[1:])
+    scores, stands_for = (np.concatenate(field) for field in list(zip(*queries, strict=True))[2:])
     order = np.argsort(-scores)
     counts = stands_for[order].cumsum() / len(queries)
     points = [(scores.min(), counts[-1]), *zip(np.interp(COUNTS, counts, scores[order]), COUNTS, strict=True)]
 
-    best = np.array([each.scores.max() for each in queries])
-    start = np.quantile(best, 1 - TAIL)
-    end = start + (best[best > start] - start).mean() * np.log(TAIL / LAST_MEASURED)
-    # The score is about a log odds, and so its tail falls by at least a factor of e for each unit.
-    points = [point for point in points if point[0] < start]
-    points += [(start, TAIL), (end, LAST_MEASURED), (end + 100, LAST_MEASURED * np.exp(-100))]
+    tail = np.quantile([each.scores.max() for each in queries], np.subtract(1, SHARES))
+    points = [*(point for point in points if point[0] < tail[0]), *zip(tail, SHARES, strict=True)]
+    # The score is about a log odds, so further out its tail falls by a factor of e for each unit.
+    points.append((tail[-1] + 100, SHARES[-1] * np.exp(-100)))
     return [[round(score, 2), round(np.log(count / counts[-1]), 2)] for score, count in points]
 
 

@@ -14,15 +14,16 @@ import torch
 from torch import nn
 
 from ccframe.scorers.fold_score import LIMIT, SEED_COLUMNS, WEIGHTS_FILE, evidence
-from tests.benchmarks.samples import REAL_WEIGHT, Trial, as_query, domains, real_predictions
+from tests.benchmarks.degrade import nonsense
+from tests.benchmarks.samples import REAL_WEIGHT, Trial, as_query, badly_cut, domains, real_predictions
 from tests.benchmarks.scope import FAMILY, FOLD, SUPERFAMILY, Scope
 
-QUERIES = {"structure": 3000, "map": 2500}
-SHORTLIST = (1200, 800)
+QUERIES = {"structure": 3000, "map": 2600}
+SHORTLIST = (1000, 700)
 # By kinship: how many relatives a query is aligned to, and what finding all of them is worth.
 RELATIVES = {FOLD: (20, 4.0), SUPERFAMILY: (15, 1.5), FAMILY: (8, 0.5)}
-HARDEST, OTHERS, UNLISTED = 120, 50, 12  # templates of other folds
-FRAGMENTS = 0.08  # the share of queries that are cut short
+HARDEST, OTHERS, UNLISTED = 110, 45, 20  # templates of other folds
+NONSENSE = 250  # maps that have no relatives
 HIDDEN, BATCH, EPOCHS, CALIBRATION = 32, 16, 10, 0.5
 
 
@@ -55,13 +56,11 @@ def example(scope, query, label, itself, random):
 def examples(scope, kind, random):
     found = []
     for index in domains(scope, QUERIES[kind], random):
-        structure = scope.library[index]
-        if random.random() < FRAGMENTS:
-            size = int(np.exp(random.uniform(np.log(12), np.log(max(len(structure), 12)))))
-            structure = structure.take(
-                np.arange(len(structure))[random.integers(max(len(structure) - size, 0) + 1) :][:size]
-            )
-        found.append(example(scope, as_query(structure, kind, random), scope.labels[index], index, random))
+        query = as_query(badly_cut(scope.library[index], random), kind, random)
+        found.append(example(scope, query, scope.labels[index], index, random))
+    for _ in range(NONSENSE if kind == "map" else 0):
+        query = nonsense(int(np.exp(random.uniform(np.log(10), np.log(500)))), random)
+        found.append(example(scope, query, "none", None, random))
     for query, label in real_predictions(scope) if kind == "map" else ():
         found += [example(scope, query, label, None, random) for _ in range(REAL_WEIGHT)]
     return found

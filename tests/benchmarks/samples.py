@@ -1,4 +1,4 @@
-"""Queries from the tuning half of SCOPe40 and their alignments, for fitting the fold score and E-values."""
+"""Queries from the tuning half of SCOPe40 and their alignments, for the fits that follow the descriptors'."""
 
 from dataclasses import replace
 
@@ -30,10 +30,20 @@ def as_query(structure, kind, random):
         return replace(
             structure, cb=structure.cb + random.normal(0, random.uniform(0, 0.2), structure.cb.shape)
         )
-    if random.random() < 0.1:
-        atoms = structure.ca if random.random() < 0.5 else structure.cb
-        return Map(structure.id, "distances", distances=replace(structure, cb=atoms).distance_matrix())
     return degrade(structure, random)
+
+
+def badly_cut(structure, random):
+    """Now and then only a fragment of the domain, or the domain with disordered ends."""
+    draw, n = random.random(), len(structure)
+    if draw < 0.08:
+        size = min(n, int(np.exp(random.uniform(np.log(12), np.log(max(n, 12))))))
+        return structure.take(np.arange(size) + random.integers(n - size + 1))
+    if draw < 0.16:
+        ends = [random.integers(0, n // 2 + 10, 2), (0, 0)]
+        ca, cb = (np.pad(xyz, ends, constant_values=np.nan) for xyz in (structure.ca, structure.cb))
+        return Map(structure.id, "coordinates", ca=ca, cb=cb)
+    return structure
 
 
 def real_predictions(scope):
@@ -45,17 +55,17 @@ class Trial:
 
     def __init__(self, scope, query):
         self.query, self.templates = query, scope.library.templates()
-        self._aligner = Annealed()
-        self._prepared = self._aligner.prepare_query(query, Settings())
+        self.aligner = Annealed()
+        self.prepared = self.aligner.prepare_query(query, Settings())
 
     def shortlist(self, indices, sizes):
         """Best first."""
         for stage, size in enumerate(sizes):
             indices = indices[np.argsort(self.templates.maps.lengths[indices])]
-            scores = self._aligner.screen(self._prepared, self.templates, indices, stage, Settings())
+            scores = self.aligner.screen(self.prepared, self.templates, indices, stage, Settings())
             indices = indices[np.argsort(-scores)[:size]]
         return indices
 
     def batch(self, indices):
-        alignments = self._aligner.align(self._prepared, self.templates, indices, Settings())
+        alignments = self.aligner.align(self.prepared, self.templates, indices, Settings())
         return Batch(self.query, self.query.to_dense(), self.templates, indices, alignments)

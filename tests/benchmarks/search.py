@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccframe.aligners.schedule import SHORTLISTS
+from ccframe.aligners.prefilter import SHORTLISTS
 from ccframe.evaluate import Benchmark, estimate
 from tests.benchmarks.scope import (
     DATA,

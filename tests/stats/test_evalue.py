@@ -37,6 +37,15 @@ def test_shuffled_maps_find_nothing(example_library):
         assert ccframe.search(shuffled, example_library)[0].evalue > 0.01
 
 
+@pytest.mark.parametrize("length", [40, 150, 350, 600])
+def test_flat_and_nearly_empty_maps_find_nothing(example_library, length):
+    one_contact = np.zeros((length, length))
+    one_contact[[1, -1], [-1, 1]] = 1
+    for scores in (np.full((length, length), 0.5), one_contact):
+        query = Map("odd", "probabilities", scores=scores)
+        assert ccframe.search(query, example_library, library_size=10_000, split=False)[0].evalue > 1
+
+
 @pytest.mark.parametrize("choice", [{"scorer": "rc"}, {"representation": "binary"}])
 def test_what_was_not_calibrated_has_no_evalue(example_library, choice):
     assert np.isnan(ccframe.search(examples.QUERY, example_library, **choice).columns["evalue"]).all()
