@@ -27,7 +27,6 @@ class Unrelated(NamedTuple):
     """One query's templates of other folds."""
 
     curve: str
-    length: int
     scores: np.ndarray
     stands_for: np.ndarray
 
@@ -37,9 +36,7 @@ def unrelated(scope, query, label, random):
     listed = trial.shortlist(others, SHORTLIST)
     indices = np.append(listed, random.choice(np.setdiff1d(others, listed), UNLISTED))
     stands_for = np.repeat([1, (len(others) - len(listed)) / UNLISTED], [len(listed), UNLISTED])
-    return Unrelated(
-        curve_for(query), len(query), FoldScore().score(trial.batch(indices), Settings()), stands_for
-    )
+    return Unrelated(curve_for(query), FoldScore().score(trial.batch(indices), Settings()), stands_for)
 
 
 def gather(kind):
@@ -55,7 +52,7 @@ def gather(kind):
 
 
 def curve(queries):
-    scores, stands_for = (np.concatenate(field) for field in list(zip(*queries, strict=True))[2:])
+    scores, stands_for = (np.concatenate(field) for field in list(zip(*queries, strict=True))[1:])
     order = np.argsort(-scores)
     counts = stands_for[order].cumsum() / len(queries)
     points = [(scores.min(), counts[-1]), *zip(np.interp(COUNTS, counts, scores[order]), COUNTS, strict=True)]
