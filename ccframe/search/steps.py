@@ -5,10 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ccframe.model import Alignments, Columns, InputError, Map, OptionError, PluginError, StoreError
 from ccframe.plugin import Aligner, Batch, Statistics, Templates
@@ -18,6 +19,7 @@ from ccframe.search.targets import Targets
 T = TypeVar("T")
 
 _SELF_EXPLAINING = (PluginError, OptionError, StoreError)
+_blas_lock = threading.Lock()  # its number of threads is the whole process's
 
 
 class Steps:
@@ -112,7 +114,9 @@ class Steps:
         with self._lock, self._blamed(f"aligner {aligner.name}"):
             if aligner.name not in self._prepared:
                 settings = self.method.settings_of(aligner)
-                self._prepared[aligner.name] = aligner.prepare_query(self.query, settings)
+                # BLAS rounds differently on several threads, and workers elsewhere have only one.
+                with _blas_lock, _blas().limit(limits=1):
+                    self._prepared[aligner.name] = aligner.prepare_query(self.query, settings)
             return self._prepared[aligner.name]
 
     def _locate(self, numbers: np.ndarray, representation: str | None) -> tuple[Templates, np.ndarray]:
@@ -154,6 +158,11 @@ class Steps:
         except Exception as error:
             where, failure = f"template {self.targets.ids[numbers[start]]}", error
         raise PluginError(f"{plugin} failed on {where}: {_cause(failure)}") from failure
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _cause(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""Queries whose domains are known, for the domain benchmark."""
+"""Queries whose domains are known, and the domains that a search reports."""
 
 from collections import defaultdict
 from itertools import pairwise, permutations
@@ -60,3 +60,16 @@ def natural_chains(library, seed=0):
             if all(np.linalg.norm(a.ca[-1] - b.ca[0]) < LINKED for a, b in pairwise(domains)):
                 yield assemble(list(domains))
                 break
+
+
+def ranges(hits):
+    return [text for _, text in sorted(set(zip(*map(hits.values, ("domain", "domain_range")), strict=True)))]
+
+
+def reported_owners(hits):
+    owners = np.zeros(len(hits.query), int)
+    for domain, text in enumerate(ranges(hits)):
+        for segment in text.split(","):
+            start, stop = map(int, segment.split("-"))
+            owners[start - 1 : stop] = domain
+    return owners

@@ -6,7 +6,6 @@ A fold is found if it is in the top 5 of any domain. Figures in brackets are for
 """
 
 import argparse
-import logging
 import tempfile
 from functools import cache
 from itertools import islice
@@ -15,24 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import ccframe
-from tests.benchmarks.chains import joined_pairs, natural_chains
+from tests.benchmarks.chains import joined_pairs, natural_chains, ranges, reported_owners
 from tests.benchmarks.scope import DATA, FAMILY, FOLD, SUPERFAMILY, Scope, is_tuning, level, rows
 
 TOP = 5
 NATURAL_CHAINS = 50
-
-
-def ranges(hits):
-    return [text for _, text in sorted(set(zip(*map(hits.values, ("domain", "domain_range")), strict=True)))]
-
-
-def reported_owners(hits):
-    owners = np.zeros(len(hits.query), int)
-    for domain, text in enumerate(ranges(hits)):
-        for segment in text.split(","):
-            start, stop = map(int, segment.split("-"))
-            owners[start - 1 : stop] = domain
-    return owners
 
 
 def finds(hits, *labels):
@@ -146,7 +132,6 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["real", "joined", "natural", "single"])
     parser.add_argument("--mode", default="default")
     arguments = parser.parse_args()
-    logging.getLogger("ccframe").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(arguments.mode, Path(scratch) / "results.db")
         for part in arguments.parts:

@@ -8,8 +8,7 @@ import pytest
 import ccframe
 from ccframe import LoadOptions, Map, MapSet, examples
 from ccframe.search.parts import PartSearch
-from tests.benchmarks.chains import assemble, join
-from tests.benchmarks.domains import reported_owners
+from tests.benchmarks.chains import assemble, join, reported_owners
 from tests.search.toys import assert_same
 
 
