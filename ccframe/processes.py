@@ -1,4 +1,4 @@
-"""Worker processes, for builds and for aligners that hold the GIL."""
+"""The use of cores: worker processes, for builds and for aligners that hold the GIL, and BLAS's threads."""
 
 from __future__ import annotations
 
@@ -6,12 +6,31 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+_blas_lock = threading.RLock()  # its number of threads is the whole process's
 
 
 def usable_cores() -> int:
     """Those that this process may run on, which a batch queue restricts."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently on several threads, and a result must not depend on where it is computed."""
+    with _blas_lock, _blas().limit(limits=1):
+        yield
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def start_processes(count: int) -> Any:

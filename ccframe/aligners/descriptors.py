@@ -16,6 +16,7 @@ import numpy as np
 from ccframe.aligners.features import LONG_RANGE, residue_features
 from ccframe.model import Map
 from ccframe.model.alignment import offsets_of
+from ccframe.processes import one_blas_thread
 
 WEIGHTS_FILE = Path(__file__).with_name("descriptors.npz")
 BLOCK = 4  # residues
@@ -78,6 +79,7 @@ def network_input(protein: Map) -> tuple[np.ndarray, np.ndarray]:
     return residue_features(weights, distances), np.triu(weights, LONG_RANGE) / 4
 
 
+@one_blas_thread()
 def describe(protein: Map) -> tuple[np.ndarray, np.ndarray]:
     """A row for each residue, and a row for each block."""
     net = network()

@@ -5,21 +5,20 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ccframe.model import Alignments, Columns, InputError, Map, OptionError, PluginError, StoreError
 from ccframe.plugin import Aligner, Batch, Statistics, Templates
+from ccframe.processes import one_blas_thread
 from ccframe.search.method import Method
 from ccframe.search.targets import Targets
 
 T = TypeVar("T")
 
 _SELF_EXPLAINING = (PluginError, OptionError, StoreError)
-_blas_lock = threading.Lock()  # its number of threads is the whole process's
 
 
 class Steps:
@@ -114,8 +113,7 @@ class Steps:
         with self._lock, self._blamed(f"aligner {aligner.name}"):
             if aligner.name not in self._prepared:
                 settings = self.method.settings_of(aligner)
-                # BLAS rounds differently on several threads, and workers elsewhere have only one.
-                with _blas_lock, _blas().limit(limits=1):
+                with one_blas_thread():
                     self._prepared[aligner.name] = aligner.prepare_query(self.query, settings)
             return self._prepared[aligner.name]
 
@@ -158,11 +156,6 @@ class Steps:
         except Exception as error:
             where, failure = f"template {self.targets.ids[numbers[start]]}", error
         raise PluginError(f"{plugin} failed on {where}: {_cause(failure)}") from failure
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _cause(error: Exception) -> str:
