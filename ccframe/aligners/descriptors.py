@@ -22,10 +22,8 @@ WEIGHTS_FILE = Path(__file__).with_name("descriptors.npz")
 BLOCK = 4  # residues
 REACHES = (1, 2, 4, 8)  # how far along the chain each layer looks
 RESIDUES, BLOCKS = 0, 1  # the two levels
-GAPS = (
-    (5.0, 0.15),
-    (2.5, 0.3),
-)  # by level: the costs of a break and of a skip that the network was fitted under
+# By level: the costs of a break and of a skip that the network was fitted under.
+GAPS = ((5.0, 0.15), (2.5, 0.3))
 DIMENSIONS = 16
 _STEP = 1 / 24  # a library stores descriptors as 8-bit multiples of this
 _LEVELS = ("residue", "block")
@@ -92,8 +90,7 @@ def describe(protein: Map) -> tuple[np.ndarray, np.ndarray]:
     for number, reach in enumerate(REACHES):
         before, after = np.zeros((2, *hidden.shape), np.float32)
         before[reach:], after[:-reach] = hidden[:-reach], hidden[reach:]
-        hidden += layer(f"mixing.{number}", hidden, before, after, later @ hidden, later.T @ hidden).clip(
-            min=0
-        )
+        partners = later @ hidden, later.T @ hidden
+        hidden += layer(f"mixing.{number}", hidden, before, after, *partners).clip(min=0)
     pooled = np.add.reduceat(hidden, np.arange(0, len(hidden), BLOCK)) / BLOCK
     return layer("residue", hidden), layer("block", layer("pooled", pooled).clip(min=0))

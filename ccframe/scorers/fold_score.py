@@ -17,8 +17,8 @@ from ccframe.plugin import Batch, Scorer, Settings, Templates
 from ccframe.scorers.congruence import Congruence
 
 WEIGHTS_FILE = Path(__file__).with_name("fold_score.npz")
-_RC_COLUMN = 7
-SEED_COLUMNS = 5  # the last ones of the evidence
+_RC_COLUMN = 7  # of the evidence
+SEED_COLUMNS = 5  # its last ones
 LIMIT = 6.0  # standard deviations: what is stranger than the fit has seen counts as no more than this
 
 
@@ -60,12 +60,10 @@ def evidence(batch: Batch) -> np.ndarray:
     alignments, contacts = batch.alignments, batch.contacts
     m, n, size = np.full(len(batch), len(batch.query)), contacts.lengths, alignments.sizes.clip(min=1)
     norm = np.sqrt(np.square(batch.weights, dtype=float).sum()) / (abs(batch.weights).max() or 1)
-    x, y = max(norm, 1), contacts.norms.clip(min=1)
-    rc, objective, seed = (
-        Congruence().score(batch, Settings()).clip(min=0),
-        alignments.scores.clip(min=0),
-        alignments.second_scores,
-    )
+    x, y = max(norm, 1), contacts.norms.clip(min=1)  # the two norms
+    rc = Congruence().score(batch, Settings()).clip(min=0)
+    # The annealed aligner's second score is the logarithm of its sum over all alignments under the seed.
+    objective, seed = alignments.scores.clip(min=0), alignments.second_scores
 
     pairs = np.vstack([alignments.pairs, [(0, 0)]])  # the last row stands in for an empty alignment's ends
     first = np.where(alignments.sizes > 0, alignments.offsets[:-1], -1)
