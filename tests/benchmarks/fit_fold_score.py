@@ -15,7 +15,7 @@ from torch import nn
 
 from ccframe.scorers.fold_score import LIMIT, SEED_COLUMNS, WEIGHTS_FILE, evidence
 from tests.benchmarks.degrade import nonsense
-from tests.benchmarks.samples import REAL_WEIGHT, Trial, as_query, badly_cut, domains, real_predictions
+from tests.benchmarks.samples import Trial, as_query, badly_cut, domains, real_predictions
 from tests.benchmarks.scope import FAMILY, FOLD, SUPERFAMILY, Scope
 
 QUERIES = {"structure": 3000, "map": 2600}
@@ -24,6 +24,7 @@ SHORTLIST = (1000, 700)
 RELATIVES = {FOLD: (20, 4.0), SUPERFAMILY: (15, 1.5), FAMILY: (8, 0.5)}
 HARDEST, OTHERS, UNLISTED = 110, 45, 20  # templates of other folds
 NONSENSE = 250  # maps that have no relatives
+REAL_WEIGHT = 3  # of a real prediction, against an imitation
 HIDDEN, BATCH, EPOCHS, CALIBRATION = 32, 16, 10, 0.5
 
 

@@ -11,7 +11,6 @@ from tests.benchmarks.degrade import degrade
 from tests.benchmarks.scope import SUPERFAMILY, is_tuning
 
 LONGEST = 700
-REAL_WEIGHT = 3  # of a real prediction, against an imitation
 
 
 def domains(scope, count, random):
