@@ -52,7 +52,18 @@ class FoldScore(Scorer):
         # The seed knows the folds that it was fitted on best, so one judge is not shown it.
         scores = (judge("seeing", inputs) + judge("blind", inputs[:, :-SEED_COLUMNS])) / 2
         # A network can say anything of a map unlike all that it has seen, so a low r_c sets a ceiling.
-        return np.minimum(scores, 80 * found[:, _RC_COLUMN] - 6)
+        rc = found[:, _RC_COLUMN]
+        scores = np.minimum(scores, 80 * rc - 6)
+        return np.minimum(scores, rc) if _is_featureless(batch.weights) else scores
+
+
+def _is_featureless(weights: np.ndarray) -> bool:
+    """Whether separation along the chain explains the map, as for one helix or a disordered chain."""
+    n, upper = len(weights), np.triu(weights, 1)
+    i, j = np.nonzero(upper)
+    values = upper[i, j].astype(float)
+    explained = np.bincount(j - i, values, n) ** 2 / (n - np.arange(n))
+    return bool(explained.sum() > 0.9 * np.square(values).sum())
 
 
 def evidence(batch: Batch) -> np.ndarray:

@@ -10,6 +10,8 @@ from ccframe.model import Alignments, MapSet
 from ccframe.plugin import Batch, Settings, Templates
 from ccframe.scorers import Congruence, FoldScore
 
+TURNS = np.radians(100) * np.arange(60)  # of a helix's residues
+
 
 def batch_of(query, templates, indices):
     aligner = Annealed()
@@ -55,3 +57,12 @@ def test_templates_without_contacts_score_low(example_library):
         batch_of(whole, Templates(MapSet.of(maps)), np.arange(3)), Settings()
     )
     assert max(blank, stub) < 0 < itself
+
+
+@pytest.mark.parametrize("length", [60, 900])
+def test_a_map_that_only_fades_with_separation_speaks_for_no_fold(example_library, length):
+    separations = abs(np.subtract.outer(np.arange(length), np.arange(length)))
+    query = Map("fading", "probabilities", scores=3 / separations.clip(min=3))
+    helix = Map("helix", "coordinates", *[np.c_[2.3 * np.cos(TURNS), 2.3 * np.sin(TURNS), 0.86 * TURNS]] * 2)
+    templates = Templates(MapSet.of([helix, example_library["4cupA"]]))
+    assert FoldScore().score(batch_of(query, templates, np.arange(2)), Settings()).max() <= 1
