@@ -65,10 +65,7 @@ class _LargeTemplates(Templates):
         self._scratch, self._threads, self._progress = scratch, threads, progress
 
     def _gather(self, compute: FromMaps) -> Arrays:
-        arrays = concatenate_on_disk(self._parts(compute), self._scratch)
-        if "first_rows" in arrays:  # of Contacts, which counts them from the start of each part
-            arrays["first_rows"] = self.maps.offsets[:-1].copy()
-        return arrays
+        return concatenate_on_disk(self._parts(compute), self._scratch)
 
     def _parts(self, compute: FromMaps) -> Iterator[Arrays]:
         done = 0

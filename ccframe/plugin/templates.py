@@ -56,7 +56,7 @@ class Templates:
             return Contacts.of(map(self.dense, indices))
         compute = partial(self._gather, partial(_contacts, self.representation))
         arrays = self.derived("contacts", _CONTACTS_VERSION, compute)
-        return Contacts(**arrays).take(indices)
+        return Contacts(**{**arrays, "first_rows": self.maps.offsets[:-1]}).take(indices)
 
     def derived(self, plugin: str, parameters: Any, compute: Callable[[], Arrays]) -> Arrays:
         """Read-only arrays that `compute` makes from all the templates, from the library if it has them.
@@ -69,6 +69,7 @@ class Templates:
         """Like `derived`, for rows that depend on one map each, and not on the representation.
 
         A build calls `compute` on parts of the library, in other processes, and concatenates the arrays.
+        One whose name ends in `offsets` starts at 0 in each part, and is continued from the last.
         """
         return self._arrays(plugin, parameters, partial(self._gather, compute))
 
@@ -96,4 +97,6 @@ class Templates:
 
 
 def _contacts(representation: str | None, maps: Iterable[Map]) -> Arrays:
-    return Contacts.of(template.to_dense(representation) for template in maps)._asdict()
+    arrays = Contacts.of(template.to_dense(representation) for template in maps)._asdict()
+    del arrays["first_rows"]  # they are the maps' own offsets
+    return arrays
