@@ -71,6 +71,10 @@ class MapSet:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    @cached_property
+    def are_structures(self) -> np.ndarray:
+        return self.kinds == KINDS.index("coordinates")
+
     def __len__(self) -> int:
         return len(self.kinds)
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from ccframe.model import Map, Representation
-from ccframe.model.mapset import KINDS
 from ccframe.plugin import Batch, Scorer, Settings, Templates
 from ccframe.scorers.congruence import Congruence
 
@@ -32,7 +31,7 @@ class FoldScore(Scorer):
             return f"it is fitted to the annealed aligner, not to {settings.aligner}"
         if settings.representation not in (None, Representation.SMOOTH):
             return f"it is fitted to the smooth representation, not to {settings.representation}"
-        if (templates.maps.kinds != KINDS.index("coordinates")).any():
+        if not templates.maps.are_structures.all():
             return "it is fitted to templates that are structures"
         return None
 

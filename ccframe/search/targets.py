@@ -13,7 +13,6 @@ import numpy as np
 
 from ccframe.model import Classification, Columns, Hit, InputError, Map, MapSet, OptionError
 from ccframe.model.alignment import offsets_of
-from ccframe.model.mapset import KINDS
 from ccframe.plugin import Templates
 from ccframe.store.library import Library
 
@@ -133,8 +132,8 @@ class Targets:
                     raise OptionError(f"{library.path}: {error}") from error
         if needs != "coordinates":
             return self.by_length
-        kinds = np.concatenate([library.maps.kinds for library in self.libraries])
-        usable = self.by_length[kinds[self.by_length] == KINDS.index("coordinates")]
+        structures = np.concatenate([library.maps.are_structures for library in self.libraries])
+        usable = self.by_length[structures[self.by_length]]
         if not len(usable):
             raise OptionError(f"the aligner {aligner} needs coordinates, and no template has any")
         if lacking := len(self) - len(usable):

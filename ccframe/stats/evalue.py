@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from ccframe.model import Columns, Map, Representation
-from ccframe.model.mapset import KINDS
 from ccframe.plugin import Batch, Settings, Statistics, Templates
 
 CURVES_FILE = Path(__file__).with_name("evalue.json")
@@ -31,7 +30,7 @@ class EValue(Statistics):
             return f"E-values are calibrated for the annealed aligner, not for {settings.aligner}"
         if settings.representation not in (None, Representation.SMOOTH):
             return f"E-values are calibrated for the smooth representation, not for {settings.representation}"
-        if (templates.maps.kinds != KINDS.index("coordinates")).any():
+        if not templates.maps.are_structures.all():
             return "E-values are calibrated for templates that are structures"
         if settings.scorer != SCORER:
             return f"E-values are calibrated for the scorer {SCORER}, not for {settings.scorer}"
