@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -16,6 +16,14 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 PAIR = np.dtype([("i", "<u2"), ("j", "<u2"), ("value", "<f4")])
 """One listed entry of a symmetric matrix, with i <= j."""
+
+
+class Coordinates(NamedTuple):
+    """Of several maps, in float32: map t has the rows `offsets[t]:offsets[t + 1]`. NaN where it has none."""
+
+    offsets: np.ndarray
+    ca: np.ndarray
+    cb: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +82,12 @@ class MapSet:
     @cached_property
     def are_structures(self) -> np.ndarray:
         return self.kinds == KINDS.index("coordinates")
+
+    def coordinates(self, indices: np.ndarray) -> Coordinates:
+        lengths = self.lengths[indices]
+        offsets = offsets_of(lengths)
+        rows = np.repeat(self.offsets[indices] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return Coordinates(offsets, self.ca.take(rows, axis=0), self.cb.take(rows, axis=0))
 
     def __len__(self) -> int:
         return len(self.kinds)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Contacts, Map, MapSet
+from ccframe.model.mapset import Coordinates
 
 Arrays = Mapping[str, np.ndarray]
 FromMaps = Callable[[Iterable[Map]], Arrays]
@@ -49,6 +50,10 @@ class Templates:
     def dense(self, index: int) -> np.ndarray:
         """One template's weights."""
         return self.maps[index].to_dense(self.representation)
+
+    def coordinates(self, indices: np.ndarray) -> Coordinates:
+        """These templates' CA and CB atoms, in the order given."""
+        return self.maps.coordinates(indices)
 
     def contacts(self, indices: np.ndarray) -> Contacts:
         """These templates' weights, sparse, in the order given."""
