@@ -6,12 +6,12 @@ import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ccframe.model import Representation
+from ccframe.model import OptionError, Representation
+from ccframe.outputs import PathLike, protecting, refuse_input
 from ccframe.search.choices import PROTOCOLS
 
 SOME_SKIPPED = 3
@@ -64,11 +64,22 @@ def names(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) ->
     return [name.strip() for each in given for name in each.split(",")]
 
 
-def check_output(output: str | None, inputs: Iterable[str | Path | None]) -> None:
-    if output and not Path(output).is_dir():
-        for path in filter(None, inputs):
-            if Path(path).resolve() == Path(output).resolve():
-                raise click.UsageError(f"-o would overwrite {path}, which this command uses")
+def protect_inputs(inputs: Iterable[PathLike | None], *outputs: PathLike | None) -> None:
+    """Until the command ends, nothing is written over these files and folders, or over its --sequence.
+
+    The `outputs` are checked at once, before any work is done.
+    """
+    context = click.get_current_context()
+    context.with_resource(protecting([*inputs, context.params.get("sequence")]))
+    try:
+        for output in filter(None, outputs):
+            refuse_input(output)
+    except OptionError as error:
+        raise click.UsageError(str(error)) from error
+
+
+def check_output(output: str | None, inputs: Iterable[PathLike | None]) -> None:
+    protect_inputs(inputs, output)
 
 
 @contextmanager

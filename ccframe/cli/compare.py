@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ccframe import LoadOptions, compare, load
-from ccframe.cli.common import check_output, method_options, names
+from ccframe.cli.common import method_options, names, protect_inputs
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import Output, output_options
 from ccframe.report import plot_overlay
@@ -50,7 +50,7 @@ def command(
     b_range: str | None,
 ) -> None:
     """Align two maps or structures, and give r_c with its statistics."""
-    check_output(output.path, [a, b, alignment])
+    protect_inputs([a, b, alignment], output.path, plot)
     options = asdict(load_options)
     query = load(a, **options)
     options.update(chain=b_chain or load_options.chain, range=b_range)

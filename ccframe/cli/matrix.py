@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ccframe import LoadOptions
-from ccframe.cli.common import method_options, progress_bar, threads_option
+from ccframe.cli.common import method_options, progress_bar, protect_inputs, threads_option
 from ccframe.cli.load_options import load_options
 from ccframe.report import all_against_all
 
@@ -37,6 +37,7 @@ def command(
 
     A MAP is a file, a folder or an archive.
     """
+    protect_inputs(maps, output)
     with progress_bar("Comparing") as progress:
         matrix = all_against_all(
             maps, threads=threads, progress=progress, load_options=load_options, **method

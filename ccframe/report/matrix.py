@@ -11,7 +11,7 @@ import numpy as np
 
 from ccframe.inputs import LoadOptions, iter_sources, load, load_source
 from ccframe.model import InputError, Map, MapSet, OptionError
-from ccframe.report.files import Destination, save
+from ccframe.outputs import Destination, save
 from ccframe.report.text import cell
 from ccframe.search import search_many
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe.model import Hit, Map, OptionError
+from ccframe.outputs import writing
 from ccframe.report.text import printable
 
 if TYPE_CHECKING:
@@ -64,5 +65,6 @@ def plot_overlay(hit: Hit, path: str | os.PathLike[str] | None = None) -> Figure
     axes.set_xlabel("position in the query; grey where it is not aligned")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, markerscale=8 / side)
     if path is not None:
-        figure.savefig(path, dpi=150, bbox_inches="tight")
+        with writing(path) as stream:
+            figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150, bbox_inches="tight")
     return figure

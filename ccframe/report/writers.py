@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ccframe.model import Hit, Hits, InputError, OptionError
+from ccframe.outputs import Destination, Inputs, protecting, save
 from ccframe.report import alignments, models, tables, terminal
 from ccframe.report.columns import check_names, with_superposition
-from ccframe.report.files import Destination, save
 from ccframe.report.text import lines_of, printable, unique, word
 from ccframe.report.verdict import verdicts
 
@@ -66,10 +66,19 @@ def write(
     else:
         announce = format not in ("table", "json")  # the others have no place for a verdict or notes
         queries = _prepared([hits] if isinstance(hits, Hits) else hits, columns, by_fold, announce)
-    if path.endswith(("/", os.sep)) or (path and Path(path).is_dir()):
-        _fill_folder(Path(path), queries, format, columns)
-    else:
-        save(_pieces(queries, format, columns), file)
+    with protecting() as inputs:
+        queries = _protected(queries, inputs, templates=format in _ALIGNMENTS or format in _MODELS)
+        if path.endswith(("/", os.sep)) or (path and Path(path).is_dir()):
+            _fill_folder(Path(path), queries, format, columns)
+        else:
+            save(_pieces(queries, format, columns), file)
+
+
+def _protected(queries: Iterable[Hits], inputs: Inputs, templates: bool) -> Iterator[Hits]:
+    """The files that hits were made from are inputs, whether or not this command named them."""
+    for hits in queries:
+        inputs.add([hits.query.source, *(hit.template_map.source for hit in hits if templates)])
+        yield hits
 
 
 def _prepared(

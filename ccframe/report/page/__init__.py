@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Hits, InputError
+from ccframe.outputs import Destination, save
 from ccframe.report.columns import Printed
-from ccframe.report.files import Destination, save
 from ccframe.report.overlay import COLOURS, contacts, overlay
 from ccframe.report.tables import finite
 from ccframe.report.terminal import method
