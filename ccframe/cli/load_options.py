@@ -56,6 +56,14 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--bins",
         {"metavar": "EDGES", "help": "The edges between a distogram's bins in Å: 4,6,8,10, or FIRST:LAST."},
     ),
+    "predictor": (
+        "--predictor",
+        {"metavar": "NAME", "help": "What predicts maps from sequences, as `ccframe plugins` lists them."},
+    ),
+    "predictor_model": (
+        "--predictor-model",
+        {"metavar": "MODEL", "help": "Its model, by name or folder.  [default: by the mode]"},
+    ),
 }
 
 

@@ -2,13 +2,14 @@
 
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.loading import load, load_all, load_source
-from ccframe.inputs.selection import range_positions
+from ccframe.inputs.selection import in_range, range_positions
 from ccframe.plugin import LoadOptions, Source
 
 __all__ = [
     "InputFile",
     "LoadOptions",
     "Source",
+    "in_range",
     "iter_sources",
     "load",
     "load_all",

@@ -12,6 +12,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -53,6 +54,17 @@ class InputFile:
         try:
             with self._open() as raw:
                 return Source(self.id, self.name, _read_within_limit(raw, self.name))
+        except _READ_ERRORS as error:
+            raise _unreadable(self.name, error) from error
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes as a stream, of any size."""
+        if isinstance(self.content, InputError):
+            raise self.content
+        try:
+            with self._open() as raw:
+                yield _decompressed(raw)
         except _READ_ERRORS as error:
             raise _unreadable(self.name, error) from error
 

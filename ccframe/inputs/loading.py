@@ -136,7 +136,7 @@ def _finish(maps: list[Map], source: Source, options: LoadOptions, sequence: str
             raise source.error(f"none of the sequences in {options.sequence} is called {source.id}")
         if sequence is not None:
             maps = [with_sequence(protein, sequence, source) for protein in maps]
-    return select(maps, source, options)
+    return select(maps, options, source.name)
 
 
 def _report(maps: list[Map]) -> None:

@@ -3,38 +3,32 @@
 from __future__ import annotations
 
 import logging
-import re
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from ccframe.model import InputError, Map, OptionError
-from ccframe.model.map import NUMBERING
-from ccframe.plugin import LoadOptions, Source
-
-# As ECOD and SCOPe write them: 5-80, A:-3-183, B:77P-119P.
-_SEGMENT = re.compile(r"(?:(\w+):)?(-?\d{1,9})([A-Za-z]?)(?:-(-?\d{1,9})([A-Za-z]?))?", re.ASCII)
+from ccframe.model import InputError, Map
+from ccframe.model.numbering import segments_of
+from ccframe.plugin import LoadOptions
 
 
-class _Segment(NamedTuple):
-    text: str
-    chain: str
-    low: int  # 256 times the residue number, plus the insertion code
-    high: int
-
-
-def select(maps: list[Map], source: Source, options: LoadOptions) -> list[Map]:
+def select(maps: list[Map], options: LoadOptions, name: str) -> list[Map]:
     if options.chain is not None:
-        maps = _chains(maps, options.chain.replace(" ", "").split(","), source)
+        maps = _chains(maps, options.chain.replace(" ", "").split(","), name)
     if options.range is None:
         return maps
-    if all(chains := [segment.chain for segment in _segments(options.range)]):
-        maps = _chains(maps, chains, source)
     return [
-        replace(protein, numbering=_numbering(protein)).take(range_positions(protein, options.range))
-        for protein in maps
+        replace(protein, numbering=protein.own_numbering()).take(positions)
+        for protein, positions in in_range(maps, options.range)
     ]
+
+
+def in_range(maps: list[Map], text: str) -> list[tuple[Map, np.ndarray]]:
+    """Those of one file's maps that a range is about, whole, each with its positions in the range."""
+    if all(chains := [segment.chain for segment in segments_of(text)]):
+        owned = _owned(maps, chains, maps[0].source or maps[0].id)
+        maps = [protein for protein, positions in zip(maps, owned, strict=True) if len(positions)]
+    return [(protein, range_positions(protein, text)) for protein in maps]
 
 
 def range_positions(protein: Map, text: str) -> np.ndarray:
@@ -42,23 +36,19 @@ def range_positions(protein: Map, text: str) -> np.ndarray:
 
     It is in the file's own residue numbers, which for most maps are the positions counted from 1.
     """
-    numbering = _numbering(protein)
-    chains, numbers = numbering["chain"].astype(str), numbering["number"].astype(np.int64)
-    keys = 256 * numbers + numbering["insertion"].view(np.uint8)
+    numbering = protein.own_numbering()
+    chains, numbers = set(_chain_names(protein).tolist()), numbering["number"]
     span = f"{numbers.min()} to {numbers.max()}"
-    segments = _segments(text)
-    own = [segment for segment in segments if not chains[0] or segment.chain in ("", *chains)]
+    segments = segments_of(text)
+    own = [segment for segment in segments if chains == {""} or segment.chain in ("", *chains)]
     chosen = np.zeros(len(protein), bool)
     for segment in own or segments:
-        within = (keys >= segment.low) & (keys <= segment.high)
-        if segment.chain and chains[0]:
-            within &= chains == segment.chain
-        if not within.any():
+        if not (covered := segment.covers(numbering)).any():
             raise InputError(
                 f"{protein.source or protein.id}: --range {segment.text} selects nothing of {protein.id}, "
                 f"whose residues are numbered {span}"
             )
-        chosen |= within
+        chosen |= covered
     positions = np.flatnonzero(chosen)
     if (numbers[positions] != positions + 1).any():
         logging.getLogger("ccframe").warning(
@@ -68,35 +58,24 @@ def range_positions(protein: Map, text: str) -> np.ndarray:
     return positions
 
 
-def _segments(text: str) -> list[_Segment]:
-    segments = []
-    for part in text.replace(" ", "").split(","):
-        if not (match := _SEGMENT.fullmatch(part)):
-            raise OptionError(f"cannot read the range {text!r}; write it like 1-80,150-200 or A:5-90")
-        chain, first, first_code, last, last_code = match.groups("")
-        if not last:
-            last, last_code = first, first_code
-        # A range that ends at 56 takes 56A too.
-        low, high = 256 * int(first) + ord(first_code or "\0"), 256 * int(last) + ord(last_code or "\xff")
-        segments.append(_Segment(part, chain, low, high))
-    return segments
+def _chains(maps: list[Map], wanted: list[str], name: str) -> list[Map]:
+    owned = _owned(maps, wanted, name)
+    return [protein.take(positions) for protein, positions in zip(maps, owned, strict=True) if len(positions)]
 
 
-def _chains(maps: list[Map], wanted: list[str], source: Source) -> list[Map]:
-    """A map that names no chains passes, so that one option can serve a model and its predicted map."""
-    owners = [_numbering(protein)["chain"].astype(str) for protein in maps]
+def _owned(maps: list[Map], wanted: list[str], name: str) -> list[np.ndarray]:
+    """Each map's positions in these chains.
+
+    A map that names no chains has them all, so that one option can serve a model and its predicted map.
+    """
+    owners = [_chain_names(protein) for protein in maps]
     present = list(dict.fromkeys(np.concatenate(owners).tolist()))
     if present == [""]:
-        return maps
-    if missing := [name for name in wanted if name not in present]:
-        raise source.error(f"there is no protein chain {missing[0]!r}; it has {', '.join(present)}")
-    chosen = [np.flatnonzero(np.isin(chains, wanted)) for chains in owners]
-    return [protein.take(kept) for protein, kept in zip(maps, chosen, strict=True) if len(kept)]
+        wanted = present
+    if missing := [chain for chain in wanted if chain not in present]:
+        raise InputError(f"{name}: there is no protein chain {missing[0]!r}; it has {', '.join(present)}")
+    return [np.flatnonzero(np.isin(chains, wanted)) for chains in owners]
 
 
-def _numbering(protein: Map) -> np.ndarray:
-    if protein.numbering is not None:
-        return protein.numbering
-    numbering = np.zeros(len(protein), NUMBERING)
-    numbering["number"] = np.arange(1, len(protein) + 1)
-    return numbering
+def _chain_names(protein: Map) -> np.ndarray:
+    return np.strings.decode(protein.own_numbering()["chain"], errors="replace")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ccframe.loaders.masking import masked
 from ccframe.model import Map
 from ccframe.model.beta_carbons import LONGEST_STEP, from_backbone, from_trace
 from ccframe.model.map import NUMBERING, check_length
@@ -179,19 +180,11 @@ def _map_of(residues: np.ndarray, id: str, notes: tuple[str, ...], options: Load
         format=", CA only" if is_trace else "",
         notes=notes,
     )
-    return _masked(protein, residues["confidence"], options.min_plddt) if options.predicted else protein
-
-
-def _masked(protein: Map, plddt: np.ndarray, least: float) -> Map:
-    if not plddt.any():  # relaxation can wipe the column
+    plddt = residues["confidence"]
+    if not options.predicted or not plddt.any():  # relaxation can wipe the column
         return protein
     # ESMFold gives fractions.
-    unsure = (np.round(plddt * (100 if plddt.max() <= 1 else 1), 3) < least)[:, None]
-    note = f"{unsure.sum()} of {len(protein)} residues have pLDDT below {least:g} and are masked"
-    return replace(
-        protein,
-        ca=np.where(unsure, np.nan, protein.ca),  # type: ignore[arg-type]
-        cb=np.where(unsure, np.nan, protein.cb),  # type: ignore[arg-type]
-        format=f"{protein.format}, predicted model",
-        notes=protein.notes + ((f"{note}; --min-plddt 0 keeps them",) if unsure.any() else ()),
+    plddt = np.round(plddt * (100 if plddt.max() <= 1 else 1), 3)
+    return masked(
+        replace(protein, plddt=plddt, format=f"{protein.format}, predicted model"), options.min_plddt
     )

@@ -7,20 +7,16 @@ import hashlib
 import html
 import io
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from ccframe.model.errors import InputError
-from ccframe.model.representation import Representation
+from ccframe.model.numbering import NUMBERING as NUMBERING
+from ccframe.model.numbering import numbering_of, text_of
+from ccframe.model.representation import Kind, Representation
 
 MAX_LENGTH = 5000
 """The most residues in one map. Maps are dense in memory, and positions are stored in 16 bits."""
-
-Kind = Literal["coordinates", "distances", "probabilities", "couplings", "weights"]
-
-NUMBERING = np.dtype([("chain", "S4"), ("number", "<i4"), ("insertion", "S1")])
-"""How the authors of a file name a residue."""
 
 
 def check_length(length: int, name: str) -> None:
@@ -53,6 +49,8 @@ class Map:
     format: str = ""
     label: str | None = None  # a class that the file itself states; searches never read it
     notes: tuple[str, ...] = ()  # what the loader inferred, for the user to check
+    plddt: np.ndarray | None = None  # a predicted structure's confidence by residue, from 0 to 100
+    predictor: str = ""  # what predicted it from its sequence; only then does a search read its letters
 
     def __post_init__(self) -> None:
         needed = {"coordinates": ("ca", "cb"), "distances": ("distances",)}.get(self.kind, ("scores",))
@@ -65,7 +63,9 @@ class Map:
                 if np.shape(array) != (length, width):
                     raise InputError(f"{self.id}: {name} has shape {np.shape(array)}, not {(length, width)}")
                 object.__setattr__(self, name, np.ascontiguousarray(array, np.float32))
-        for name in ("sequence", "numbering"):
+        if self.plddt is not None:
+            object.__setattr__(self, "plddt", np.ascontiguousarray(self.plddt, np.float32))
+        for name in ("sequence", "numbering", "plddt"):
             if (value := getattr(self, name)) is not None and len(value) != length:
                 raise InputError(f"{self.id}: the {name} has {len(value)} residues, but the map has {length}")
 
@@ -107,11 +107,32 @@ class Map:
             distances=None if self.distances is None else self.distances[block],
             sequence=self.sequence and "".join(self.sequence[i] for i in positions),
             numbering=None if self.numbering is None else self.numbering[positions],
+            plddt=None if self.plddt is None else self.plddt[positions],
         )
+
+    def own_numbering(self) -> np.ndarray:
+        """`numbering`, or the positions counted from 1 where the file has none."""
+        return numbering_of(np.arange(1, len(self) + 1)) if self.numbering is None else self.numbering
+
+    def range_text(self, positions: np.ndarray | None = None) -> str:
+        """Increasing 0-based positions, by default all, in the file's own numbers as `--range` takes them.
+
+        Such as 5-80,150-200. Where the file has several chains it names them: B:5-80.
+        """
+        numbering = self.own_numbering()
+        chains = numbering["chain"]
+        # The chains of a complex are the only maps whose ids say more than the name of their file.
+        is_of_complex = (
+            self.id.endswith(f"_{chains[0].decode(errors='replace')}") and self.id not in self.source
+        )
+        positions = np.arange(len(self)) if positions is None else np.asarray(positions)
+        return text_of(numbering, positions, name_chains=is_of_complex or bool((chains != chains[0]).any()))
 
     def content_hash(self) -> str:
         """A digest of all that can change a search's result, so not of the name."""
-        digest = hashlib.sha256(f"{self.kind} {len(self)} {self.sequence}".encode())
+        digest = hashlib.sha256(f"{self.kind} {len(self)} {self.sequence}{self.predictor}".encode())
         for array in (self.ca, self.cb, self.scores, self.distances):
             digest.update(b"-" if array is None else array.tobytes())
+        if self.plddt is not None:
+            digest.update(self.plddt.tobytes())
         return digest.hexdigest()

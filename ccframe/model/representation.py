@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import Literal, Protocol
 
 import numpy as np
 
 from ccframe.model.errors import InputError, OptionError
 
-if TYPE_CHECKING:
-    from ccframe.model.map import Kind, Map
+Kind = Literal["coordinates", "distances", "probabilities", "couplings", "weights"]
 
 CONTACT_DISTANCE = 8.0
 SMOOTH_CUTOFF = 10.5
@@ -21,6 +20,18 @@ MEDIAN_COUPLING_WEIGHT = 0.6
 # Weights by sequence separation; the last holds from there on.
 _SMOOTH_SEPARATION = (0, 0, 0, 0.5, 0.5, 0.75, 1)
 _PAPER_SEPARATION = (0, 0, 0, 0, 0, 0, 1)
+
+
+class _Protein(Protocol):
+    """What a representation needs of a `Map`."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def kind(self) -> Kind: ...
+    @property
+    def scores(self) -> np.ndarray | None: ...
+    def distance_matrix(self) -> np.ndarray | None: ...
 
 
 class Representation(StrEnum):
@@ -38,7 +49,7 @@ class Representation(StrEnum):
             raise OptionError(f"unknown representation {name!r}; choose from {', '.join(cls)}")
         return cls(name)
 
-    def weights(self, protein: Map) -> np.ndarray:
+    def weights(self, protein: _Protein) -> np.ndarray:
         """A new symmetric float32 matrix."""
         if self is Representation.SMOOTH:
             return _by_separation(_smooth(protein), _SMOOTH_SEPARATION)
@@ -56,7 +67,7 @@ class Representation(StrEnum):
         return protein.scores.copy()
 
 
-def _distances(protein: Map) -> np.ndarray:
+def _distances(protein: _Protein) -> np.ndarray:
     distances = protein.distance_matrix()
     if distances is None:
         raise InputError(
@@ -65,7 +76,7 @@ def _distances(protein: Map) -> np.ndarray:
     return distances
 
 
-def _smooth(protein: Map) -> np.ndarray:
+def _smooth(protein: _Protein) -> np.ndarray:
     if protein.scores is None:
         distances = _distances(protein)
         near = distances < SMOOTH_CUTOFF
@@ -77,7 +88,7 @@ def _smooth(protein: Map) -> np.ndarray:
     return np.where(protein.scores > LEAST_PROBABILITY, protein.scores, 0)
 
 
-def _binary(protein: Map) -> np.ndarray:
+def _binary(protein: _Protein) -> np.ndarray:
     if protein.scores is None:
         return (_distances(protein) < CONTACT_DISTANCE).astype(np.float32)
     if protein.kind == "couplings":

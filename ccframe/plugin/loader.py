@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -66,6 +66,8 @@ class LoadOptions:
     index_base: int | None = None  # the number of the first residue in a pair list
     column: str | None = None  # the scores of a pair list or the array of a bundle, by name or from 1
     bins: str | None = None  # a distogram's inner edges in Å: "4,6,8,10", or "first:last" if evenly spaced
+    predictor: str | None = None  # what predicts maps from sequences
+    predictor_model: str | None = None  # its model, by name or folder
 
     def __post_init__(self) -> None:
         for name in ("sequence", "chain", "range", "column", "bins"):
@@ -77,6 +79,10 @@ class LoadOptions:
             raise OptionError(f"models count from 1, so there is no model {self.model}")
         if not 0 <= self.min_plddt <= 100:
             raise OptionError(f"the least pLDDT must be from 0 to 100, not {self.min_plddt}")
+
+    def for_mode(self, mode: str) -> LoadOptions:
+        """With the predictor's model for this mode of search, unless the user chose one."""
+        return replace(self, predictor_model=self.predictor_model or mode)
 
 
 class Loader(Protocol):

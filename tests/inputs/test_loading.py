@@ -81,7 +81,7 @@ def test_ranges_are_in_the_files_own_numbers():
         read(COMPLEX, chain="B", range="1-20")
 
     inserted = read("".join(atom(5 + at // 3, CA[at], code=" AB"[at % 3]) for at in range(6)))
-    assert range_positions(inserted, "5").tolist() == [0, 1, 2]
+    assert range_positions(inserted, "5-6").tolist() == [0, 1, 2, 3]
     assert range_positions(inserted, "5B-6A").tolist() == [2, 3, 4]
 
     part = read(text_matrix(COUPLINGS), range="11-99")
