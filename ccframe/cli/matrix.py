@@ -8,9 +8,11 @@ from typing import Any
 import click
 
 from ccframe import LoadOptions
+from ccframe.analysis import all_against_all
 from ccframe.cli.common import method_options, progress_bar, protect_inputs, threads_option
 from ccframe.cli.load_options import load_options
-from ccframe.report import all_against_all
+from ccframe.outputs import save
+from ccframe.report.text import cell
 
 
 @click.command("matrix")
@@ -42,4 +44,7 @@ def command(
         matrix = all_against_all(
             maps, threads=threads, progress=progress, load_options=load_options, **method
         )
-    matrix.write(output, similarity=similarity)
+    names = list(map(cell, matrix.ids))
+    values = matrix.rc if similarity else matrix.distances
+    rows = ([name, *(f"{value:.6f}" for value in row)] for name, row in zip(names, values, strict=True))
+    save(("\t".join(row) + "\n" for row in [["id", *names], *rows]), output)

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from ccframe import LoadOptions, load
+from ccframe.analysis import register_errors
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import print_records, records_option
-from ccframe.report import register_errors
 from ccframe.report.text import printable
 
 _FOR_THE_MODEL = ("chain", "range", "model", "join_chains")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ccframe.model import Hit, Hits, InputError
-from ccframe.report.pairwise import GAP, author_range, author_residue, letters, spell
+from ccframe.model.pairwise import GAP, author_range, author_residue, letters, spell
 from ccframe.report.text import printable, unique, word
 
 _PIR_WIDTH = 75

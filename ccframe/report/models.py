@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe.model import Hit, InputError, Map
-from ccframe.report.pairwise import letters
-from ccframe.report.superposition import superpose
+from ccframe.model.pairwise import letters
+from ccframe.model.superposition import superpose
 from ccframe.report.text import word
 
 if TYPE_CHECKING:

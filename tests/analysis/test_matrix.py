@@ -8,15 +8,15 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
 import ccframe
+from ccframe.analysis import all_against_all
 from ccframe.cli import main
-from ccframe.report import all_against_all
 
 NAMES = ["1lfmA", "1ni7A", "1emdA1", "1m60A", "5eepA", "1mldA1"]
 
 
 @pytest.fixture(scope="module")
-def matrix(library):
-    return all_against_all([library[name] for name in NAMES])
+def matrix(example_library):
+    return all_against_all([example_library[name] for name in NAMES])
 
 
 def test_scipy_clusters_the_folds(matrix):
@@ -26,15 +26,15 @@ def test_scipy_clusters_the_folds(matrix):
     assert clusters[:3] == clusters[3:] and len(set(clusters)) == 3
 
 
-def test_an_entry_is_the_better_of_the_two_comparisons(matrix, library):
-    a, b = library[NAMES[0]], library[NAMES[1]]
+def test_an_entry_is_the_better_of_the_two_comparisons(matrix, example_library):
+    a, b = example_library[NAMES[0]], example_library[NAMES[1]]
     assert matrix.rc[0, 1] == pytest.approx(
         max(ccframe.compare(x, y, stats=()).rc for x, y in [(a, b), (b, a)])
     )
 
 
-def test_the_command_writes_the_same(matrix, library):
-    files = [library[name].source for name in NAMES]
+def test_the_command_writes_the_same(matrix, example_library):
+    files = [example_library[name].source for name in NAMES]
     for flags, expected in (([], matrix.distances), (["--similarity"], matrix.rc)):
         table = pd.read_table(
             io.StringIO(CliRunner().invoke(main, ["matrix", *files, *flags]).stdout), index_col=0
@@ -43,8 +43,8 @@ def test_the_command_writes_the_same(matrix, library):
         assert table.to_numpy() == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_matrix_that_would_mislead_is_refused(library):
-    good, empty = library["1paa"], ccframe.Map("empty", "probabilities", scores=np.zeros((30, 30)))
+def test_a_matrix_that_would_mislead_is_refused(example_library):
+    good, empty = example_library["1paa"], ccframe.Map("empty", "probabilities", scores=np.zeros((30, 30)))
     for maps, cause in (
         ([good], "at least two"),
         ([good, good], "two maps have the id"),

@@ -11,8 +11,6 @@ import numpy as np
 
 from ccframe.inputs import LoadOptions, iter_sources, load, load_source
 from ccframe.model import InputError, Map, MapSet, OptionError
-from ccframe.outputs import Destination, save
-from ccframe.report.text import cell
 from ccframe.search import search_many
 
 
@@ -31,13 +29,6 @@ class Matrix:
     def condensed(self) -> np.ndarray:
         """The distances as `scipy.cluster.hierarchy.linkage` takes them."""
         return self.distances[np.triu_indices(len(self.ids), 1)]
-
-    def write(self, file: Destination = None, *, similarity: bool = False) -> None:
-        """The distances, or else r_c, as TSV with the ids in the first row and column."""
-        names = list(map(cell, self.ids))
-        values = self.rc if similarity else self.distances
-        rows = ([name, *(f"{value:.6f}" for value in row)] for name, row in zip(names, values, strict=True))
-        save(("\t".join(row) + "\n" for row in [["id", *names], *rows]), file)
 
 
 def all_against_all(maps: Any, **options: Any) -> Matrix:

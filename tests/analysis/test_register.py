@@ -13,8 +13,8 @@ from tests.report.shifting import STRAND, shift_strand, strand_starts
 
 
 @pytest.fixture(scope="module")
-def native(library):
-    return library["5eepA"]
+def native(example_library):
+    return example_library["5eepA"]
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +53,9 @@ def test_without_a_sequence_residues_are_matched_by_number(predicted, native):
         register_errors(bare, model)
 
 
-def test_another_protein_is_refused(predicted, library):
+def test_another_protein_is_refused(predicted, example_library):
     with pytest.raises(ccframe.InputError, match="not the same protein"):
-        register_errors(predicted, library["1a0jA"])
+        register_errors(predicted, example_library["1a0jA"])
 
 
 def test_the_command_gives_the_models_own_numbers(native, tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ccframe.inputs import load
 from ccframe.model import InputError, Map
-from ccframe.report.pairwise import GAP, UNKNOWN, author_range
+from ccframe.model.pairwise import GAP, UNKNOWN, author_range
 from ccframe.search import compare
 
 _LEAST_IDENTITY = 0.9

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ccframe.model import Alignment, InputError, Map
+from ccframe.model.alignment import Alignment
+from ccframe.model.errors import InputError
+from ccframe.model.map import Map
 
 _LEAST_PAIRS = 3
 _SHORTEST_SEED = 4
@@ -18,13 +20,13 @@ _POLISH = 200
 
 @dataclass(frozen=True, eq=False)
 class Superposition:
-    """The least-squares fit of the aligned CA atoms. `apply` moves the template onto the query."""
+    """The fit of the aligned CA atoms that gives `qtmscore`. `apply` moves the template onto the query."""
 
     rotation: np.ndarray
     translation: np.ndarray
-    rmsd: float  # in Å
-    qtmscore: float  # at its own best fit, normalised by the query's residues that have coordinates
-    ttmscore: float  # and by the template's
+    rmsd: float  # in Å, at the least-squares fit of all pairs, as TM-align gives it
+    qtmscore: float  # normalised by the query's residues that have coordinates
+    ttmscore: float  # by the template's, at its own best fit
 
     def apply(self, coordinates: Any) -> np.ndarray:
         return np.asarray(coordinates) @ self.rotation.T + self.translation
@@ -35,9 +37,10 @@ def superpose(
 ) -> Superposition:
     """Fit two structures, given as maps or as n by 3 CA coordinates, on their aligned residues."""
     fitter = _Fitter(query, template, alignment)
-    (rotation,), (translation,), squares = fitter.fit(np.ones((1, len(fitter.fixed))))
-    rmsd = float(np.sqrt(max(squares.mean(), 0)))
-    return Superposition(rotation, translation, rmsd, *map(fitter.best_tm_score, fitter.lengths))
+    squares = fitter.fit(np.ones((1, len(fitter.fixed))))[2]
+    qtmscore, rotation, translation = fitter.best_fit(fitter.lengths[0])
+    ttmscore = fitter.best_fit(fitter.lengths[1])[0]
+    return Superposition(rotation, translation, float(np.sqrt(max(squares.mean(), 0))), qtmscore, ttmscore)
 
 
 def tm_score(
@@ -50,7 +53,7 @@ def tm_score(
     if not can_superpose(_trace(query), _trace(template), alignment):
         return 0.0
     fitter = _Fitter(query, template, alignment)
-    return fitter.best_tm_score(length or fitter.lengths[0])
+    return fitter.best_fit(length or fitter.lengths[0])[0]
 
 
 def can_superpose(
@@ -104,22 +107,24 @@ class _Fitter:
         factors = np.hstack([rotations.reshape(-1, 9), shifts[:, :, 0], -(rotations.mT @ shifts)[:, :, 0]])
         return rotations, shifts[:, :, 0], self.norms + (shifts**2).sum(axis=1) - 2 * factors @ self.terms.T
 
-    def best_tm_score(self, length: int) -> float:
-        """Climb from fits of fragments of many sizes, as the TM-score program does.
+    def best_fit(self, length: int) -> tuple[float, np.ndarray, np.ndarray]:
+        """The best TM-score, with its rotation and translation.
 
+        It climbs from fits of fragments of many sizes, as the TM-score program does.
         The score is convex in the squared distances, so a fit weighted by its slope never lowers it.
         """
         d0 = max(1.24 * np.cbrt(length - 15) - 1.8, 0.5)
         weights, best = self._seeds(), 0.0
         for step in range(_POLISH):
-            closeness = 1 / (1 + self.fit(weights)[2] / d0**2)
+            rotations, translations, squares = self.fit(weights)
+            closeness = 1 / (1 + squares / d0**2)
             scores = closeness.sum(axis=1) / length
             order = np.argsort(-scores)
             gain, best = scores[order[0]] - best, scores[order[0]]
             if step >= _ROUNDS and gain < 1e-6:
                 break
             weights = closeness[order[: max(len(order) // 2, 4)]] ** 2
-        return float(best)
+        return float(best), rotations[order[0]], translations[order[0]]
 
     def _seeds(self) -> np.ndarray:
         count = len(self.fixed)
