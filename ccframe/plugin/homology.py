@@ -9,6 +9,9 @@ import numpy as np
 
 from ccframe.plugin.templates import Templates
 
+HOMOLOGOUS_EVALUE = 0.01
+"""What `--exclude-homologues` removes: all that HMMER itself would include."""
+
 _CHUNK = 20_000  # templates whose letters are held at once
 
 
