@@ -17,8 +17,10 @@ _blas_lock = threading.RLock()  # its number of threads is the whole process's
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, which a batch queue restricts."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which a batch queue or a container's quota restricts."""
+    import loky
+
+    return int(loky.cpu_count())
 
 
 @contextmanager

@@ -1,0 +1,6 @@
+"""`python -m ccframe`."""
+
+from ccframe.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="ccframe")
