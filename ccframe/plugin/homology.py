@@ -12,6 +12,7 @@ from ccframe.plugin.templates import Templates
 HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
+_WEAKEST = 3e-3  # P-value that passes the later filters; phmmer stops at 1e-5, where evidence is still good
 _CHUNK = 20_000  # templates whose letters are held at once
 
 
@@ -22,8 +23,13 @@ class Homologues(NamedTuple):
     pvalues: np.ndarray
 
 
-def homologues(sequence: str, templates: Templates, indices: np.ndarray | None = None) -> Homologues:
-    """Those of these templates, by default all, that pass phmmer's filters. Each is judged on its own."""
+def homologues(
+    sequence: str, templates: Templates, indices: np.ndarray | None = None, least_span: int = 0
+) -> Homologues:
+    """Those of these templates, by default all, that resemble the sequence. Each is judged on its own.
+
+    A match must span `least_span` residues, or half of a template that is too short for that.
+    """
     from pyhmmer import easel, plan7
 
     profile, maps = _profile(sequence), templates.maps
@@ -42,8 +48,10 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
                 for index, first, last in spans
             ),
         )
-        hits = plan7.Pipeline(alphabet, Z=1).search_hmm(profile, block)
-        found += [(hit.pvalue, int(hit.name)) for hit in hits]
+        for hit in plan7.Pipeline(alphabet, Z=1, F2=_WEAKEST, F3=_WEAKEST).search_hmm(profile, block):
+            span = max(each.alignment.target_to - each.alignment.target_from + 1 for each in hit.domains)
+            if span >= min(least_span, hit.length / 2):
+                found.append((hit.pvalue, int(hit.name)))
     found.sort()
     return Homologues(np.array([i for _, i in found], np.int64), np.array([p for p, _ in found], float))
 
