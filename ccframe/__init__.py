@@ -7,6 +7,7 @@ from ccframe.model import (
     Alignments,
     CcframeError,
     Classification,
+    Domain,
     Hit,
     Hits,
     InputError,
@@ -15,6 +16,7 @@ from ccframe.model import (
     OptionError,
     PluginError,
     Representation,
+    SearchInfo,
     StoreError,
 )
 from ccframe.search import compare, merge_hits, search, search_many
@@ -29,6 +31,7 @@ __all__ = [
     "Alignments",
     "CcframeError",
     "Classification",
+    "Domain",
     "Hit",
     "Hits",
     "InputError",
@@ -40,6 +43,7 @@ __all__ = [
     "PluginError",
     "Representation",
     "Results",
+    "SearchInfo",
     "StoreError",
     "add_to_library",
     "build_library",

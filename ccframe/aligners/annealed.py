@@ -1,28 +1,19 @@
-"""The default aligner, which anneals towards the largest tr(X Y^α), and its prefilter."""
+"""The default aligner, which anneals towards the largest tr(X Y^α)."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ccframe.aligners import descriptors, prefilter
-from ccframe.aligners.descriptors import GAPS, RESIDUES
+from ccframe.aligners import descriptors
+from ccframe.aligners.descriptors import RESIDUES
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.plugin import Aligner, Settings, Templates
-from ccframe.plugin.templates import Arrays
 
 if TYPE_CHECKING:
     from ccframe.aligners.striped import StripedQuery
-
-
-class Query(NamedTuple):
-    """Indexed by level."""
-
-    residues: StripedQuery
-    blocks: StripedQuery
 
 
 class Annealed(Aligner):
@@ -31,34 +22,19 @@ class Annealed(Aligner):
     batch_size = 256
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
-        self._descriptors(templates)
+        descriptors.stored(templates)
 
-    def prepare_query(self, query: Map, settings: Settings) -> Query:
+    def prepare_query(self, query: Map, settings: Settings) -> StripedQuery:
         from ccframe.aligners.striped import StripedQuery
 
-        residues, blocks = descriptors.of_query(query)
+        residues = descriptors.of_query(query)[RESIDUES]
         dense = settings.representation == Representation.DISTANCE
         weights = query.to_dense(None if dense else settings.representation)
         np.fill_diagonal(weights, 0)
-        return Query(StripedQuery.of(residues, weights / (abs(weights).max() or 1)), StripedQuery.of(blocks))
-
-    def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
-        return prefilter.SHORTLISTS[settings.mode]
-
-    def screen(
-        self, query: Query, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
-    ) -> np.ndarray:
-        log_sums, lengths = self.log_sums(query, templates, indices, stage), templates.maps.lengths[indices]
-        return prefilter.promise(log_sums, len(query.residues.columns), lengths, prefilter.FITTED[stage])
-
-    def log_sums(self, query: Query, templates: Templates, indices: np.ndarray, stage: int) -> np.ndarray:
-        from ccframe.aligners import calls
-
-        level = prefilter.STAGES[stage]
-        return calls.log_sums(query[level], self.described(templates, indices, level), GAPS[level])
+        return StripedQuery.of(residues, weights / (abs(weights).max() or 1))
 
     def align(
-        self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings
+        self, query: StripedQuery, templates: Templates, indices: np.ndarray, settings: Settings
     ) -> Alignments:
         from ccframe.aligners import calls
 
@@ -67,11 +43,5 @@ class Annealed(Aligner):
             contacts = Contacts.of(templates[index].to_dense() for index in indices)
         else:
             contacts = templates.contacts(indices)
-        described = self.described(templates, indices, RESIDUES)
-        return calls.align(query.residues, contacts, described, SCHEDULES[settings.mode])
-
-    def _descriptors(self, templates: Templates) -> Arrays:
-        return templates.derived_by_map(self.name, descriptors.version(), descriptors.of_templates)
-
-    def described(self, templates: Templates, indices: np.ndarray, level: int) -> descriptors.Described:
-        return descriptors.Described.of(self._descriptors(templates), level, indices)
+        described = descriptors.Described.of(descriptors.stored(templates), RESIDUES, indices)
+        return calls.align(query, contacts, described, SCHEDULES[settings.mode])

@@ -24,4 +24,4 @@ def align(query: StripedQuery, contacts: Contacts, templates: Described, schedul
     offsets, scores = np.zeros(len(lengths) + 1, np.int64), np.empty((2, len(lengths)))
     pairs = np.empty((np.minimum(lengths, len(query.columns)).sum(), 2), np.int32)
     kernels.align(query, contacts, templates, schedule, work, offsets, pairs, scores)
-    return Alignments(offsets, pairs[: offsets[-1]], *scores)
+    return Alignments(offsets, pairs[: offsets[-1]], scores[0], {"seed": scores[1]})

@@ -10,12 +10,14 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ccframe.aligners.features import LONG_RANGE, residue_features
 from ccframe.model import Map
 from ccframe.model.alignment import offsets_of
+from ccframe.plugin.templates import Arrays, Templates
 from ccframe.processes import one_blas_thread
 
 WEIGHTS_FILE = Path(__file__).with_name("descriptors.npz")
@@ -57,9 +59,21 @@ def of_templates(maps: Iterable[Map]) -> dict[str, np.ndarray]:
     return stored
 
 
+def stored(templates: Templates) -> Arrays:
+    return templates.derived_by_map("annealed", version(), of_templates)
+
+
 def of_query(query: Map) -> list[np.ndarray]:
     """By level, what the templates' descriptors are multiplied by."""
-    return [rows * signs * _STEP for rows, signs in zip(describe(query), network()["signs"], strict=True)]
+    if query not in _of_queries:
+        levels = zip(describe(query), network()["signs"], strict=True)
+        _of_queries[query] = [rows * signs * _STEP for rows, signs in levels]
+    return _of_queries[query]
+
+
+_of_queries: WeakKeyDictionary[Map, list[np.ndarray]] = (
+    WeakKeyDictionary()
+)  # the prefilter and the aligner both ask
 
 
 @cache

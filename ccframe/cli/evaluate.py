@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from ccframe.cli.common import protect_inputs
 from ccframe.cli.output import db_option, print_records, records_option
 from ccframe.evaluate import Row, evaluate_runs, save_plots, summarise
 from ccframe.evaluate.summary import TOPS
@@ -77,6 +78,7 @@ def command(
 
     Only reported hits are judged, so search with a large --top.
     """
+    protect_inputs([db, keywords.get("labels"), keywords.get("exclude")])
     evaluations = evaluate_runs(db, **keywords)
     rows = summarise(evaluations, level=level, without=without, tops=sorted(set(tops)))
     if not any(row.level for row in rows):

@@ -13,7 +13,7 @@ from ccframe.plugin import default_registry
 @click.command("plugins")
 @click.option("--format", type=click.Choice(["table", "json"]), default="table", show_default=True)
 def command(format: str) -> None:
-    """List the loaders, aligners, scorers and statistics, with their options."""
+    """List the installed plugins of every kind, with their options."""
     registry = default_registry()
     families = {
         kind: [_describe(member, family.providers[name]) for name, member in family.items()]

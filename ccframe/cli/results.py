@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from ccframe import Hits, Results
+from ccframe.cli.common import protect_inputs
 from ccframe.cli.output import Output, db_option, output_options, print_records, records_option, run_option
 
 _evalue_option = click.option(
@@ -97,6 +98,7 @@ def show(db: Path, output: Output, **selection: Any) -> None:
     for alignments, .pdb and .cif for threaded models.
     """
     with Results(db) as results:
+        protect_inputs([db, *results.files(selection["run"])], output.path)
         output.write(_selected(results, **selection))
 
 

@@ -14,10 +14,17 @@ from typing import Any
 import click
 
 from ccframe import CcframeError, Hits, merge_hits, search_many
-from ccframe.cli.common import SOME_SKIPPED, check_output, method_options, names, progress_bar, threads_option
+from ccframe.cli.common import (
+    SOME_SKIPPED,
+    method_options,
+    names,
+    progress_bar,
+    protect_inputs,
+    threads_option,
+)
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import Output, output_options
-from ccframe.search.choices import DEFAULT_TOP
+from ccframe.search.request import DEFAULT_TOP
 
 DEFAULT_INDEX = Path("ccframe.db")
 
@@ -53,6 +60,7 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
     help="Compute E-values and the paper's filter as for a library of this size.",
 )
 @method_options
+@click.option("--prefilter", metavar="NAME", help="What chooses the shortlist.  [default: the built-in one]")
 @click.option("--exhaustive", is_flag=True, help="Align every template, instead of a shortlist.")
 @click.option("--split/--no-split", default=True, help="Look for several domains.  [default: split]")
 @click.option(
@@ -91,7 +99,7 @@ def command(
     if merge and keywords["shard"]:
         raise click.UsageError("--merge needs all the predictions, so it cannot go with --shard")
     index = _index(db, no_db)
-    check_output(output.path, [*queries, *library, index, keywords["exclude"]])
+    protect_inputs([*queries, *library, index, keywords["exclude"]], output.path)
     searched = skipped = 0
 
     def skip(error: CcframeError) -> None:

@@ -13,8 +13,8 @@ from ccframe.build.labels import checked_scheme, scheme_of
 from ccframe.evaluate.hierarchy import Hierarchy
 from ccframe.evaluate.metrics import Evaluation, Prediction, Ranking
 from ccframe.evaluate.truth import Entry, Truth, TruthLike
+from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
 from ccframe.model import Classification, Hits, InputError, OptionError
-from ccframe.search.exclusions import Exclusions, ExclusionsLike
 from ccframe.search.merge import merge_hits
 from ccframe.store.library import Library
 
@@ -111,8 +111,8 @@ class Benchmark:
                 raise InputError(f"{name} has two queries called {query}, so their labels are ambiguous")
             seen.add(query)
             if isinstance(listed, Hits):
-                seconds.append(listed.info.get("cpu_seconds", math.nan))
-                if listed.info.get("cut_short"):
+                seconds.append(math.nan if listed.info.cpu_seconds is None else listed.info.cpu_seconds)
+                if listed.info.cut_short:
                     cut.add(target)
                 listed = _filtered(listed, name, significant, evalue)
             elif significant or evalue is not None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ccframe.evaluate.metrics import Evaluation
+from ccframe.outputs import writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,7 +34,8 @@ def save_plots(
     for name, plot in (("ranks", plot_ranks), ("z", plot_z), ("accuracy", plot_accuracy)):
         if figure := plot(evaluations, level, without):
             paths.append(Path(folder, f"{name}.png"))
-            figure.savefig(paths[-1], dpi=150)
+            with writing(paths[-1]) as stream:
+                figure.savefig(stream, format=paths[-1].suffix[1:], dpi=150)
     return paths
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from ccframe.evaluate.benchmark import Benchmark
 from ccframe.evaluate.metrics import Evaluation
 from ccframe.evaluate.truth import Truth, TruthLike
+from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
 from ccframe.model import Classification, Hits, InputError, OptionError, StoreError
-from ccframe.search.exclusions import Exclusions, ExclusionsLike
 from ccframe.store.library import Library
 from ccframe.store.results import Results, Run
 
@@ -101,9 +101,9 @@ def _hits(results: Results, run: Run, benchmark: Benchmark, ids: Sequence[str]) 
     top, known, fewer = run.settings["top"], set(ids), 0
     for hits in results.hits(run.id):
         if hits.query.id in benchmark.target_of:
-            fewer += hits.info["searched"] < len(ids) - len(known & benchmark.excluded(hits.query.id))
-            full = bool(top and np.any(hits.columns["domain_rank"] == top)) and top < hits.info["aligned"]
-            yield replace(hits, info={**hits.info, "cut_short": full})
+            fewer += hits.info.searched < len(ids) - len(known & benchmark.excluded(hits.query.id))
+            full = bool(top and np.any(hits.columns["domain_rank"] == top)) and top < hits.info.aligned
+            yield replace(hits, info=replace(hits.info, cut_short=full))  # format 1 did not record it
     if fewer:
         _log.warning(
             "run %d left templates out for %d queries; they count as missed unless --exclude lists them",

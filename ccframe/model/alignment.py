@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ccframe.model.errors import InputError
+
+TIE_BREAK = "tie_break"
+"""An aligner's column of this name orders hits of equal score, highest first."""
 
 
 def offsets_of(counts: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -18,14 +21,15 @@ def offsets_of(counts: Sequence[int] | np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """0-based (query, template) positions, increasing in both, with the aligner's own scores.
+    """0-based (query, template) positions, increasing in both, with the aligner's own score.
 
-    Higher scores are better. `second_score` only settles ties.
+    Higher scores are better. `columns` are further numbers that the aligner hands to scorers.
+    In a circular permutation the template's positions step back once: see `cut`.
     """
 
     pairs: np.ndarray
     score: float = 0.0
-    second_score: float = 0.0
+    columns: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         try:
@@ -51,7 +55,18 @@ class Alignment:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Alignment) and np.array_equal(self.pairs, other.pairs)
 
-    def check(self, query_length: int, template_length: int) -> None:
+    @property
+    def cut(self) -> int | None:
+        """For a circular permutation, the index of the pair at which the template starts over."""
+        steps_back = np.flatnonzero(np.diff(self.pairs[:, 1]) < 0)
+        return int(steps_back[0]) + 1 if len(steps_back) else None
+
+    def segments(self) -> list[Alignment]:
+        """Its increasing pieces: itself, or the two sides of the cut."""
+        cut = self.cut
+        return [self] if cut is None else [replace(self, pairs=side) for side in np.split(self.pairs, [cut])]
+
+    def check(self, query_length: int, template_length: int, circular: bool = False) -> None:
         """Raise InputError unless this can be an alignment of maps of these lengths."""
         outside = ((self.pairs < 0) | (self.pairs >= (query_length, template_length))).any(axis=1)
         if outside.any():
@@ -59,7 +74,10 @@ class Alignment:
                 f"the alignment is out of range: 0-based pair {self.pairs[outside][0].tolist()} "
                 f"in maps of {query_length} and {template_length} residues"
             )
-        backward = np.flatnonzero((np.diff(self.pairs, axis=0) <= 0).any(axis=1))
+        steps = np.diff(self.pairs, axis=0)
+        if circular and (cut := self.cut) and self.pairs[-1, 1] < self.pairs[0, 1]:
+            steps[cut - 1, 1] = 1
+        backward = np.flatnonzero((steps <= 0).any(axis=1))
         if backward.size:
             first, second = self.pairs[backward[0] : backward[0] + 2].tolist()
             raise InputError(f"the alignment is not increasing: 0-based pair {second} follows {first}")
@@ -72,31 +90,61 @@ class Alignments:
     offsets: np.ndarray  # int64
     pairs: np.ndarray  # int32, total by 2
     scores: np.ndarray  # float64
-    second_scores: np.ndarray  # float64
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # float64; NaN where one lacks it
 
     @classmethod
     def of(cls, alignments: Iterable[Alignment]) -> Alignments:
         items = list(alignments)
+        names = dict.fromkeys(name for item in items for name in item.columns)
         return cls(
             offsets_of([len(item) for item in items]),
             np.concatenate([np.empty((0, 2), np.int32), *(item.pairs for item in items)], dtype=np.int32),
             np.array([item.score for item in items], float),
-            np.array([item.second_score for item in items], float),
+            {name: np.array([item.columns.get(name, np.nan) for item in items], float) for name in names},
         )
 
     @classmethod
     def concatenate(cls, batches: Iterable[Alignments]) -> Alignments:
-        parts = [cls.of([]), *batches]
+        parts = list(batches) or [cls.of([])]
+        if len(parts) == 1:
+            return parts[0]
+        names = dict.fromkeys(name for part in parts for name in part.columns)
         return cls(
             offsets_of(np.concatenate([part.sizes for part in parts])),
             np.concatenate([part.pairs for part in parts]),
             np.concatenate([part.scores for part in parts]),
-            np.concatenate([part.second_scores for part in parts]),
+            {name: np.concatenate([part.column(name) for part in parts]) for name in names},
         )
 
     @property
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each one's lowest and highest (query, template) positions, or -1 where it is empty."""
+        filled, starts, ends = self._ends()
+        lowest, highest = np.full((2, len(self), 2), -1)
+        lowest[filled], highest[filled] = self.pairs[starts], self.pairs[ends]
+        for row in np.flatnonzero(highest[:, 1] < lowest[:, 1]):  # a circular permutation
+            lowest[row, 1], highest[row, 1] = np.sort(self[row].pairs[:, 1])[[0, -1]]
+        return lowest, highest
+
+    def cuts(self) -> np.ndarray:
+        """The query's position at which each one's template starts over, or -1 where it does not."""
+        filled, starts, ends = self._ends()
+        cuts = np.full(len(self), -1)
+        for row in filled[self.pairs[ends, 1] < self.pairs[starts, 1]]:
+            cuts[row] = self[row].segments()[1].pairs[0, 0]
+        return cuts
+
+    def _ends(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Those that are not empty, and where their first and last pairs are."""
+        filled = np.flatnonzero(self.sizes)
+        return filled, self.offsets[filled], self.offsets[filled + 1] - 1
+
+    def column(self, name: str) -> np.ndarray:
+        """All NaN if the aligner did not fill it."""
+        return self.columns[name] if name in self.columns else np.full(len(self), np.nan)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -104,15 +152,22 @@ class Alignments:
     def __getitem__(self, index: int) -> Alignment:
         index = range(len(self))[index]
         pairs = self.pairs[self.offsets[index] : self.offsets[index + 1]]
-        return Alignment(pairs, float(self.scores[index]), float(self.second_scores[index]))
+        columns = {name: values.item(index) for name, values in self.columns.items()}
+        return Alignment(pairs, float(self.scores[index]), columns)
 
     def __iter__(self) -> Iterator[Alignment]:
         return (self[index] for index in range(len(self)))
 
-    def take(self, indices: np.ndarray) -> Alignments:
+    def take(self, indices: np.ndarray | slice) -> Alignments:
+        """A slice of adjacent ones shares their arrays."""
+        columns = {name: values[indices] for name, values in self.columns.items()}
+        if isinstance(indices, slice):
+            rows = range(len(self))[indices]
+            offsets = self.offsets[rows.start : rows.stop + 1]
+            return Alignments(
+                offsets - offsets[0], self.pairs[offsets[0] : offsets[-1]], self.scores[indices], columns
+            )
         sizes = self.sizes[indices]
         offsets = offsets_of(sizes)
-        rows = np.repeat(self.offsets[indices] - offsets[:-1], sizes) + np.arange(offsets[-1])
-        return Alignments(
-            offsets, self.pairs.take(rows, axis=0), self.scores[indices], self.second_scores[indices]
-        )
+        places = np.repeat(self.offsets[indices] - offsets[:-1], sizes) + np.arange(offsets[-1])
+        return Alignments(offsets, self.pairs.take(places, axis=0), self.scores[indices], columns)

@@ -4,30 +4,32 @@ from __future__ import annotations
 
 import html
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from ccframe.model import pairwise
 from ccframe.model.alignment import Alignment, Alignments
-from ccframe.model.errors import InputError
+from ccframe.model.columns import DERIVED, EVALUE, FROM_INFO, RC, STANDARD, Columns
+from ccframe.model.errors import InputError, OptionError
+from ccframe.model.info import SearchInfo
 from ccframe.model.map import Map
+from ccframe.model.pairwise import Pairwise
+from ccframe.model.verdict import Candidate, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Columns = dict[str, np.ndarray]
-"""Equally long arrays by column name. Text has dtype object. A missing value is NaN or None."""
-
 _NOTEBOOK_ROWS = 20
-_FOLD_SUMMARY = ("template", "label", "fold", "fold_name", "rc", "evalue", "domain", "domain_range")
 
 
 @dataclass(frozen=True)
 class Hit:
-    """One template's row. Every column is an attribute: `hit.template`, `hit.rc`, `hit.evalue`."""
+    """One template's row. Every column is an attribute: `hit.template`, `hit.evalue`, `hit.rmsd`."""
 
     columns: Mapping[str, Any]
     alignment: Alignment = field(repr=False)
@@ -35,16 +37,31 @@ class Hit:
     _row: int = field(repr=False, compare=False)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "columns" or name not in self.columns:
+        if name != "columns" and name in self.columns:
+            return self.columns[name]
+        if name in STANDARD:
+            return None
+        if name not in DERIVED:
             raise AttributeError(f"a hit has no column {name!r}")
-        return self.columns[name]
+        return getattr(self._pairwise, name) if name in pairwise.COLUMNS else self.alone.values(name)[0]
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self.columns]
+        return [*super().__dir__(), *self.columns, *DERIVED]
+
+    @cached_property
+    def _pairwise(self) -> Pairwise:
+        return Pairwise(self)
 
     @property
-    def info(self) -> Mapping[str, Any]:
+    def info(self) -> SearchInfo:
         return self._hits.info
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Those of the query that were searched: its domain's."""
+        parts = self._hits.parts
+        own = (part for part in parts if len(parts) == 1 or part.number == self.domain)
+        return next((part.positions for part in own), np.arange(len(self.query_map)))
 
     @property
     def query_map(self) -> Map:
@@ -65,6 +82,45 @@ class Hit:
         return f"<table>{''.join(_html_row(item) for item in self.columns.items())}</table>"
 
 
+@dataclass(frozen=True, eq=False)
+class Part:
+    """What a search found for one domain besides its reported hits, whatever `top` and `evalue` were."""
+
+    number: int  # from 1, along the chain
+    positions: np.ndarray = field(repr=False)  # in the query, from 0
+    range: str  # the same in the file's own numbers, as `--range` takes them
+    scores: np.ndarray = field(repr=False)  # the ranking scores of all that was aligned, best first
+    leaders: Hits = field(repr=False)  # the best hit, and the best of another fold
+
+
+@dataclass(frozen=True, eq=False)
+class Domain(Part):
+    """A part of a query that was searched by itself. A query that was not split is its one domain."""
+
+    hits: Hits = field(repr=False)
+
+    @property
+    def best(self) -> Hit | None:
+        return self.leaders[0] if len(self.leaders) else None
+
+    @property
+    def runner_up(self) -> Hit | None:
+        """The best hit of another fold. A template without a label is a fold of its own."""
+        return self.leaders[1] if len(self.leaders) > 1 else None
+
+    @property
+    def verdict(self) -> Verdict:
+        best, runner_up = (hit and _candidate(hit) for hit in (self.best, self.runner_up))
+        if len(self.positions) == len(self.hits.query):
+            return Verdict(best, runner_up)
+        return Verdict(best, runner_up, self.number, self.range)
+
+
+def _candidate(hit: Hit) -> Candidate:
+    stored = {name: hit.columns.get(name) for name in ("template", "label", "fold", "fold_name", RC, EVALUE)}
+    return Candidate(**stored, scorer=hit.info.scorer, score=hit.columns.get(hit.info.scorer))  # type: ignore[arg-type]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Hits(Sequence[Hit]):
     """One query's hits, best first, held by column."""
@@ -72,8 +128,13 @@ class Hits(Sequence[Hit]):
     query: Map
     columns: Columns
     alignments: Alignments
-    info: Mapping[str, Any] = field(default_factory=dict)  # how they were got; holds JSON values only
+    info: SearchInfo = field(default_factory=SearchInfo)
     find_template: Callable[[Hit], Map] | None = None
+    parts: Sequence[Part] = ()  # without any, the query is one domain and these are all its hits
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.info, SearchInfo):
+            object.__setattr__(self, "info", SearchInfo.of(self.info))
 
     def __len__(self) -> int:
         return len(self.alignments)
@@ -96,7 +157,25 @@ class Hits(Sequence[Hit]):
     @property
     def scorer(self) -> str:
         """The name of the column that ranks them."""
-        return self.info.get("scorer", "rc")
+        return self.info.scorer
+
+    @property
+    def domains(self) -> list[Domain]:
+        """In the order of the chain, with those that have no hits."""
+        domains = []
+        for part in self.parts or [self._undivided()]:
+            own = self if len(self.parts) < 2 else self.take(self.columns["domain"] == part.number)
+            own = replace(own, parts=[part])
+            leaders = replace(own, columns=part.leaders.columns, alignments=part.leaders.alignments)
+            domains.append(Domain(**{**vars(part), "leaders": leaders}, hits=own))
+        return domains
+
+    def _undivided(self) -> Part:
+        folds = self.values("fold")
+        rivals = (row for row in range(1, len(self)) if not folds[0] or folds[row] != folds[0])
+        leaders = self.take(np.array([0, *islice(rivals, 1)][: len(self)], int))
+        scores = np.array(self.values(self.scorer), float)
+        return Part(1, np.arange(len(self.query)), self.query.range_text(), scores, leaders)
 
     def take(self, indices: np.ndarray | slice) -> Hits:
         """The hits at these indices, or where this mask is true."""
@@ -104,13 +183,32 @@ class Hits(Sequence[Hit]):
         columns = {name: column[indices] for name, column in self.columns.items()}
         return replace(self, columns=columns, alignments=self.alignments.take(indices))
 
+    def check_names(self, names: Iterable[str]) -> None:
+        known = dict.fromkeys([*STANDARD, *self.columns, *DERIVED])
+        for name in names:
+            if name not in known:
+                raise OptionError(f"unknown column {name!r}; choose from {', '.join(known)}")
+
     def values(self, name: str) -> list[Any]:
-        """A column as plain Python values, with None for missing ones, or for all if it is absent."""
-        if name not in self.columns:
-            return [None] * len(self)
-        column = self.columns[name]
-        missing = column != column
-        return (np.where(missing, np.array(None), column) if missing.any() else column).tolist()
+        """A stored or derived column as plain Python values, with None for missing ones."""
+        if name in self.columns:
+            column = self.columns[name]
+            missing = column != column
+            return (np.where(missing, np.array(None), column) if missing.any() else column).tolist()
+        if name in pairwise.COLUMNS:
+            return [getattr(each, name) for each in self._pairwise]
+        if name == "target":
+            return self.values("template")
+        if name == "bits":
+            sign = 1 if self.info.higher_is_better else -1
+            return [None if score is None else sign * score for score in self.values(self.scorer)]
+        if name == "copies":
+            return [",".join(self.info.copies) or None] * len(self)
+        return [self.info[name] if name in FROM_INFO else None] * len(self)
+
+    @cached_property
+    def _pairwise(self) -> list[Pairwise]:
+        return [Pairwise(hit) for hit in self]
 
     def by_fold(self) -> Hits:
         """Each domain's best hit in each fold, with the number of hits that it stands for as `fold_hits`.
@@ -126,29 +224,23 @@ class Hits(Sequence[Hit]):
         counts = np.array(list(Counter(keys).values()), int)
         return replace(best, columns={**best.columns, "fold_hits": counts})
 
-    def leading_folds(self) -> list[dict[str, Any]]:
-        """The best hits of each domain's two best folds, as JSON values: all that a verdict needs."""
-        folds = self.by_fold()
-        seen: Counter[int | None] = Counter()
-        leaders = []
-        for row, domain in enumerate(folds.values("domain")):
-            seen[domain] += 1
-            if seen[domain] <= 2:
-                leaders.append({name: folds[row].columns.get(name) for name in (*_FOLD_SUMMARY, self.scorer)})
-        return leaders
+    def to_pandas(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """One row for each hit, with positions from 0 and `info` as `attrs`. It needs pandas.
 
-    def to_pandas(self) -> pd.DataFrame:
-        """One row for each hit, with positions from 0 and `info` as `attrs`. It needs pandas."""
+        `columns` may name derived ones, such as `rmsd`. By default they are those that are stored.
+        """
         import pandas as pd
 
-        frame = pd.DataFrame(self.columns)
+        names = list(self.columns if columns is None else [columns] if isinstance(columns, str) else columns)
+        self.check_names(names)
+        frame = pd.DataFrame({n: self.columns[n] if n in self.columns else self.values(n) for n in names})
         frame.attrs.update(self.info)
         return frame
 
     def _repr_html_(self) -> str:
         shown = self[:_NOTEBOOK_ROWS]
         names = [name for name in self.columns if any(value is not None for value in shown.values(name))]
-        how = ", ".join(f"{key} {self.info[key]}" for key in ("representation", "scorer") if key in self.info)
+        how = ", ".join(f"{key} {self.info[key]}" for key in ("representation", "scorer") if self.info[key])
         caption = f"{self.query.id}: {len(shown)} of {len(self)} hits; positions from 0; {how}"
         rows = "".join(map(_html_row, zip(*map(shown.values, names), strict=True)))
         return f"<table><caption>{html.escape(caption)}</caption>{_html_row(names, 'th')}{rows}</table>"

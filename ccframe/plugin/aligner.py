@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -39,19 +39,6 @@ class Aligner(Protocol):
     def fingerprint(self, settings: Settings) -> str:
         """Whatever decides results besides the plugin's source, such as an external program's hash."""
         return ""
-
-
-@runtime_checkable
-class Shortlist(Protocol):
-    """An aligner's optional prefilter: stages that each keep the best of what the last one left."""
-
-    def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
-        """How many templates each stage keeps. The search raises them to `top` where that is more."""
-
-    def screen(
-        self, query: Any, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
-    ) -> np.ndarray:
-        """A score for each index, higher is better. It may not depend on the rest of the batch."""
 
 
 class PairAligner(Aligner):

@@ -7,7 +7,7 @@ its results are any good.
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Alignment, Alignments, Columns, InputError, Map, MapSet, PluginError
-from ccframe.plugin.aligner import Aligner, Shortlist
+from ccframe.plugin.aligner import Aligner
 from ccframe.plugin.loader import Loader, LoadOptions, Source
+from ccframe.plugin.prefilter import Prefilter, Shortlist, candidates_of
 from ccframe.plugin.registry import Registry
 from ccframe.plugin.scoring import Batch, Scorer, Statistics
 from ccframe.plugin.settings import Settings
@@ -38,6 +39,8 @@ def check_plugin(plugin: object, samples: Iterable[str | Path] = (), options: Op
         raise PluginError("the plugin registers nothing; are its hooks marked with @hookimpl?")
     for loader in registry.loaders.values():
         check_loader(loader, paths)
+    for prefilter in registry.prefilters.values():
+        check_prefilter(prefilter, options)
     for aligner in registry.aligners.values():
         check_aligner(aligner, options)
     for scorer in registry.scorers.values():
@@ -72,6 +75,17 @@ def check_loader(loader: Loader, samples: Iterable[str | Path]) -> None:
                     raise _Fault(f"a damaged file raises {type(error).__name__}, not InputError") from error
 
 
+def check_prefilter(prefilter: Prefilter, options: Options = None) -> None:
+    """Its scores depend on no other template, and its index returns what it is asked for."""
+    with _checking("prefilter", prefilter):
+        settings = _settings(prefilter, options)
+        for query, templates in _searches():
+            with _given(query, templates):
+                prefilter.prepare_templates(templates, settings)
+                _check_stages(prefilter, prefilter.prepare_query(query, settings), templates, settings)
+        pickle.dumps(prefilter)
+
+
 def check_aligner(aligner: Aligner, options: Options = None) -> None:
     """Its alignments are valid, do not depend on batches, threads or processes, and higher is better."""
     with _checking("aligner", aligner):
@@ -79,28 +93,30 @@ def check_aligner(aligner: Aligner, options: Options = None) -> None:
         _require(aligner.batch_size >= 1, "batch_size must be at least 1")
         settings = replace(_settings(aligner, options), aligner=aligner.name)
         _require(isinstance(aligner.fingerprint(settings), str), "fingerprint must return text")
-        templates = _templates()
-        aligner.prepare_templates(templates, settings)
-        for query in _queries(templates, aligner.needs):
-            _check_alignments(aligner, query, templates, settings)
+        for query, templates in _searches(aligner.needs):
+            with _given(query, templates):
+                aligner.prepare_templates(templates, settings)
+                _check_alignments(aligner, query, templates, settings)
 
 
 def check_scorer(scorer: Scorer, options: Options = None) -> None:
     """It gives each alignment a finite number of its own, and prefers a protein's match to itself."""
     with _checking("scorer", scorer):
         settings = replace(_settings(scorer, options), scorer=scorer.name)
-        for batch in _accepted_batches(scorer, settings):
-            scores = _by_template(lambda indices, batch=batch: scorer.score(_part(batch, indices), settings))
-            _require(bool(np.isfinite(scores).all()), "a score is not finite")
-            _require_self_first(scores if scorer.higher_is_better else -scores)
+        for query, templates in _searches():
+            with _given(query, templates):
+                if scorer.objection(query, templates, settings) is None:
+                    _check_scores(scorer, _batch(scorer, query, templates, settings), settings)
 
 
 def check_statistics(statistics: Statistics, options: Options = None) -> None:
     """It returns the columns that it declares, with a row for each template."""
     with _checking("statistics backend", statistics):
         settings = _settings(statistics, options)
-        for batch in _accepted_batches(statistics, settings):
-            _check_columns(statistics, batch, settings)
+        for query, templates in _searches():
+            with _given(query, templates):
+                if statistics.objection(query, templates, settings) is None:
+                    _check_columns(statistics, _batch(statistics, query, templates, settings), settings)
 
 
 class _Fault(Exception):
@@ -123,7 +139,25 @@ def _checking(noun: str, member: Any) -> Iterator[None]:
         raise PluginError(f"{noun} {name or type(member).__name__}: {cause}") from error
 
 
-def _settings(member: Aligner | Scorer | Statistics, given: Options) -> Settings:
+@contextmanager
+def _given(query: Map, templates: Templates) -> Iterator[None]:
+    """Structures come first, so a plugin that passed with them and fails now has met a map without atoms."""
+    try:
+        yield
+    except Exception as error:
+        structures = query.ca is not None and templates.maps.are_structures.all()
+        if structures or (isinstance(error, _Fault) and "not finite" not in str(error)):
+            raise
+        side = "query" if query.ca is None else "template"
+        raise _Fault(
+            f"it works on structures, but fails when a {side} is a predicted map, "
+            f"whose `.ca` and `.cb` are None ({type(error).__name__.strip('_')}: {error}). "
+            "Use `.to_dense()`; or have an aligner say "
+            "`needs = 'coordinates'`, and a scorer or statistics backend return an `objection`"
+        ) from error
+
+
+def _settings(member: Prefilter | Aligner | Scorer | Statistics, given: Options) -> Settings:
     values = {o.name: o.parse((given or {}).get(o.name, o.default)) for o in member.options}
     _require(len(values) == len(member.options), "two options have one name")
     return Settings(options=values)
@@ -136,11 +170,11 @@ def _check_alignments(aligner: Aligner, query: Map, templates: Templates, settin
         alignments = aligner.align(prepared, templates, indices, settings)
         _require(isinstance(alignments, Alignments), "align must return Alignments")
         _require(len(alignments) == len(indices), "align must return one alignment for each index")
-        rows = np.full((len(indices), 2 + len(query)), -1.0)
+        rows = np.full((len(indices), 1 + len(query)), -1.0)
         for row, index, alignment in zip(rows, indices, alignments, strict=True):
             alignment.check(len(query), len(templates[index]))
-            row[:2] = alignment.score, alignment.second_score
-            row[2 + alignment.pairs[:, 0]] = alignment.pairs[:, 1]
+            row[0] = alignment.score
+            row[1 + alignment.pairs[:, 0]] = alignment.pairs[:, 1]
         return rows
 
     rows = _by_template(align, threads=not aligner.holds_gil)
@@ -148,11 +182,36 @@ def _check_alignments(aligner: Aligner, query: Map, templates: Templates, settin
     _require_self_first(rows[:, 0])
     copy = pickle.loads(pickle.dumps(aligner))
     _require(np.array_equal(align(np.arange(1), copy), rows[:1]), "a pickled copy aligns differently")
+    for name in aligner.align(prepared, templates, np.arange(len(templates)), settings).columns:
+        _by_template(
+            lambda indices, name=name: aligner.align(prepared, templates, indices, settings).column(name),
+            threads=not aligner.holds_gil,
+        )
     if isinstance(aligner, Shortlist):
-        for stage in range(len(aligner.stages(10_000, settings))):
-            _by_template(
-                lambda indices, stage=stage: aligner.screen(prepared, templates, indices, stage, settings)
-            )
+        _check_stages(aligner, prepared, templates, settings)
+
+
+def _check_stages(prefilter: Any, query: Any, templates: Templates, settings: Settings) -> None:
+    stages = range(len(prefilter.stages(10_000, settings)))
+    everything = candidates_of(prefilter, query, templates, len(templates), np.arange(0), settings)
+    if everything is not None:
+        scores = dict(zip(*everything, strict=True))
+        some = candidates_of(prefilter, query, templates, 2, np.arange(1), settings)
+        assert some is not None
+        _require(0 in scores, "its index does not find the query itself")
+        _require(len(some.indices) >= min(2, len(scores) - 1), "its index returns fewer than it is asked for")
+        same = all(scores.get(index) == score for index, score in zip(*some, strict=True))
+        _require(same, "a score of its index depends on what else is asked for")
+    for stage in stages[everything is not None :]:
+        _by_template(
+            lambda indices, stage=stage: prefilter.screen(query, templates, indices, stage, settings)
+        )
+
+
+def _check_scores(scorer: Scorer, batch: Batch, settings: Settings) -> None:
+    scores = _by_template(lambda indices: scorer.score(_part(batch, indices), settings))
+    _require(bool(np.isfinite(scores).all()), "a score is not finite")
+    _require_self_first(scores if scorer.higher_is_better else -scores)
 
 
 def _check_columns(statistics: Statistics, batch: Batch, settings: Settings) -> None:
@@ -216,24 +275,30 @@ def _coil(seed: int, length: int) -> np.ndarray:
     return trace
 
 
-def _queries(templates: Templates, needs: str = "map") -> Sequence[Map]:
-    structure = templates[0]
-    predicted = Map("predicted", "probabilities", scores=0.9 * structure.to_dense("binary"))
-    return [structure] if needs == "coordinates" else [structure, predicted]
-
-
-def _accepted_batches(member: Scorer | Statistics, settings: Settings) -> Iterator[Batch]:
-    """Each query, aligned residue for residue and scored by r_c, unless the plugin objects to it."""
+def _searches(needs: str = "map") -> Iterator[tuple[Map, Templates]]:
+    """A structure against structures; then, unless they are needed, with a predicted map on either side."""
     templates = _templates()
-    for query in _queries(templates):
-        if member.objection(query, templates, settings) is None:
-            x, alignments = query.to_dense(), []
-            for y in map(templates.dense, range(len(templates))):
-                size = min(len(x), len(y)) if len(y) > 1 else 0  # an aligner may find nothing
-                norms = np.linalg.norm(x) * np.linalg.norm(y)
-                rc = min((x[:size, :size] * y[:size, :size]).sum() / norms, 1) if norms else 0
-                alignments.append(Alignment(np.arange(size)[:, None].repeat(2, axis=1), rc))
-            yield Batch(query, x, templates, np.arange(len(templates)), Alignments.of(alignments))
+    yield templates[0], templates
+    if needs != "coordinates":
+        yield _predicted(templates[0]), templates
+        mixed = (_predicted(each) if each.id == "also_unrelated" else each for each in templates.maps)
+        yield templates[0], Templates(MapSet.of(mixed))
+
+
+def _predicted(structure: Map) -> Map:
+    return Map(structure.id, "probabilities", scores=0.9 * structure.to_dense("binary"))
+
+
+def _batch(member: Scorer | Statistics, query: Map, templates: Templates, settings: Settings) -> Batch:
+    """The query, aligned residue for residue and scored by r_c."""
+    x, alignments = query.to_dense(), []
+    for y in map(templates.dense, range(len(templates))):
+        size = min(len(x), len(y)) if len(y) > 1 else 0  # an aligner may find nothing
+        norms = np.linalg.norm(x) * np.linalg.norm(y)
+        rc = min((x[:size, :size] * y[:size, :size]).sum() / norms, 1) if norms else 0
+        alignments.append(Alignment(np.arange(size)[:, None].repeat(2, axis=1), rc))
+    prepared = member.prepare_query(query, settings) if hasattr(member, "prepare_query") else None
+    return Batch(query, x, templates, np.arange(len(templates)), Alignments.of(alignments), prepared)
 
 
 def _part(batch: Batch, indices: np.ndarray) -> Batch:

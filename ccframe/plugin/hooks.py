@@ -1,4 +1,4 @@
-"""The four hooks. Each is handed a function to call with every object that it registers."""
+"""The hooks. Each is handed a function to call with every object that it registers."""
 
 from collections.abc import Callable
 
@@ -6,6 +6,8 @@ import pluggy
 
 from ccframe.plugin.aligner import Aligner
 from ccframe.plugin.loader import Loader
+from ccframe.plugin.predictor import Predictor
+from ccframe.plugin.prefilter import Prefilter
 from ccframe.plugin.scoring import Scorer, Statistics
 
 API_VERSION = 1
@@ -18,6 +20,16 @@ hookimpl = pluggy.HookimplMarker("ccframe")
 @hookspec
 def register_loaders(register: Callable[[Loader], None]) -> None:
     """Add file formats."""
+
+
+@hookspec
+def register_predictors(register: Callable[[Predictor], None]) -> None:
+    """Add ways to predict contacts from a sequence."""
+
+
+@hookspec
+def register_prefilters(register: Callable[[Prefilter], None]) -> None:
+    """Add ways to choose the templates that are aligned."""
 
 
 @hookspec

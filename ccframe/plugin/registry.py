@@ -14,6 +14,8 @@ from ccframe.model import OptionError, PluginError
 from ccframe.plugin import hooks
 from ccframe.plugin.aligner import Aligner
 from ccframe.plugin.loader import Loader
+from ccframe.plugin.predictor import Predictor
+from ccframe.plugin.prefilter import Prefilter, Shortlist
 from ccframe.plugin.scoring import Scorer, Statistics
 
 T = TypeVar("T")
@@ -47,6 +49,8 @@ class Family(Mapping[str, T]):
 class Registry:
     def __init__(self) -> None:
         self.loaders: Family[Loader] = Family("loader")
+        self.predictors: Family[Predictor] = Family("predictor")
+        self.prefilters: Family[Prefilter] = Family("prefilter")
         self.aligners: Family[Aligner] = Family("aligner")
         self.scorers: Family[Scorer] = Family("scorer")
         self.statistics: Family[Statistics] = Family("statistics backend")
@@ -54,7 +58,11 @@ class Registry:
 
     @property
     def families(self) -> dict[str, Family[Any]]:
-        return {name: getattr(self, name) for name in ("loaders", "aligners", "scorers", "statistics")}
+        return {name: each for name, each in vars(self).items() if isinstance(each, Family)}
+
+    def prefilter_for(self, aligner: Aligner) -> Prefilter | Aligner | None:
+        """The aligner itself if it has a shortlist, or else the first prefilter: the built-in one."""
+        return aligner if isinstance(aligner, Shortlist) else next(iter(self.prefilters.values()), None)
 
     @classmethod
     def installed(cls) -> Registry:

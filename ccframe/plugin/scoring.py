@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Batch:
     templates: Templates
     indices: np.ndarray
     alignments: Alignments
+    prepared: Any = None  # what the receiving plugin's `prepare_query` returned
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -43,10 +44,19 @@ class Scorer(Protocol):
     name: str
     version: str = "1"
     higher_is_better: bool = True
+    transitive: bool = False  # its scores compare across queries, so `--sensitive` may average them
     options: Sequence[Option] = ()
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
         """Why it cannot score this search, or None if it can."""
+        return None
+
+    def prepare_templates(self, templates: Templates, settings: Settings) -> None:
+        """Ask `templates.derived` for whatever a library could store ahead of a search."""
+        return None
+
+    def prepare_query(self, query: Map, settings: Settings) -> Any:
+        """Whatever it needs of a query only once. It comes back as `batch.prepared`."""
         return None
 
     @abstractmethod
@@ -55,7 +65,10 @@ class Scorer(Protocol):
 
 
 class Statistics(Protocol):
-    """Adds columns that say how far to trust the scores."""
+    """Adds columns that say how far to trust the scores.
+
+    Those that declare the column `evalue` run unasked: for each query, the first that has no objection.
+    """
 
     name: str
     version: str = "1"
@@ -65,6 +78,10 @@ class Statistics(Protocol):
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
         """Why it does not hold for this search, or None if it does. Its columns then stay empty."""
+        return None
+
+    def prepare_query(self, query: Map, settings: Settings) -> Any:
+        """Whatever it needs of a query only once. It comes back as `batch.prepared`."""
         return None
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Literal
 
 from ccframe.model import OptionError
@@ -11,6 +12,12 @@ from ccframe.model import OptionError
 Mode = Literal["fast", "default", "sensitive"]
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def counting_number(name: str, value: Any) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise OptionError(f"{name} must be a whole number, 1 or more, not {value!r}")
+    return int(value)
 
 
 @dataclass(frozen=True)

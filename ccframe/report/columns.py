@@ -2,31 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ccframe.model import Hit, Hits, OptionError
-from ccframe.report.pairwise import Pairwise
+from ccframe.model import Hit, Hits
+from ccframe.model.columns import POSITIONS, STANDARD
+from ccframe.model.pairwise import Pairwise
 
-POSITIONS = ("qstart", "qend", "tstart", "tend")
-STANDARD = (
-    *("query", "template", "rank", "rc", "label", "evalue", "fold_score", "aligner_score"),
-    *POSITIONS,
-    *("qcov", "tcov", "alnlen", "qlen", "tlen", "domain", "domain_range", "domain_rank", "fold", "fold_name"),
+BLAST = (
+    *("query", "target", "fident", "alnlen", "mismatch", "gapopen"),
+    *("qstart", "qend", "tstart", "tend", "evalue", "bits"),
 )
-BLAST = ("query", "target", "fident", "alnlen", "mismatch", "gapopen", *POSITIONS, "evalue", "bits")
-
 _SUPERPOSITION = ("rmsd", "qtmscore", "ttmscore")
-_FROM_INFO = ("aligner", "scorer", "representation", "mode")
-_FROM_PAIRWISE = (
-    *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
-    *("qauthor", "tauthor", "tfile", *_SUPERPOSITION),
-)
-DERIVED = ("target", "bits", *_FROM_INFO, *_FROM_PAIRWISE)
+
+check_names = lambda names, hits: hits.check_names(names)  # noqa: E731
 
 
 def stored_names(hits: Hits) -> list[str]:
@@ -34,17 +25,10 @@ def stored_names(hits: Hits) -> list[str]:
     return [name for name in dict.fromkeys([*STANDARD, *hits.columns]) if name in hits.columns]
 
 
-def check_names(names: Iterable[str], hits: Hits) -> None:
-    known = dict.fromkeys([*STANDARD, *hits.columns, *DERIVED])
-    for name in names:
-        if name not in known:
-            raise OptionError(f"unknown column {name!r}; choose from {', '.join(known)}")
-
-
 def with_superposition(hit: Hit) -> Hits:
     """One comparison can afford the columns that a long list gets only on request."""
-    pairwise, alone = Pairwise(hit), hit.alone
-    added = {name: np.array([getattr(pairwise, name)], float) for name in _SUPERPOSITION}
+    alone = hit.alone
+    added = {name: np.array([getattr(hit, name)], float) for name in _SUPERPOSITION}
     return replace(alone, columns=alone.columns | added)
 
 
@@ -54,22 +38,12 @@ class Printed:
     def __init__(self, hits: Hits) -> None:
         self.hits = hits
 
-    @cached_property
-    def pairwise(self) -> list[Pairwise]:
-        hits: Sequence[Hit] = self.hits
-        return [Pairwise(hit) for hit in hits]
-
     def __getitem__(self, name: str) -> list[Any]:
-        hits = self.hits
-        if name in POSITIONS:  # -1 where nothing is aligned
-            return [None if value is None or value < 0 else value + 1 for value in hits.values(name)]
-        if name in hits.columns or name not in DERIVED:
-            return hits.values(name)
-        if name == "target":
-            return hits.values("template")
-        if name == "bits":
-            sign = 1 if hits.info.get("higher_is_better", True) else -1
-            return [None if score is None else sign * score for score in hits.values(hits.scorer)]
-        if name in _FROM_INFO:
-            return [hits.info.get(name)] * len(hits)
-        return [getattr(pairwise, name) for pairwise in self.pairwise]
+        values = self.hits.values(name)
+        if name in POSITIONS:
+            return [None if value is None or value < 0 else value + 1 for value in values]
+        return values
+
+    @property
+    def pairwise(self) -> list[Pairwise]:
+        return [Pairwise(hit) for hit in self.hits]

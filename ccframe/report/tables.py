@@ -14,7 +14,7 @@ from ccframe.report.columns import BLAST, Printed, stored_names
 from ccframe.report.text import cell, lines_of, texts
 from ccframe.report.verdict import verdicts
 
-JSON_VERSION = 1  # of schemas/hits.schema.json
+JSON_VERSION = 2  # of schemas/hits.schema.json
 
 
 def separated(queries: Iterable[Hits], names: Sequence[str] | None, blast: bool) -> Iterator[str]:
@@ -43,7 +43,7 @@ def _json_query(hits: Hits, names: Sequence[str]) -> dict[str, Any]:
     return {
         "query": hits.query.id,
         "length": len(hits.query),
-        "info": {key: value for key, value in hits.info.items() if key != "leading_folds"},
+        "info": dict(hits.info),
         "verdicts": [
             {**asdict(one, dict_factory=_finite_fields), "status": one.status, "text": str(one)}
             for one in verdicts(hits)

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ccframe.model import Hits
-from ccframe.report.columns import STANDARD, Printed, stored_names
+from ccframe.model.columns import STANDARD
+from ccframe.report.columns import Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
@@ -29,7 +30,7 @@ _LEAST_CUT_WIDTH = 20
 
 def method(hits: Hits) -> str:
     """How the hits were got, in a line."""
-    named = [f"{key} {hits.info[key]}" for key in ("aligner", "mode", "representation") if hits.info.get(key)]
+    named = [f"{key} {hits.info[key]}" for key in ("aligner", "mode", "representation") if hits.info[key]]
     return ", ".join([*named, f"ranked by {hits.scorer}"])
 
 
@@ -45,7 +46,7 @@ def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
         if verdict.domain:
             yield f"Domain {verdict.domain} ({verdict.domain_range})"
         yield from (printable("  " * bool(verdict.domain) + sentence) for sentence in verdict.sentences())
-    yield from map(printable, hits.info.get("notes", ()))
+    yield from map(printable, hits.info.notes)
     yield ""
 
 
@@ -60,15 +61,16 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
         if text := texts(printed[name], "%.4g", printable)[0]:
             remark = _REMARKS.get(name, "")
             yield f"{name:<{width}}  {text:<10}  {remark}".rstrip()
-    yield from map(printable, hits.info.get("notes", ()))
+    yield from map(printable, hits.info.notes)
 
 
 def _default_names(hits: Hits) -> list[str]:
     split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
-    extra = [name for name in hits.columns if name not in STANDARD]
+    extra = [name for name in hits.columns if name not in (*STANDARD, "qcut")]
     names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", *extra]
-    names += ["qstart", "qend", "tstart", "tend", "qcov", "tcov", "fold_name"]
-    return [name for name in dict.fromkeys(names) if any(value is not None for value in hits.values(name))]
+    names += ["qstart", "qend", "qcut", "tstart", "tend", "qcov", "tcov", "fold_name"]
+    printed = Printed(hits)
+    return [name for name in dict.fromkeys(names) if any(value is not None for value in printed[name])]
 
 
 def grid(values_by_name: Mapping[str, Sequence[Any]]) -> Iterator[str]:

@@ -1,83 +1,13 @@
-"""What fold is this, how sure is that, and what came second?"""
+"""The verdicts of a list of hits."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, Literal
-
 from ccframe.model import Hits
+from ccframe.model.verdict import CONVINCING_EVALUE, Verdict
 
-CONVINCING_EVALUE = 0.01
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A fold, by its best hit. Without labels, a template stands for itself."""
-
-    template: str
-    label: str | None
-    fold: str | None
-    fold_name: str | None
-    rc: float
-    evalue: float | None
-    scorer: str  # the name of the score that ranked it
-    score: float | None
-
-    @property
-    def convincing(self) -> bool:
-        return self.evalue is not None and self.evalue <= CONVINCING_EVALUE
-
-    def __str__(self) -> str:
-        name, value = ("rc", self.rc) if self.score is None else (self.scorer, self.score)
-        score = f"{name} {value:.3g}" if self.evalue is None else f"E = {self.evalue:.2g}"
-        if not self.fold:
-            return f"{self.template} ({score})"
-        return f"fold {self.fold}{f', {self.fold_name}' if self.fold_name else ''} ({self.template}, {score})"
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The answer for one domain, or for a query that was not split. `str` gives it in words."""
-
-    best: Candidate | None
-    runner_up: Candidate | None = None
-    domain: int | None = None
-    domain_range: str | None = None
-
-    @property
-    def status(self) -> Literal["convincing", "unconvincing", "uncalibrated"]:
-        if self.best and self.best.evalue is None:
-            return "uncalibrated"
-        return "convincing" if self.best and self.best.convincing else "unconvincing"
-
-    def sentences(self) -> list[str]:
-        if self.best is None:
-            return ["Nothing convincing was found: there are no hits to report."]
-        first = {
-            "convincing": f"Convincing: {self.best}.",
-            "unconvincing": f"Nothing convincing was found (E > {CONVINCING_EVALUE}). Closest: {self.best}.",
-            "uncalibrated": f"Best: {self.best}. There is no calibrated E-value to say how sure that is.",
-        }[self.status]
-        if self.runner_up is None:
-            return [first]
-        return [first, f"Runner-up{', also convincing' * self.runner_up.convincing}: {self.runner_up}."]
-
-    def __str__(self) -> str:
-        where = f"Domain {self.domain} ({self.domain_range}). " if self.domain else ""
-        return where + " ".join(self.sentences())
+__all__ = ["CONVINCING_EVALUE", "Verdict", "verdicts"]
 
 
 def verdicts(hits: Hits) -> list[Verdict]:
-    """One verdict for each domain. A search's own covers all that it aligned, reported or not."""
-    domains: dict[tuple[Any, Any], list[Candidate]] = {}
-    for row in hits.info.get("leading_folds") or hits.leading_folds():
-        stored = {name: row[name] for name in ("template", "label", "fold", "fold_name", "rc", "evalue")}
-        candidate = Candidate(**stored, scorer=hits.scorer, score=row.get(hits.scorer))
-        domains.setdefault((row.get("domain"), row.get("domain_range")), []).append(candidate)
-    found = [
-        Verdict(best, others[0] if others else None, domain and int(domain), where)
-        for (domain, where), (best, *others) in domains.items()
-    ]
-    if len(found) == 1 and found[0].domain_range in (None, f"1-{len(hits.query)}"):
-        return [Verdict(found[0].best, found[0].runner_up)]
-    return sorted(found, key=lambda verdict: verdict.domain or 0) or [Verdict(None)]
+    """One for each domain. A search's own covers all that it aligned, reported or not."""
+    return [domain.verdict for domain in hits.domains]

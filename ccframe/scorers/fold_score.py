@@ -25,6 +25,7 @@ class FoldScore(Scorer):
     """About the log odds that query and template share a fold."""
 
     name = "fold_score"
+    transitive = True
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
         if settings.aligner != "annealed":
@@ -72,8 +73,8 @@ def evidence(batch: Batch) -> np.ndarray:
     norm = np.sqrt(np.square(batch.weights, dtype=float).sum()) / (abs(batch.weights).max() or 1)
     x, y = max(norm, 1), contacts.norms.clip(min=1)  # the two norms
     rc = Congruence().score(batch, Settings()).clip(min=0)
-    # The annealed aligner's second score is the logarithm of its sum over all alignments under the seed.
-    objective, seed = alignments.scores.clip(min=0), alignments.second_scores
+    # The annealed aligner's column `seed` is the logarithm of its sum over all alignments under the seed.
+    objective, seed = alignments.scores.clip(min=0), alignments.columns.get("seed", np.zeros(len(batch)))
 
     pairs = np.vstack([alignments.pairs, [(0, 0)]])  # the last row stands in for an empty alignment's ends
     first = np.where(alignments.sizes > 0, alignments.offsets[:-1], -1)

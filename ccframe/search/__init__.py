@@ -1,4 +1,4 @@
-"""The pipeline: shortlist, align, score, add statistics, rank. It knows plugins by their protocols only."""
+"""The search. Start at algorithm.py. It knows plugins by their protocols only."""
 
 from ccframe.search.merge import merge_hits
 from ccframe.search.pair import compare

@@ -1,150 +1,129 @@
-"""From the rankings of a query's parts to the hits that are reported: cuts, labels and explanations."""
+"""From the rankings of a query's domains to the hits that are reported: cuts, labels and explanations."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
 
 import numpy as np
 
-from ccframe.model import Alignments, Columns, Hits, Representation
-from ccframe.search.method import EVALUE, RC
-from ccframe.search.parts import Found, PartSearch
-from ccframe.store.index_recorder import Answer
+from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
+from ccframe.model.hit import Part
+from ccframe.search.ranking import Ranking
+from ccframe.search.stages import Stages
+
+version = cache(lambda: metadata.version("ccframe"))
 
 
-def answer_of(search: PartSearch, parts: Sequence[Found]) -> Answer:
-    """Each part is reported as a domain."""
-    method, choices = search.method, search.method.choices
-    passed = [np.flatnonzero(_passes(search, found)) for found in parts]
-    reported = [rows[: choices.top] for rows in passed]
-    columns, alignments = _table(search, parts, reported)
-    info = {
-        "aligner": method.aligner.name,
-        "scorer": method.scorer,
-        "higher_is_better": method.higher_is_better,
-        "representation": Representation.of(search.query.kind, choices.representation).value,
-        "mode": choices.mode,
-        "protocol": choices.protocol,
-        "statistics": [name for name in method.statistics if name not in method.objections],
-        "library_size": search.library_size,
-        "searched": len(search.candidates),
-        "aligned": max(map(len, parts)),
-        "shortlist": method.screener and method.screener.name,
-        "leading_folds": _leading_folds(search, parts),
-        "notes": _notes(search, parts, passed),
-        **search.cost._asdict(),
-    }
-    scores = {number: found.columns[method.scorer] for number, found in enumerate(parts, 1)}
-    return Answer(Hits(search.query, columns, alignments, info), scores)
+def answer_of(stages: Stages, rankings: Sequence[Ranking]) -> Hits:
+    query, method, request = stages.query, stages.method, stages.method.request
+    passed = [np.flatnonzero(ranking.passing()) for ranking in rankings]
+    parts, tables, merits = [], [], []
+    for number, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):
+        rows, leaders = rows[: request.top], _leaders(stages, ranking)
+        label = {"domain": number, "domain_range": query.range_text(ranking.positions)}
+        tables.append(_table(stages, stages.described(ranking.take(rows)), np.arange(len(rows)), label))
+        merits.append(np.sort(ranking.merit[rows])[::-1])
+        leading = _table(stages, ranking.take(leaders), leaders, label)
+        scores = ranking.columns[method.scorer]
+        parts.append(Part(number, ranking.positions, str(label["domain_range"]), scores, leading))
+    hits = tables[0]
+    if len(tables) > 1:
+        filled = [table for table in tables if len(table)] or tables
+        columns = {name: np.concatenate([table.columns[name] for table in filled]) for name in hits.columns}
+        hits = Hits(query, columns, Alignments.concatenate(table.alignments for table in tables))
+        hits = hits.take(np.argsort(-np.concatenate(merits), kind="stable"))
+        hits.columns["rank"] = np.arange(1, len(hits) + 1)
+    info = SearchInfo(
+        aligner=method.aligner.name,
+        scorer=method.scorer,
+        higher_is_better=method.higher_is_better,
+        representation=Representation.of(query.kind, request.representation).value,
+        mode=request.mode,
+        protocol=request.protocol,
+        statistics=tuple(name for name in method.statistics if name not in method.objections),
+        shortlist=method.shortlisted_by,
+        library_size=stages.library_size,
+        searched=stages.searched,
+        aligned=max(len(np.unique(ranking.templates)) for ranking in rankings),
+        cut_short=any(len(rows) > (request.top or len(rows)) for rows in passed),
+        notes=(*method.notes(), *_notes(stages, rankings, passed)),
+        version=version(),
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        **stages.cost._asdict(),
+    )
+    return replace(hits, info=info, parts=parts)
 
 
-def range_text(positions: np.ndarray) -> str:
-    """Increasing 0-based positions as people read them: `1-80,150-200`."""
-    runs = np.split(positions + 1, np.flatnonzero(np.diff(positions) > 1) + 1)
-    return ",".join(f"{run[0]}-{run[-1]}" for run in runs)
+def _leaders(stages: Stages, ranking: Ranking) -> np.ndarray:
+    """The rows of the best hit and of the best of another fold, which is often below the cut."""
+    templates, look = ranking.templates, 16
+    while True:
+        folds = stages.targets.classes(templates[:look])["fold"]
+        rivals = np.flatnonzero(folds != folds[0] if folds[:1].any() else templates[:look] != templates[:1])
+        if len(rivals) or look >= len(templates):
+            return np.array([0, *rivals[:1]][: len(templates)], int)
+        look *= 4
 
 
-def _passes(search: PartSearch, found: Found) -> np.ndarray:
-    choices, passes = search.method.choices, np.ones(len(found), bool)
-    if choices.evalue is not None:
-        passes &= found.columns[EVALUE] <= choices.evalue
-    if choices.significant:
-        passes &= found.columns["significant"].astype(bool)
-    return passes
-
-
-def _table(
-    search: PartSearch, parts: Sequence[Found], rows: Sequence[np.ndarray]
-) -> tuple[Columns, Alignments]:
-    """These rows of each part, best first over the whole query."""
-    scores = list(map(search.describe, parts, rows))
-    targets, counts = search.targets, list(map(len, rows))
-    order = np.argsort(-np.concatenate([p.score[r] for p, r in zip(parts, rows, strict=True)]), kind="stable")
-    templates = np.concatenate([p.templates[r] for p, r in zip(parts, rows, strict=True)])[order]
-    batches = [found.alignments(chosen) for found, chosen in zip(parts, rows, strict=True)]
-    alignments = batches[0] if len(parts) == 1 else Alignments.concatenate(batches).take(order)
-    domains = np.repeat(np.arange(len(parts)), counts)[order]
-
-    def scored(name: str) -> np.ndarray:
-        pieces = [each.get(name, np.full(n, np.nan)) for each, n in zip(scores, counts, strict=True) if n]
-        return np.concatenate(pieces)[order] if pieces else np.empty(0)
-
+def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[str, object]) -> Hits:
+    """One domain's rows, with alignments in positions of the whole query."""
+    targets, templates, count = stages.targets, ranking.templates, len(ranking)
+    alignments = ranking.alignments()
+    extent = _extent(alignments, ranking.positions, targets.lengths[templates])
+    if len(ranking.positions) < len(stages.query):
+        alignments.pairs[:, 0] = ranking.positions[alignments.pairs[:, 0]]
     columns = {
-        "query": np.full(len(order), search.query.id, object),
-        "template": targets.ids[templates],
-        "rank": np.arange(1, len(order) + 1),
-        **{name: scored(name) for name in search.method.columns},
-        **{name: values[templates] for name, values in targets.classes.items()},
-        **_extent(alignments, len(search.query), targets.lengths[templates]),
-        "domain": domains + 1,
-        "domain_range": np.array([range_text(found.positions) for found in parts], object)[domains],
-        "domain_rank": np.concatenate([np.arange(1, count + 1) for count in counts])[order],
+        "query": np.full(count, stages.query.id, object),
+        "template": targets.ids(templates),
+        "rank": places + 1,
+        **{name: ranking.columns.get(name, np.full(count, np.nan)) for name in stages.method.columns},
+        **targets.classes(templates),
+        **extent,
+        "qlen": np.full(count, len(stages.query)),
+        "tlen": targets.lengths[templates],
+        "domain": np.full(count, domain["domain"]),
+        "domain_range": np.full(count, domain["domain_range"], object),
+        "domain_rank": places + 1,
     }
     if len(targets.libraries) > 1:
         columns["library"] = np.array(targets.names, object)[targets.owners(templates)]
-    return columns, alignments
+    return Hits(stages.query, columns, alignments)
 
 
-def _extent(alignments: Alignments, query_length: int, template_lengths: np.ndarray) -> Columns:
-    """Where alignments lie. As in BLAST, coverage and length include the gaps within them."""
-    sizes = alignments.sizes
-    filled = np.flatnonzero(sizes)
-    first, last = np.full((2, len(sizes), 2), -1)
-    first[filled] = alignments.pairs[alignments.offsets[filled]]
-    last[filled] = alignments.pairs[alignments.offsets[filled + 1] - 1]
-    query_span, template_span = (last - first + 1).T * (sizes > 0)
+def _extent(alignments: Alignments, positions: np.ndarray, template_lengths: np.ndarray) -> Columns:
+    """Where alignments to these positions lie. As in BLAST, coverage and length include their gaps."""
+    first, last = alignments.bounds()
+    query_span, template_span = (last - first + 1).T * (alignments.sizes > 0)
+    in_query = np.append(positions, -1)
     return {
-        "qstart": first[:, 0],
-        "qend": last[:, 0],
+        "qstart": in_query[first[:, 0]],
+        "qend": in_query[last[:, 0]],
         "tstart": first[:, 1],
         "tend": last[:, 1],
-        "qcov": query_span / query_length,
+        "qcov": query_span / len(positions),
         "tcov": template_span / template_lengths,
-        "alnlen": query_span + template_span - sizes,
-        "qlen": np.full(len(sizes), query_length),
-        "tlen": template_lengths,
+        "alnlen": query_span + template_span - alignments.sizes,
+        "qcut": in_query[alignments.cuts()],
     }
 
 
-def _leading_folds(search: PartSearch, parts: Sequence[Found]) -> list[dict[str, Any]]:
-    """`Hits.leading_folds` of the rankings before any cut, since the runner-up is often below it."""
-    leaders, classes, names = [], search.targets.classes, (RC, EVALUE, search.method.scorer)
-    for domain, found in enumerate(parts, 1):
-        folds = classes["fold"][found.templates]
-        rivals = np.flatnonzero(folds != folds[0]) if folds[:1].any() else np.arange(1, len(found))
-        for row in [0, *rivals[:1].tolist()][: len(found)]:
-            scores = {name: found.columns[name].item(row) for name in names if name in found.columns}
-            leaders.append(
-                {
-                    "template": search.targets.ids[found.templates[row]],
-                    **{name: values[found.templates[row]] for name, values in classes.items()},
-                    EVALUE: None,
-                    **{name: score for name, score in scores.items() if score == score},
-                    "domain": domain,
-                    "domain_range": range_text(found.positions),
-                }
-            )
-    return leaders
-
-
-def _notes(search: PartSearch, parts: Sequence[Found], passed: Sequence[np.ndarray]) -> list[str]:
-    method, choices = search.method, search.method.choices
-    notes = [
-        f"Ranked by {method.scorer} instead of {name}: {objection}."
-        if name in method.scorers
-        else f"No {', '.join(method.statistics[name].columns)}: {objection}."
-        for name, objection in method.objections.items()
-    ]
-    cuts = [] if choices.evalue is None else [f"has an E-value of {choices.evalue:g} or less"]
-    cut = " and ".join(cuts + ["passes the paper's filter"] * choices.significant)
-    for domain, (found, rows) in enumerate(zip(parts, passed, strict=True), 1):
-        where = f" for domain {domain}" if len(parts) > 1 else ""
-        if not len(found):
-            cause = "it has no contacts" if len(search.candidates) else "every template is excluded"
+def _notes(stages: Stages, rankings: Sequence[Ranking], passed: Sequence[np.ndarray]) -> list[str]:
+    request, notes = stages.method.request, []
+    cuts = [] if request.evalue is None else [f"has an E-value of {request.evalue:g} or less"]
+    cut = " and ".join(cuts + ["passes the paper's filter"] * request.significant)
+    for domain, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):
+        where = f" for domain {domain}" if len(rankings) > 1 else ""
+        if not len(ranking):
+            cause = "it has no contacts" if stages.searched else "every template is excluded"
             notes.append(f"No hits{where}: {cause}.")
         elif not len(rows):
-            notes.append(f"No hits{where}: none of the {len(found):,} templates aligned {cut}.")
-        elif choices.evalue is not None and choices.top and len(rows) > choices.top:
-            notes.append(f"{len(rows):,} hits{where} pass the cut; --top reports only {choices.top:,}.")
+            notes.append(f"No hits{where}: none of the {len(ranking):,} templates aligned {cut}.")
+        elif request.evalue is not None and request.top and len(rows) > request.top:
+            notes.append(
+                f"At least {len(rows):,} hits{where} pass the cut; --top reports only {request.top:,}."
+            )
     return notes

@@ -10,6 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from ccframe.model import Alignments, Hits, InputError
+from ccframe.model.alignment import TIE_BREAK
+from ccframe.model.columns import RC
 
 _log = logging.getLogger("ccframe")
 
@@ -31,12 +33,12 @@ def merge_hits(predictions: Iterable[Hits], top: int | None = None, *, id: str |
     filled = [hits for hits in lists if len(hits)] or [longest]
     names = [name for name in longest.columns if all(name in hits.columns for hits in filled)]
     columns = {name: np.concatenate([hits.columns[name] for hits in filled]) for name in names}
-    info = dict(longest.info)
-    if len({hits.info.get("scorer") for hits in filled}) > 1:  # a scorer sat out some of them
-        info |= {"scorer": "rc", "higher_is_better": True}
-    scores = columns[info.get("scorer", "rc")] * (1 if info.get("higher_is_better", True) else -1)
+    info = longest.info
+    if len({hits.scorer for hits in filled}) > 1:  # a scorer sat out some of them
+        info = replace(info, scorer=RC, higher_is_better=True)
+    scores = columns[info.scorer] * (1 if info.higher_is_better else -1)
     alignments = Alignments.concatenate(hits.alignments for hits in filled)
-    order = np.lexsort((columns["template"], -alignments.second_scores, -scores))
+    order = np.lexsort((columns["template"], -np.nan_to_num(alignments.column(TIE_BREAK)), -scores))
     templates = (
         columns["template"] + "/" + columns["library"] if "library" in columns else columns["template"]
     )
@@ -54,12 +56,10 @@ def merge_hits(predictions: Iterable[Hits], top: int | None = None, *, id: str |
         "rank": np.arange(1, kept.sum() + 1),
         "domain_rank": places[kept],
     }
-    alignments = alignments.take(rows[kept])
-    # Predictions may split differently, so the verdict is on the target as a whole.
-    undivided = {name: values for name, values in columns.items() if not name.startswith("domain")}
-    info["leading_folds"] = Hits(longest.query, undivided, alignments).leading_folds()
-    info["notes"] = [
+    notes = (
         f"Merged from {len(lists)} predictions; each row has the scores of the one that matched it best.",
-        *dict.fromkeys(note for hits in lists for note in hits.info.get("notes", ())),
-    ]
-    return Hits(replace(longest.query, id=id), columns, alignments, info, longest.find_template)
+        *dict.fromkeys(note for hits in lists for note in hits.info.notes),
+    )
+    # Predictions may split differently, so the target is one domain, with one verdict.
+    target, info = replace(longest.query, id=id), replace(info, notes=notes)
+    return Hits(target, columns, alignments.take(rows[kept]), info, longest.find_template)

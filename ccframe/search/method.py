@@ -1,92 +1,97 @@
-"""The user's choices, resolved into plugins and their settings."""
+"""The user's request, resolved into plugins and their settings."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from ccframe.model import InputError, Map, OptionError, PluginError
-from ccframe.plugin import Aligner, Registry, Scorer, Settings, Shortlist, Statistics, Templates
-from ccframe.search.choices import Choices
+from ccframe.model.columns import EVALUE, RC
+from ccframe.plugin import Aligner, Prefilter, Registry, Scorer, Settings, Statistics, Templates
+from ccframe.search.request import Request
 from ccframe.store.index import RESERVED_COLUMNS
 
-DEFAULT_ALIGNER = Settings.aligner
-RC, EVALUE, PVALUE = "rc", "evalue", "pvalue"
+PVALUE = "pvalue"  # the backend of the paper's filter
 
-Plugin = Aligner | Scorer | Statistics
+Plugin = Prefilter | Aligner | Scorer | Statistics
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """How to search. Its `choices` have the protocol's consequences filled in."""
+    """How to search. Its `request` has the protocol's consequences filled in."""
 
-    choices: Choices
+    request: Request
+    prefilter: Prefilter | Aligner | None
     aligner: Aligner
-    screener: Aligner | None  # whose shortlist is used: the aligner's own, or one that is lent to it
     scorers: Mapping[str, Scorer]  # by column
-    statistics: Mapping[str, Statistics]
+    statistics: Mapping[str, Statistics]  # first those that might give E-values, of which a query uses one
     scorer: str  # the one that ranks
+    reports_evalues: bool = True
     objections: Mapping[str, str] = field(default_factory=dict)  # why a plugin sits out a query
 
     @classmethod
-    def of(
-        cls, choices: Choices, registry: Registry, *, aligner: Aligner | None = None, evalue: bool = True
-    ) -> Method:
-        """`aligner` stands in for a registered one; `evalue` is false where there is no library."""
-        aligner = aligner or registry.aligners.choose(choices.aligner or DEFAULT_ALIGNER)
-        if choices.protocol == "paper":
-            choices = _as_in_the_paper(choices, aligner)
-        scorer = choices.scorer or aligner.default_scorer
-        backends = (
-            [EVALUE] if evalue and (EVALUE in registry.statistics or choices.evalue is not None) else []
-        )
-        backends += [*choices.stats, PVALUE] if choices.significant else choices.stats
-        lenders = [] if choices.exhaustive else [aligner, registry.aligners.get(DEFAULT_ALIGNER)]
-        method = cls(
-            choices,
-            aligner,
-            screener=next((lender for lender in lenders if isinstance(lender, Shortlist)), None),
-            scorers={name: registry.scorers.choose(name) for name in (RC, scorer)},
-            statistics={name: registry.statistics.choose(name) for name in backends},
-            scorer=scorer,
-        )
+    def of(cls, request: Request, registry: Registry, aligner: Aligner | None = None) -> Method:
+        """`aligner` stands in for a registered one."""
+        aligner = aligner or registry.aligners.choose(request.aligner or Settings.aligner)
+        if request.protocol == "paper":
+            request = _as_in_the_paper(request, aligner)
+        named = request.prefilter
+        prefilter = registry.prefilters.choose(named) if named else registry.prefilter_for(aligner)
+        scorer = request.scorer or aligner.default_scorer
+        scorers = {name: registry.scorers.choose(name) for name in (RC, scorer)}
+        asked = {
+            name: registry.statistics.choose(name)
+            for name in (*request.stats, *[PVALUE] * request.significant)
+        }
+        statistics = _giving_evalues(asked) or _giving_evalues(registry.statistics)
+        method = cls(request, prefilter, aligner, scorers, statistics | asked, scorer)
         method._check_options()
         method._check_columns()
         return method
 
     @property
     def plugins(self) -> list[Plugin]:
-        """Those that the user's options apply to, so not a lent shortlist."""
-        return [self.aligner, *self.scorers.values(), *self.statistics.values()]
+        return [
+            *filter(None, [self.prefilter]),
+            self.aligner,
+            *self.scorers.values(),
+            *self.statistics.values(),
+        ]
+
+    @property
+    def shortlisted_by(self) -> str | None:
+        return self.prefilter.name if self.prefilter and not self.request.exhaustive else None
 
     @property
     def columns(self) -> list[str]:
-        """Those that plugins fill."""
-        statistics = (column for backend in self.statistics.values() for column in backend.columns)
-        return list(dict.fromkeys([*self.scorers, "aligner_score", *statistics]))
+        """Those that plugins fill. They are the same for every query, whoever sits it out."""
+        return list(dict.fromkeys([*self.scorers, "aligner_score", *(each for _, each in self._reported())]))
 
     @property
     def higher_is_better(self) -> bool:
         return self.scorers[self.scorer].higher_is_better
 
-    @property
+    def backends(self, reported_only: bool) -> list[Statistics]:
+        active = (each for name, each in self.statistics.items() if name not in self.objections)
+        return [backend for backend in active if backend.reported_only == reported_only]
+
+    @cached_property
     def settings(self) -> Settings:
         """The whole search's, with every plugin's options."""
-        choices = self.choices
-        options = _parse_options(self.plugins, choices.options)
-        return Settings(self.aligner.name, self.scorer, choices.representation, choices.mode, options)
+        request = self.request
+        options = _parse_options(self.plugins, request.options)
+        return Settings(self.aligner.name, self.scorer, request.representation, request.mode, options)
 
     def settings_of(self, plugin: Plugin) -> Settings:
-        own = _parse_options([plugin], self.choices.options)
+        """No stage is told of the later ones, so that what it stores can serve any of them."""
+        own = _parse_options([plugin], self.request.options)
         if plugin is self.aligner:
-            # It is not told of the scorer or statistics, so that its alignments can serve any of them.
             return replace(self.settings, scorer=Settings.scorer, options=own)
-        if plugin is self.screener:
-            # A lent shortlist is the same for all who borrow it, and what it needs is in the library.
-            return Settings(plugin.name, mode=self.choices.mode, options=_parse_options([plugin], {}))
-        settings = self.settings
-        return replace(settings, options={**settings.options, **own})
+        if plugin is self.prefilter:
+            return Settings(mode=self.request.mode, options=own)
+        return replace(self.settings, options={**self.settings.options, **own})
 
     def check_kind(self, protein: Map) -> None:
         if self.aligner.needs == "coordinates" and protein.kind != "coordinates":
@@ -99,7 +104,7 @@ class Method:
         self.check_kind(query)
         method = self
         if objection := self._objection(self.scorers[self.scorer], query, libraries):
-            if self.choices.scorer or self.scorer == RC:
+            if self.request.scorer or self.scorer == RC:
                 raise OptionError(f"the scorer {self.scorer} cannot be used: {objection}")
             method = replace(self, scorer=RC, objections={self.scorer: objection})
         objections = {
@@ -107,11 +112,36 @@ class Method:
             for name, backend in self.statistics.items()
             if (objection := method._objection(backend, query, libraries))
         }
-        if self.choices.evalue is not None and EVALUE in objections:
-            raise OptionError(f"hits cannot be cut by E-value: {objections[EVALUE]}")
-        if self.choices.significant and PVALUE in objections:
+        willing = [name for name in _giving_evalues(self.statistics) if name not in objections]
+        objections |= dict.fromkeys(willing[1:], "another backend gives the E-values")
+        method = replace(method, objections={**method.objections, **objections})
+        if self.request.evalue is not None and not willing:
+            raise OptionError(f"hits cannot be cut by E-value: {method._why_no_evalues()}")
+        if self.request.significant and PVALUE in objections:
             raise OptionError(f"the paper's filter cannot be applied: {objections[PVALUE]}")
-        return replace(method, objections={**method.objections, **objections})
+        return method
+
+    def notes(self) -> list[str]:
+        """What the user should know of the objections."""
+        notes, for_evalues = [], _giving_evalues(self.statistics)
+        for name, objection in self.objections.items():
+            if name in self.scorers:
+                notes.append(f"Ranked by {self.scorer} instead of {name}: {objection}.")
+            elif name not in for_evalues:
+                notes.append(f"No {', '.join(self.statistics[name].columns)}: {objection}.")
+        if self.reports_evalues and for_evalues and for_evalues.keys() <= self.objections.keys():
+            notes.append(f"No {EVALUE}: {self._why_no_evalues()}.")
+        return notes
+
+    def describe(self) -> dict[str, Any]:
+        """Every setting, as JSON values."""
+        described = {**asdict(replace(self.request, options={})), **asdict(self.settings)}
+        del described["stats"]
+        return {**described, "statistics": list(self.statistics), "shortlist": self.shortlisted_by}
+
+    def _why_no_evalues(self) -> str:
+        reasons = [self.objections[name] for name in _giving_evalues(self.statistics)]
+        return "; ".join(reasons) or "no statistics backend gives any"
 
     def _objection(
         self, plugin: Scorer | Statistics, query: Map, libraries: Sequence[Templates]
@@ -122,16 +152,20 @@ class Method:
         except Exception as error:
             raise PluginError(f"plugin {plugin.name} failed: {error}") from error
 
-    def describe(self) -> dict[str, Any]:
-        """Every setting, as JSON values."""
-        described = {**asdict(replace(self.choices, options={})), **asdict(self.settings)}
-        del described["stats"]
-        shortlist = self.screener and self.screener.name
-        return {**described, "statistics": list(self.statistics), "shortlist": shortlist}
+    def _reported(self) -> list[tuple[str, str]]:
+        """Each column of statistics, after its backend. Those that run unasked add one between them."""
+        unasked = [name for name in _giving_evalues(self.statistics) if name not in self.request.stats]
+        asked = [
+            (name, each)
+            for name in self.statistics
+            if name not in unasked
+            for each in self.statistics[name].columns
+        ]
+        return [(name, EVALUE) for name in unasked[:1] if self.reports_evalues] + asked
 
     def _check_options(self) -> None:
         known = self.settings.options
-        for name in self.choices.options:
+        for name in self.request.options:
             if name not in known:
                 users = ", ".join(dict.fromkeys(plugin.name for plugin in self.plugins))
                 raise OptionError(
@@ -140,12 +174,16 @@ class Method:
 
     def _check_columns(self) -> None:
         owners = dict.fromkeys(RESERVED_COLUMNS, "ccframe itself")
-        claims = [(name, name) for name in self.scorers]
-        claims += [(name, column) for name, backend in self.statistics.items() for column in backend.columns]
-        for name, column in claims:
+        for name, column in [(name, name) for name in self.scorers] + self._reported():
             if column.lower() in owners:
                 raise OptionError(f"{name} and {owners[column.lower()]} would both fill the column {column}")
             owners[column.lower()] = name
+
+
+def _giving_evalues(backends: Mapping[str, Statistics]) -> dict[str, Statistics]:
+    return {
+        name: each for name, each in backends.items() if EVALUE in each.columns and not each.reported_only
+    }
 
 
 def _parse_options(plugins: Iterable[Plugin], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -156,18 +194,19 @@ def _parse_options(plugins: Iterable[Plugin], given: Mapping[str, Any]) -> dict[
     }
 
 
-def _as_in_the_paper(choices: Choices, aligner: Aligner) -> Choices:
+def _as_in_the_paper(request: Request, aligner: Aligner) -> Request:
     representation = "distance" if aligner.needs == "coordinates" else "binary"
-    if choices.representation not in (None, representation):
+    if request.representation not in (None, representation):
         raise OptionError(
             f"the paper's protocol uses the {representation} representation with {aligner.name}, "
-            f"not {choices.representation}"
+            f"not {request.representation}"
         )
     return replace(
-        choices,
+        request,
         representation=representation,
-        scorer=choices.scorer or RC,
+        scorer=request.scorer or RC,
         exhaustive=True,
         significant=True,
         split=False,
+        circular=False,
     )

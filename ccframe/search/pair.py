@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from ccframe.inputs import load
-from ccframe.model import Alignment, Hit, Map, MapSet, OptionError
+from ccframe.inputs.alignment_files import read_alignment
+from ccframe.model import Alignment, Hit, InputError, Map, MapSet, OptionError
 from ccframe.plugin import PairAligner, Registry, Settings, default_registry
-from ccframe.search.alignment_files import read_alignment
-from ccframe.search.choices import Choices
+from ccframe.scheduling import Workers
+from ccframe.search.algorithm import check_contacts, search_query
+from ccframe.search.answer import answer_of
 from ccframe.search.method import PVALUE, Method
-from ccframe.search.pipeline import Pipeline, check_contacts
-from ccframe.search.queries import Query
-from ccframe.search.targets import Targets
-from ccframe.search.workers import Workers
+from ccframe.search.request import Request
+from ccframe.search.stages import Stages
+from ccframe.search.targets import Libraries, Targets
 
 MOMENTS = "moments"  # exact where that is quick, and sampled beyond
-_FOR_LIBRARIES = ("top", "exhaustive", "significant", "evalue", "split")
+_FOR_LIBRARIES = ("top", "prefilter", "exhaustive", "significant", "evalue", "split")
 
 
 class _Given(PairAligner):
@@ -37,39 +38,57 @@ class _Given(PairAligner):
 
 
 def compare(
-    a: Any, b: Any, *, alignment: Any = None, registry: Registry | None = None, **choices: Any
+    a: Any,
+    b: Any,
+    *,
+    alignment: Any = None,
+    library: Libraries | None = None,
+    registry: Registry | None = None,
+    **choices: Any,
 ) -> Hit:
     """Align two maps, or anything that `load` takes, and give r_c, its P-values and its moments.
 
     `alignment` is one to score instead: 0-based pairs, or the path of a file.
+    With a `library`, `b` is the id of a template, and the hit has its label and a search's E-value.
     `choices` are those of `search` that need no library. `stats=()` leaves out all statistics.
     """
     registry = registry or default_registry()
     if misplaced := [name for name in _FOR_LIBRARIES if name in choices]:
         raise OptionError(f"{misplaced[0]} is for searches, not for comparing two maps")
-    chosen = Choices.of(choices)
+    chosen = Request.of(choices)
     if choices.get("stats") is None or chosen.stats:
         chosen = replace(chosen, stats=_with_defaults(chosen, registry))
-    query, template = (load(each, registry=registry) for each in (a, b))
+    query = load(a, registry=registry)
+    if library is None:
+        template = load(b, registry=registry)
+        targets, only = Targets.of(MapSet.of([template])), np.arange(1)
+    else:
+        targets = Targets.of(library)
+        if not len(only := targets.numbers_of([b])[:1]):
+            raise InputError(f"{', '.join(targets.names)}: there is no template {b!r}")
+        template = targets[only[0]]
     if alignment is not None and chosen.aligner:
         raise OptionError("an alignment that is given needs no aligner")
     aligner = None if alignment is None else _Given(_alignment(alignment, query, template))
-    method = Method.of(chosen, registry, aligner=aligner, evalue=False)
-    # Without a library there is nothing to shortlist or filter.
-    method = replace(method, screener=None, choices=replace(method.choices, significant=False, split=False))
+    method = Method.of(replace(chosen, exhaustive=True, split=False), registry, aligner)
+    circular = aligner is None and method.request.circular is not False
+    # One pair is not filtered, and an E-value is for a library.
+    request = replace(method.request, significant=False, circular=circular)
+    method = replace(method, request=request, prefilter=None, reports_evalues=library is not None)
     for protein in (query, template):
         method.check_kind(protein)
-        check_contacts(protein, protein.to_dense(method.choices.representation), method)
+        check_contacts(protein, protein.to_dense(request.representation), request.representation)
+    method = method.for_query(query, targets.templates(request.representation))
     with closing(Workers(1)) as workers:
-        hits = Pipeline(method, Targets.of(MapSet.of([template]))).hits(Query(query), workers)
-    # The paper's filter is for a library of a known size.
-    columns = {
-        name: each for name, each in hits.columns.items() if name != "significant" or chosen.library_size
-    }
-    return replace(hits, columns=columns, find_template=lambda hit: template)[0]
+        stages = Stages(query, method, targets, workers, only=only)
+        hits = answer_of(stages, search_query(stages))
+    if library is None and not chosen.library_size:
+        hits.columns.pop("significant", None)  # the paper's filter is for a library of a known size
+    info = replace(hits.info, libraries=tuple(str(each.path) for each in targets.libraries if library))
+    return replace(hits, info=info, find_template=lambda hit: template)[0]
 
 
-def _with_defaults(choices: Choices, registry: Registry) -> tuple[str, ...]:
+def _with_defaults(choices: Request, registry: Registry) -> tuple[str, ...]:
     """The statistics asked for, and the usual ones whose columns those leave free."""
     taken = {column for name in choices.stats for column in registry.statistics.choose(name).columns}
     usual = [name for name in (PVALUE, MOMENTS) if name in registry.statistics]

@@ -2,102 +2,88 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from ccframe.model import Hits, InputError, Map, OptionError, PluginError, Representation
-from ccframe.search.answer import answer_of, range_text
-from ccframe.search.domains import choose_parts
-from ccframe.search.exclusions import Exclusions
+from ccframe.inputs.exclusions import EVERY_QUERY, Exclusions
+from ccframe.inputs.queries import Query, Skipped
+from ccframe.model import Hits, InputError, Map, OptionError, PluginError
+from ccframe.scheduling import Workers
+from ccframe.search.algorithm import search_query
+from ccframe.search.answer import answer_of
 from ccframe.search.method import Method
-from ccframe.search.parts import Found, PartSearch, Reuse
-from ccframe.search.provenance import Keys
-from ccframe.search.queries import Query
+from ccframe.search.reuse import Keys, ReusingStages
+from ccframe.search.stages import Stages
 from ccframe.search.targets import Targets
-from ccframe.search.workers import Workers
-from ccframe.store.index_recorder import Answer, Recorder
+from ccframe.store.index_recorder import Recorder
 
-
-@dataclass
-class Status:
-    """How one query's search is going, for another thread to see."""
-
-    search: PartSearch | None = None
+Record = tuple[Recorder, Keys]
 
 
 class Pipeline:
-    """What all the queries of a search share. Any number of threads may call `hits` at once."""
+    """What all the queries of a search share. Any number of threads may call `outcome` at once."""
 
-    def __init__(self, method: Method, targets: Targets, exclusions: Exclusions | None = None) -> None:
-        self.method, self.targets, self.exclusions = method, targets, exclusions or Exclusions({})
-        aligner = method.aligner
-        self._usable = targets.usable(aligner.name, aligner.needs, method.choices.representation)
+    def __init__(self, method: Method, targets: Targets, exclusions: Exclusions) -> None:
+        self.method, self.targets, self.exclusions = method, targets, exclusions
+        self._unusable = targets.unusable(
+            method.aligner.name, method.aligner.needs, method.request.representation
+        )
+        self._never = np.union1d(self._unusable, targets.numbers_of(exclusions.of_query(EVERY_QUERY)))
 
-    def hits(
+    def outcome(
         self,
-        query: Query,
         workers: Workers,
-        record: tuple[Recorder, Keys] | None = None,
-        status: Status | None = None,
-    ) -> Hits:
-        candidates, status = self._usable, status or Status()
-        if excluded := self.exclusions.for_query(query.map.id):
-            candidates = candidates[~np.isin(candidates, self.targets.numbers_of(excluded))]
-        if record is None:
-            answer = self._compute(query, candidates, workers, None, status)
-        else:
-            recorder, keys = record
-            key, cache = keys.answer(query.map, query.selection, candidates), None
-            if (stored := recorder.stored(key, query.map)) is None:
-                cache = recorder.cache()
-                stored = self._compute(query, candidates, workers, Reuse(cache, keys), status)
-            answer = stored
-            recorder.store(query.place, key, answer, cache)
-        info = {
-            **answer.hits.info,
-            "libraries": [str(library.path) for library in self.targets.libraries],
-            "from_index": status.search is None,
-            "reused": status.search.reused if status.search else answer.hits.info["aligned"],
-        }
-        return replace(answer.hits, info=info, find_template=self.targets.find_template)
-
-    def _compute(
-        self, query: Query, candidates: np.ndarray, workers: Workers, reuse: Reuse | None, status: Status
-    ) -> Answer:
+        record: Record | None,
+        query: Query | Skipped,
+        progress: Callable[[float], None],
+    ) -> Hits | Skipped:
+        if isinstance(query, Skipped):
+            return query
         try:
-            method = self._method_for(query.map)
-            status.search = PartSearch(query.map, method, self.targets, candidates, workers, reuse)
-            return answer_of(status.search, _parts(status.search, query.selection))
+            hits = self._hits(query, workers, record, progress)
+        except InputError as error:
+            return Skipped(query.map.id, error, query.place)
         except PluginError as error:
-            raise PluginError(f"{query.map.id}: {error}") from error
+            named = PluginError(f"{query.map.id}: {error}")
+            named.__cause__ = error
+            return Skipped(query.map.id, named, query.place)
+        paths = tuple(str(library.path) for library in self.targets.libraries)
+        return replace(
+            hits, info=replace(hits.info, libraries=paths), find_template=self.targets.find_template
+        )
+
+    def _hits(
+        self, query: Query, workers: Workers, record: Record | None, progress: Callable[[float], None]
+    ) -> Hits:
+        excluded = self._never
+        if own := self.exclusions.of_query(query.map.id):
+            excluded = np.union1d(excluded, self.targets.numbers_of(own))
+
+        def compute(stages: Stages) -> Hits:
+            hits = answer_of(stages, search_query(stages, query.selection))
+            return replace(hits, info=replace(hits.info, copies=query.copies))
+
+        arguments = query.map, self._method_for(query.map), self.targets, workers, excluded
+        if record is None:
+            return compute(Stages(*arguments, progress=progress))
+        recorder, keys = record
+        key = keys.answer(query, excluded)
+        if (hits := recorder.stored(key, query.map)) is not None:
+            recorder.store(query.place, key, hits, None)
+            return replace(hits, info=replace(hits.info, from_index=True, reused=hits.info.aligned))
+        cache = recorder.cache()
+        hits = compute(stages := ReusingStages(cache, keys, *arguments, progress=progress))
+        recorder.store(query.place, key, hits, cache)
+        return replace(hits, info=replace(hits.info, reused=stages.reused))
 
     def _method_for(self, query: Map) -> Method:
         """An objection that a template would meet too is to the settings, and ends the whole search."""
-        libraries = self.targets.templates(self.method.choices.representation)
+        libraries = self.targets.templates(self.method.request.representation)
         try:
             return self.method.for_query(query, libraries)
         except OptionError as error:
-            self.method.for_query(self.targets[self._usable[len(self._usable) // 2]], libraries)
+            usable = np.delete(np.arange(len(self.targets)), self._unusable)
+            self.method.for_query(self.targets[self.targets.by_length(usable)[len(usable) // 2]], libraries)
             raise InputError(f"{query.id}: {error}") from error
-
-
-def _parts(search: PartSearch, selection: np.ndarray | None) -> list[Found]:
-    query, method = search.query, search.method
-    if selection is None:
-        check_contacts(query, search.weights, method)
-        return choose_parts(search) if method.choices.split else [search.part()]
-    selected = replace(query.take(selection), id=f"{query.id} ({range_text(selection)})")
-    check_contacts(selected, selected.to_dense(method.choices.representation), method)
-    return [search.part(selection)]
-
-
-def check_contacts(protein: Map, weights: np.ndarray, method: Method) -> None:
-    if not np.isfinite(weights).all():
-        raise InputError(f"{protein.id} has weights that are NaN or infinite")
-    if not weights.any():
-        representation = Representation.of(protein.kind, method.choices.representation)
-        raise InputError(
-            f"{protein.id} has no contacts in the {representation} representation, "
-            "so there is nothing to align"
-        )

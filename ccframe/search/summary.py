@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import os
 
+from ccframe.inputs.exclusions import EVERY_QUERY
 from ccframe.model import Hits
-from ccframe.search.exclusions import EVERY_QUERY
 from ccframe.search.pipeline import Pipeline
 
 _log = logging.getLogger("ccframe")
@@ -24,7 +24,7 @@ class Summary:
         self._unseen = set(pipeline.exclusions.templates) - {EVERY_QUERY}
         self._listed = len(self._unseen)
         ids = frozenset().union(*pipeline.exclusions.templates.values())
-        if ids and (unknown := ids - set(pipeline.targets.ids)):
+        if unknown := ids - set(pipeline.targets.ids(pipeline.targets.numbers_of(ids))):
             _log.warning(
                 "%d of the %d templates to exclude are in no library, such as %s",
                 *(len(unknown), len(ids), min(unknown)),
@@ -33,12 +33,12 @@ class Summary:
     def add(self, hits: Hits) -> None:
         self.queries += 1
         self._unseen.discard(hits.query.id)
-        self._aligned.add(hits.info["aligned"])
-        self._searched.add(hits.info["searched"])
-        if hits.info["from_index"]:
+        self._aligned.add(hits.info.aligned)
+        self._searched.add(hits.info.searched)
+        if hits.info.from_index:
             self._from_index += 1
         else:
-            self._reused += hits.info["reused"]
+            self._reused += hits.info.reused
 
     def tell(self) -> None:
         if not self.queries:
@@ -51,7 +51,7 @@ class Summary:
             )
         alone = [name for name in self._unseen if not self._pipeline.exclusions.templates[name]]
         if self._complete and alone and len(numbers := self._pipeline.targets.numbers_of(alone)):
-            name = self._pipeline.targets.ids[numbers[0]]
+            name = self._pipeline.targets.ids(numbers)[0]
             _log.warning("%s was read as a query; to exclude it for every query, write '* %s'", name, name)
         if self._from_index:
             which = f"{self._from_index:,} of {self.queries:,} queries " if self.queries > 1 else ""
@@ -60,8 +60,8 @@ class Summary:
             _log.info("reused %s stored alignments from %s", f"{self._reused:,}", self._db)
         counts = f"{_span(self._aligned)} of {_span(self._searched)} templates aligned"
         counts += f" for each of {self.queries:,} queries" if self.queries > 1 else ""
-        if (screener := self._pipeline.method.screener) and self._aligned != self._searched:
-            counts += f", shortlisted by {screener.name} (--exhaustive aligns all)"
+        if (prefilter := self._pipeline.method.shortlisted_by) and self._aligned != self._searched:
+            counts += f", shortlisted by {prefilter} (--exhaustive aligns all)"
         _log.info("%s", counts)
 
 

@@ -1,17 +1,16 @@
-"""The templates of one or several libraries, numbered through."""
+"""The templates of one or several libraries, numbered through. No query visits all of them here."""
 
 from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ccframe.model import Classification, Columns, Hit, InputError, Map, MapSet, OptionError
+from ccframe.model import MAX_LENGTH, Classification, Columns, Hit, InputError, Map, MapSet, OptionError
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Templates
 from ccframe.store.library import Library
@@ -35,8 +34,14 @@ class MapsInMemory:
     def templates(self, representation: str | None) -> Templates:
         return self._templates.setdefault(representation, Templates(self.maps, representation))
 
+    def index(self, id: str) -> int:
+        return self.maps.ids.index(id)
+
+    def __contains__(self, id: str) -> bool:
+        return id in self.maps.ids
+
     def __getitem__(self, id: str) -> Map:
-        return self.maps[self.maps.ids.index(id)]
+        return self.maps[self.index(id)]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return MapsInMemory, (self.maps,)
@@ -93,66 +98,78 @@ class Targets:
         names = [os.path.basename(library.path) for library in self.libraries]  # noqa: PTH119
         return names if len(set(names)) == len(names) else [str(library.path) for library in self.libraries]
 
-    @cached_property
-    def ids(self) -> np.ndarray:
-        return np.array(list(chain.from_iterable(library.maps.ids for library in self.libraries)), object)
-
-    @cached_property
-    def id_ranks(self) -> np.ndarray:
-        """Each template's place in the order of ids, which settles ties."""
-        return np.argsort(np.argsort(self.ids, kind="stable"))
+    def locate(self, numbers: np.ndarray, representation: str | None) -> tuple[Templates, np.ndarray]:
+        """The library that all these templates are in, and their indices there."""
+        owner = int(self.owners(numbers[0]))
+        return self.libraries[owner].templates(representation), numbers - self.starts[owner]
 
     @cached_property
     def lengths(self) -> np.ndarray:
         return np.concatenate([library.maps.lengths for library in self.libraries])
 
-    @cached_property
-    def by_length(self) -> np.ndarray:
-        """All template numbers, library by library and shortest first: the order that plugins get."""
-        return np.lexsort((self.lengths, self.owners(np.arange(len(self)))))
+    def ids(self, numbers: np.ndarray) -> np.ndarray:
+        return self._gather(numbers, lambda library, indices: [library.maps.ids[i] for i in indices.tolist()])
 
-    def numbers_of(self, ids: Iterable[str]) -> np.ndarray:
-        """The templates of these ids, in any of the libraries."""
-        return np.array(sorted(number for id in ids for number in self._numbers.get(id, ())), np.int64)
+    def classes(self, numbers: np.ndarray) -> Columns:
+        """The templates' labels, folds and the names of those. For reports only: no ranking reads them."""
 
-    @cached_property
-    def _numbers(self) -> dict[str, list[int]]:
-        numbers: dict[str, list[int]] = {}
-        for number, id in enumerate(self.ids.tolist()):
-            numbers.setdefault(id, []).append(number)
-        return numbers
+        def look_up(library: Library | MapsInMemory, indices: np.ndarray) -> list[Any]:
+            scheme = library.classification
+            labels = [scheme.labels.get(library.maps.ids[i]) for i in indices.tolist()]
+            folds = {label: label and scheme.fold(label) for label in set(labels)}
+            rows = {label: (label, fold, fold and scheme.names.get(fold)) for label, fold in folds.items()}
+            return [rows[label] for label in labels]
 
-    def usable(self, aligner: str, needs: str, representation: str | None) -> np.ndarray:
-        """The templates that this aligner can take, ordered as `by_length`."""
-        for library in self.libraries:
+        return dict(zip(("label", "fold", "fold_name"), self._gather(numbers, look_up, 3).T, strict=True))
+
+    def _gather(self, numbers: np.ndarray, look_up: Callable[..., Sequence[Any]], *width: int) -> np.ndarray:
+        values, owners = np.empty((len(numbers), *width), object), self.owners(numbers)
+        for owner, library in enumerate(self.libraries):
+            if (own := owners == owner).any():
+                values[own] = np.array(look_up(library, numbers[own] - self.starts[owner]), object)
+        return values
+
+    def numbers_of(self, ids: Collection[str]) -> np.ndarray:
+        """The templates of these ids, in any of the libraries, sorted."""
+        libraries = zip(self.starts.tolist(), self.libraries, strict=False)
+        found = [start + library.index(id) for start, library in libraries for id in ids if id in library]
+        return np.array(sorted(found), np.int64)
+
+    def by_length(self, numbers: np.ndarray) -> np.ndarray:
+        """Library by library and shortest first: the order that plugins get."""
+        return numbers[
+            np.argsort(self.owners(numbers) * (MAX_LENGTH + 1) + self.lengths[numbers], kind="stable")
+        ]
+
+    def best_first(self, numbers: np.ndarray, *scores: np.ndarray) -> np.ndarray:
+        """The order of the highest first score, then of the next, and then of ids."""
+        keys = [np.where(np.isnan(each), np.inf, -each) for each in scores[::-1]]
+        order = np.lexsort(keys)
+        same = np.flatnonzero(np.all([key[order[1:]] == key[order[:-1]] for key in keys], axis=0))
+        if not len(same):
+            return order
+        tied, places = np.union1d(order[same], order[same + 1]), np.zeros(len(numbers), int)
+        places[tied] = np.unique(self.ids(numbers[tied]), return_inverse=True)[1]
+        return np.lexsort([numbers, places, *keys])
+
+    def unusable(self, aligner: str, needs: str, representation: str | None) -> np.ndarray:
+        """The templates that this aligner cannot take."""
+        for library in self.libraries if representation else ():
             for example in np.unique(library.maps.kinds, return_index=True)[1]:
                 try:
                     library.templates(representation).dense(example)
                 except InputError as error:
                     raise OptionError(f"{library.path}: {error}") from error
         if needs != "coordinates":
-            return self.by_length
-        structures = np.concatenate([library.maps.are_structures for library in self.libraries])
-        usable = self.by_length[structures[self.by_length]]
-        if not len(usable):
+            return np.empty(0, np.int64)
+        lacking = np.flatnonzero(~np.concatenate([library.maps.are_structures for library in self.libraries]))
+        if len(lacking) == len(self):
             raise OptionError(f"the aligner {aligner} needs coordinates, and no template has any")
-        if lacking := len(self) - len(usable):
+        if len(lacking):
             _log.warning(
-                "%d templates are left out: they lack the coordinates that %s needs", lacking, aligner
+                "%d templates are left out: they lack the coordinates that %s needs", len(lacking), aligner
             )
-        return usable
-
-    @cached_property
-    def classes(self) -> Columns:
-        """Every template's label, fold and the name of that. For reports only: no ranking reads them."""
-        tables = []
-        for library in self.libraries:
-            scheme, ids = library.classification, library.maps.ids
-            rows = {label: row for row, label in enumerate(set(scheme.labels.values()), 1)}
-            folds = [scheme.fold(label) for label in rows]
-            table = [[None, *rows], [None, *folds], [None, *map(scheme.names.get, folds)]]
-            tables.append(np.array(table, object)[:, [rows.get(scheme.labels.get(id, ""), 0) for id in ids]])
-        return dict(zip(("label", "fold", "fold_name"), np.concatenate(tables, axis=1), strict=True))
+        return lacking
 
     def find_template(self, hit: Hit) -> Map:
         return self.libraries[self.names.index(hit.columns.get("library", self.names[0]))][hit.template]

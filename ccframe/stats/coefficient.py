@@ -116,5 +116,5 @@ def _unit(array: np.ndarray, name: str) -> np.ndarray:
 
 def _positions(alignment: Any, m: int, n: int) -> np.ndarray:
     checked = Alignment(alignment)
-    checked.check(m, n)
+    checked.check(m, n, circular=True)
     return checked.pairs.T

@@ -14,14 +14,15 @@ from pathlib import Path
 from typing import Any
 
 from ccframe.model import StoreError
+from ccframe.store import index_format_1
 
 APPLICATION_ID = int.from_bytes(b"ccfr")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = Path(__file__).with_name("results.sql")
 
 RESERVED_COLUMNS = (
     *("query", "template", "library", "rank", "label", "fold", "fold_name", "prediction"),
-    *("qstart", "qend", "tstart", "tend", "qcov", "tcov", "alnlen", "qlen", "tlen"),
+    *("qstart", "qend", "tstart", "tend", "qcut", "qcov", "tcov", "alnlen", "qlen", "tlen"),
     *("domain", "domain_range", "domain_rank", "answer", "alignment", "second_score"),
 )
 """The names that no plugin's column can have."""
@@ -45,17 +46,17 @@ class Index:
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.RLock()
         self._closed = False
-        self._ready = False  # known to hold the schema
+        self.version = 0  # of its format, once it is known to hold the schema
         if self.path.exists():
             self._peek()
             self.exists()
 
     def exists(self) -> bool:
         """Whether anything has been written, by us or by another process."""
-        if not self._ready and self._absolute_path.exists():
+        if not self.version and self._absolute_path.exists():
             with self.reading() as connection:
-                self._ready = self._recognise(connection)
-        return self._ready
+                self.version = self._recognise(connection)
+        return bool(self.version)
 
     def check_writable(self) -> None:
         folder = self._absolute_path.resolve().parent  # where the journal goes
@@ -72,13 +73,16 @@ class Index:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         # With every lock taken at the start, nothing can fail halfway for another process's sake.
-        if not self._ready:
+        if self.version != FORMAT_VERSION:
             # A small transaction of its own: a large one would write other pages before the header.
             with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
-                if not self._recognise(connection):
-                    for statement in re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"):
+                schema = map(str.strip, re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"))
+                if not (found := self._recognise(connection)):
+                    for statement in schema:
                         connection.execute(statement)
-            self._ready = True
+                elif found == 1:
+                    index_format_1.upgrade(connection, schema)
+            self.version = FORMAT_VERSION
         with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
             yield connection
 
@@ -102,10 +106,10 @@ class Index:
             if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from error
 
-    def _recognise(self, connection: sqlite3.Connection) -> bool:
-        """True for an index, and False for a file of no bytes, as a first write that was cut short leaves."""
+    def _recognise(self, connection: sqlite3.Connection) -> int:
+        """The version of its format, or 0 for a file of no bytes, as a failed first write leaves."""
         if not self._absolute_path.stat().st_size:
-            return False
+            return 0
         application, version = (
             connection.execute(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
         )
@@ -116,7 +120,7 @@ class Index:
                 f"{self.path} was written by a newer ccframe (index format {version}, "
                 f"and this one reads up to {FORMAT_VERSION}); upgrade ccframe"
             )
-        return True
+        return version
 
     def _foreign(self) -> StoreError:
         return StoreError(f"{self.path} is not a ccframe results index, and was left untouched")
@@ -158,6 +162,18 @@ class Index:
         connection.row_factory = sqlite3.Row
         connection.execute("PRAGMA foreign_keys = ON")
         return connection
+
+
+def upgrade_index(path: str | os.PathLike[str]) -> bool:
+    """Bring a results index to the current format, in one transaction. False if it has that already."""
+    with closing(Index(path)) as index:
+        if not index.exists():
+            raise StoreError(f"{path}: there is no results index")
+        if index.version == FORMAT_VERSION:
+            return False
+        index.check_writable()
+        with index.writing():
+            return True
 
 
 def quoted(name: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -10,16 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccframe.model import Alignments
-from ccframe.store.index import Index
+from ccframe.scheduling import Cost
+from ccframe.store.index import FORMAT_VERSION, Index
 from ccframe.store.index_codec import from_blocks, to_blocks
-
-
-class Cost(NamedTuple):
-    seconds: float = 0.0  # summed over workers
-    cpu_seconds: float = 0.0
-
-    def plus(self, other: Cost, share: float = 1) -> Cost:
-        return Cost(self.seconds + share * other.seconds, self.cpu_seconds + share * other.cpu_seconds)
 
 
 class Shortlisted(NamedTuple):
@@ -40,23 +34,15 @@ class QueryCache:
         self.new_shortlists: dict[str, Shortlisted] = {}
         self.new_alignments: dict[str, list[Aligned]] = {}
         self._index, self._recompute = index, recompute
+        self._read: dict[str, list[Aligned]] = {}
 
     def shortlist(self, key: str) -> Shortlisted | None:
         return next((Shortlisted(_templates(row), _cost(row)) for row in self._rows("shortlists", key)), None)
 
     def alignments(self, key: str) -> list[Aligned]:
-        return [
-            Aligned(
-                _templates(row),
-                from_blocks(
-                    np.frombuffer(row["block_counts"], "<u2"),
-                    row["blocks"],
-                    *np.frombuffer(row["scores"], "<f8").reshape(2, -1),
-                ),
-                _cost(row),
-            )
-            for row in self._rows("alignments", key)
-        ]
+        if key not in self._read:  # a search asks again for each wave
+            self._read[key] = list(map(_aligned, self._rows("alignments", key)))
+        return self._read[key]
 
     def new_rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each table with a row to add to it."""
@@ -71,19 +57,27 @@ class QueryCache:
                     "digest": hashlib.sha256(templates).hexdigest()[:16],
                     **cost._asdict(),
                     "templates": templates,
-                    "scores": np.array([alignments.scores, alignments.second_scores], "<f8").tobytes(),
+                    "columns": json.dumps(list(alignments.columns)),
+                    "scores": np.array([alignments.scores, *alignments.columns.values()], "<f8").tobytes(),
                     "block_counts": counts.astype("<u2").tobytes(),
                     "blocks": blocks,
                 }
                 yield "alignments", row
 
     def _rows(self, table: str, key: str) -> list[sqlite3.Row]:
-        if self._recompute or not self._index.exists():
+        if self._recompute or not self._index.exists() or self._index.version != FORMAT_VERSION:
             return []
         with self._index.reading() as connection:
             return connection.execute(
                 f"SELECT * FROM {table} WHERE key = ? ORDER BY rowid", (key,)
             ).fetchall()
+
+
+def _aligned(row: sqlite3.Row) -> Aligned:
+    counts, names = np.frombuffer(row["block_counts"], "<u2"), json.loads(row["columns"])
+    scores, *columns = np.frombuffer(row["scores"], "<f8").reshape(1 + len(names), -1)
+    alignments = from_blocks(counts, row["blocks"], scores, dict(zip(names, columns, strict=True)))
+    return Aligned(_templates(row), alignments, _cost(row))
 
 
 def _templates(row: sqlite3.Row) -> np.ndarray:

@@ -7,17 +7,21 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 
-from ccframe.model import Alignments, Hits, Map
+from ccframe.model import Alignments, Columns, Hits, Map, SearchInfo
 from ccframe.model.alignment import offsets_of
+from ccframe.model.hit import Part
 from ccframe.model.map import NUMBERING
 from ccframe.store.index import add_hit_columns, quoted
+from ccframe.store.index_format_1 import current_info
 
 _BLOCK_BYTES = 6
+_OF_ALIGNER = "aligner."  # starts the name of a column of alignments in the table `hits`
 
 
 def to_blocks(alignments: Alignments) -> tuple[np.ndarray, bytes]:
@@ -31,16 +35,17 @@ def to_blocks(alignments: Alignments) -> tuple[np.ndarray, bytes]:
     return np.diff(np.searchsorted(starts, alignments.offsets)), blocks.astype("<u2").tobytes()
 
 
-def from_blocks(counts: np.ndarray, data: bytes, scores: np.ndarray, second_scores: np.ndarray) -> Alignments:
+def from_blocks(counts: np.ndarray, data: bytes, scores: np.ndarray, columns: Columns) -> Alignments:
     blocks = np.frombuffer(data, "<u2").reshape(-1, 3).astype(np.int32)
     starts = offsets_of(blocks[:, 2])
     pairs = np.repeat(blocks[:, :2] - starts[:-1, None].astype(np.int32), blocks[:, 2], axis=0)
     pairs += np.arange(len(pairs), dtype=np.int32)[:, None]
-    return Alignments(starts[offsets_of(counts)], pairs, scores, second_scores)
+    return Alignments(starts[offsets_of(counts)], pairs, scores, columns)
 
 
 def map_row(protein: Map, content_hash: str) -> dict[str, Any]:
-    arrays = {name: getattr(protein, name) for name in ("ca", "cb", "scores", "distances")}
+    arrays = {name: getattr(protein, name) for name in ("ca", "cb", "scores", "distances", "plddt")}
+    arrays["predictor"] = protein.predictor or None
     stream = io.BytesIO()
     np.savez(stream, **{name: array for name, array in arrays.items() if array is not None})
     return {
@@ -55,8 +60,8 @@ def map_row(protein: Map, content_hash: str) -> dict[str, Any]:
 def query_row(protein: Map) -> dict[str, Any]:
     """What a map has besides its content."""
     return {
-        "name": _storable(protein.id),
-        "source": _storable(protein.source),
+        "name": storable(protein.id),
+        "source": storable(protein.source),
         "format": protein.format,
         "label": protein.label,
         "notes": json.dumps(protein.notes),
@@ -64,7 +69,7 @@ def query_row(protein: Map) -> dict[str, Any]:
     }
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """A file's name may hold bytes that are no UTF-8, which SQLite does not take."""
     return text.encode(errors="backslashreplace").decode()
 
@@ -75,7 +80,7 @@ def read_map(row: Mapping[str, Any]) -> Map:
         return Map(
             row["name"],
             row["kind"],
-            **arrays,
+            **{name: array if array.ndim else array.item() for name, array in arrays.items()},
             sequence=row["sequence"],
             numbering=None if row["numbering"] is None else np.frombuffer(row["numbering"], NUMBERING),
             source=row["source"],
@@ -85,16 +90,38 @@ def read_map(row: Mapping[str, Any]) -> Map:
         )
 
 
-def column_types(hits: Hits) -> str:
-    return json.dumps({name: column.dtype.str for name, column in hits.columns.items()})
+def answer_row(hits: Hits) -> dict[str, Any]:
+    info = {
+        **hits.info,
+        "parts": list(map(_part_record, hits.parts)),
+        "alignment_columns": [_OF_ALIGNER + name for name in hits.alignments.columns],
+    }
+    row = {name: info[name] for name in ("representation", "seconds", "cpu_seconds")}
+    return {**row, "columns": json.dumps(_column_types(hits)), "info": json.dumps(info)}
+
+
+def _column_types(hits: Hits) -> dict[str, str]:
+    return {name: column.dtype.str for name, column in hits.columns.items()}
+
+
+def _part_record(part: Part) -> dict[str, Any]:
+    runs = np.split(part.positions, np.flatnonzero(np.diff(part.positions) > 1) + 1)
+    leaders = hit_values(part.leaders)
+    return {
+        "number": part.number,
+        "runs": [[int(run[0]), int(run[-1]) + 1] for run in runs],
+        "range": part.range,
+        "columns": _column_types(part.leaders),
+        "leaders": {**leaders, "alignment": [blocks.hex() for blocks in leaders["alignment"]]},
+    }
 
 
 def hit_values(hits: Hits) -> dict[str, list[Any]]:
     """The columns of the table `hits`. The query's name is not one, so that any query may share them."""
     counts, blocks = to_blocks(hits.alignments)
     return {
-        **{name: column.tolist() for name, column in hits.columns.items() if name != "query"},
-        "second_score": hits.alignments.second_scores.tolist(),
+        **{name: hits.values(name) for name in hits.columns if name != "query"},
+        **{_OF_ALIGNER + name: column.tolist() for name, column in hits.alignments.columns.items()},
         "alignment": [blocks[a:b] for a, b in pairwise((offsets_of(counts) * _BLOCK_BYTES).tolist())],
     }
 
@@ -111,10 +138,8 @@ def read_hit_values(
     connection: sqlite3.Connection, answer: sqlite3.Row, where: str = "1", parameters: Sequence[Any] = ()
 ) -> dict[str, Sequence[Any]]:
     """The inverse of `write_hits`, for the hits of a row of `answers` that meet a condition."""
-    names = [name for name in json.loads(answer["columns"]) if name != "query"] + [
-        "second_score",
-        "alignment",
-    ]
+    names = [name for name in json.loads(answer["columns"]) if name != "query"]
+    names += [*current_info(json.loads(answer["info"]))["alignment_columns"], "alignment"]
     rows = connection.execute(
         f"SELECT {', '.join(map(quoted, names))} FROM hits WHERE answer = ? AND {where} ORDER BY rank",
         (answer["id"], *parameters),
@@ -122,13 +147,36 @@ def read_hit_values(
     return dict(zip(names, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(names, ())
 
 
-def as_hits(query: Map, answer: sqlite3.Row, values: Mapping[str, Sequence[Any]]) -> Hits:
+def read_hits(
+    connection: sqlite3.Connection,
+    query: Map,
+    answer: sqlite3.Row,
+    where: str = "1",
+    parameters: Sequence[Any] = (),
+) -> Hits:
+    """Those of a row of `answers` that meet a condition."""
+    info, scores = current_info(json.loads(answer["info"])), read_scores(connection, answer["id"])
+    parts = []
+    for record in info["parts"]:
+        leaders = {**record["leaders"], "alignment": list(map(bytes.fromhex, record["leaders"]["alignment"]))}
+        positions = np.concatenate([np.arange(*run) for run in record["runs"]])
+        leading = _as_hits(query, record["columns"], leaders)
+        parts.append(Part(record["number"], positions, record["range"], scores[record["number"]], leading))
+    hits = _as_hits(
+        query, json.loads(answer["columns"]), read_hit_values(connection, answer, where, parameters)
+    )
+    return replace(hits, info=SearchInfo.of(info), parts=parts)
+
+
+def _as_hits(query: Map, types: Mapping[str, str], values: Mapping[str, Sequence[Any]]) -> Hits:
     blobs = values["alignment"]
     values = {**values, "query": [query.id] * len(blobs)}
-    columns = {name: np.array(values[name], dtype) for name, dtype in json.loads(answer["columns"]).items()}
+    columns = {name: np.array(values[name], dtype) for name, dtype in types.items()}
     counts = np.array(list(map(len, blobs)), np.int64) // _BLOCK_BYTES
-    scores = (np.array(values[name], float) for name in ("aligner_score", "second_score"))
-    return Hits(query, columns, from_blocks(counts, b"".join(blobs), *scores), json.loads(answer["info"]))
+    others = values.keys() - {*types, "query", "alignment"}
+    own = {name.removeprefix(_OF_ALIGNER): np.array(values[name], float) for name in values if name in others}
+    scores = np.array(values.get("aligner_score", [None] * len(blobs)), float)
+    return Hits(query, columns, from_blocks(counts, b"".join(blobs), scores, own))
 
 
 def read_scores(connection: sqlite3.Connection, answer: int) -> dict[int, np.ndarray]:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import sqlite3
 
 from ccframe.store import index_codec as codec
-from ccframe.store.index import Index, insert
+from ccframe.store.index import FORMAT_VERSION, Index, insert
 from ccframe.store.index_recorder import drop_superseded, run_id
 
 
 def merge(source: Index, target: Index) -> None:
     """One transaction: the target gets all of the source or nothing. What it has already is left."""
     with source.reading() as old, target.writing() as new:
-        for table in ("maps", "shortlists", "alignments"):
+        is_current = source.exists() and source.version == FORMAT_VERSION
+        for table in ("maps", "shortlists", "alignments") if is_current else ("maps",):
             for row in old.execute(f"SELECT * FROM {table}"):
                 insert(new, table, dict(row), "IGNORE")
         answers = {row["id"]: _copy_answer(old, new, row) for row in old.execute("SELECT * FROM answers")}
@@ -20,6 +21,9 @@ def merge(source: Index, target: Index) -> None:
         for row in old.execute("SELECT * FROM queries"):
             query = {**row, "run": runs[row["run"]], "answer": answers[row["answer"]]}
             _keep_later(new, "queries", query, "run = :run AND file = :file AND entry = :entry")
+        for row in old.execute("SELECT * FROM skipped") if is_current else ():
+            skipped = {**row, "run": runs[row["run"]]}
+            _keep_later(new, "skipped", skipped, "run = :run AND file = :file AND entry = :entry")
         for row in old.execute("SELECT * FROM shards"):
             _keep_later(new, "shards", {**row, "run": runs[row["run"]]}, "run = :run AND shard = :shard")
             drop_superseded(new, runs[row["run"]], row["shard"])

@@ -5,21 +5,15 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from ccframe.model import Hits, Map
 from ccframe.store import index_codec as codec
 from ccframe.store.index import Index, insert
 from ccframe.store.index_cache import QueryCache
-
-
-class Answer(NamedTuple):
-    hits: Hits
-    scores: Mapping[int, np.ndarray]  # by domain: the ranking scores of all that was aligned
 
 
 class Recorder:
@@ -30,7 +24,8 @@ class Recorder:
 
     def __init__(self, index: Index, run: Mapping[str, Any], shard: int, recompute: bool) -> None:
         self.index, self.shard, self.recompute = index, shard, recompute
-        self.skipped = 0
+        self._skipped = 0
+        self._unwritten: deque[dict[str, Any]] = deque()  # rows of `skipped`
         self._run = {
             name: each if isinstance(each, str | int) else json.dumps(each) for name, each in run.items()
         }
@@ -40,21 +35,25 @@ class Recorder:
     def cache(self) -> QueryCache:
         return QueryCache(self.index, self.recompute)
 
-    def stored(self, key: str, query: Map) -> Answer | None:
+    def skip(self, place: tuple[int, int], name: str, reason: str) -> None:
+        """It is written with the next query, so that a search that only fails leaves no trace."""
+        self._skipped += 1
+        texts = {"name": codec.storable(name), "reason": codec.storable(reason)}
+        self._unwritten.append({"file": place[0], "entry": place[1], "started": self._started, **texts})
+
+    def stored(self, key: str, query: Map) -> Hits | None:
         if self.recompute or not self.index.exists():
             return None
         with self.index.reading() as connection:
-            if not (row := connection.execute("SELECT * FROM answers WHERE key = ?", (key,)).fetchone()):
-                return None
-            values, scores = codec.read_hit_values(connection, row), codec.read_scores(connection, row["id"])
-        return Answer(codec.as_hits(query, row, values), scores)
+            row = connection.execute("SELECT * FROM answers WHERE key = ?", (key,)).fetchone()
+            return row and codec.read_hits(connection, query, row)
 
-    def store(self, place: tuple[int, int], key: str, answer: Answer, cache: QueryCache | None) -> None:
+    def store(self, place: tuple[int, int], key: str, answer: Hits, cache: QueryCache | None) -> None:
         """One transaction, so that the index holds a query whole or not at all.
 
         `place` is the query's file and its entry in that. An answer that came from the index has no `cache`.
         """
-        query = answer.hits.query
+        query = answer.query
         # Encoded before the lock is taken, since others may be waiting for it.
         encoded = _Encoded.of(answer, cache) if cache else None
         with self.index.writing() as connection:
@@ -77,9 +76,11 @@ class Recorder:
         insert(
             connection,
             "shards",
-            {**shard, "finished": finished, "seconds": seconds, "skipped": self.skipped},
+            {**shard, "finished": finished, "seconds": seconds, "skipped": self._skipped},
             "REPLACE",
         )
+        while self._unwritten:
+            insert(connection, "skipped", {"run": run, **self._unwritten.popleft()}, "REPLACE")
         return run
 
     def _write(self, connection: sqlite3.Connection, old_id: int | None, key: str, encoded: _Encoded) -> int:
@@ -106,14 +107,13 @@ class _Encoded(NamedTuple):
     work: list[tuple[str, dict[str, Any]]]
 
     @classmethod
-    def of(cls, answer: Answer, cache: QueryCache | None) -> _Encoded:
-        hits, content = answer.hits, answer.hits.query.content_hash()
-        row = {"map": content, "columns": codec.column_types(hits), "info": json.dumps(hits.info)}
+    def of(cls, answer: Hits, cache: QueryCache | None) -> _Encoded:
+        content = answer.query.content_hash()
         return cls(
-            codec.map_row(hits.query, content),
-            row | {name: hits.info[name] for name in ("representation", "seconds", "cpu_seconds")},
-            codec.hit_values(hits),
-            {domain: scores.astype("<f8").tobytes() for domain, scores in answer.scores.items()},
+            codec.map_row(answer.query, content),
+            {"map": content, **codec.answer_row(answer)},
+            codec.hit_values(answer),
+            {part.number: part.scores.astype("<f8").tobytes() for part in answer.parts},
             list(cache.new_rows()) if cache else [],
         )
 
@@ -126,9 +126,11 @@ def run_id(connection: sqlite3.Connection, run: Mapping[str, Any]) -> int:
 
 def drop_superseded(connection: sqlite3.Connection, run: int, shard: int) -> None:
     """Once a shard has been run again to its end, forget the queries that only its earlier attempts had."""
-    connection.execute(
-        """DELETE FROM queries WHERE run = :run
-           AND file % (SELECT shards FROM runs WHERE id = :run) = :shard - 1
-           AND started < (SELECT started FROM shards WHERE run = :run AND shard = :shard AND finished)""",
-        {"run": run, "shard": shard},
-    )
+    for table in ("queries", "skipped"):
+        connection.execute(
+            f"""DELETE FROM {table} WHERE run = :run
+                AND file % (SELECT shards FROM runs WHERE id = :run) = :shard - 1
+                AND started < (SELECT started FROM shards WHERE run = :run AND shard = :shard AND finished)
+            """,
+            {"run": run, "shard": shard},
+        )

@@ -96,6 +96,24 @@ class Results:
         """Their names, in the order of the input."""
         return [row["name"] for row in self._queries(self._run_id(run), None)]
 
+    def skipped(self, run: int | None = None) -> list[tuple[str, str]]:
+        """The names of the queries that could not be searched, each with the reason."""
+        run, sql = self._run_id(run), "SELECT name, reason FROM skipped WHERE run = ? ORDER BY file, entry"
+        return (
+            [(row["name"], row["reason"]) for row in self._select(sql, run)]
+            if self._index.version > 1
+            else []
+        )
+
+    def files(self, run: int | None = None) -> list[str]:
+        """The files and folders that a run read, libraries too."""
+        chosen = self.run(run)
+        (row,) = self._select("SELECT * FROM runs WHERE id = ?", chosen.id)
+        read = (
+            json.loads(row.get("files", "[]")) or chosen.inputs
+        )  # format 1 has them only as they were typed
+        return [*read, *(library["path"] for library in chosen.libraries)]
+
     def hits(
         self,
         run: int | None = None,
@@ -123,7 +141,7 @@ class Results:
         `query` is a name or, since names need not differ, one of the lists that `hits` gives.
         """
         if isinstance(query, Hits):
-            answer = query.info["answer"]
+            answer = query.info.answer
         else:
             answer = self._queries(self._run_id(run), query)[0]["answer"]
         with self._index.reading() as connection:
@@ -207,10 +225,10 @@ class Results:
             ).fetchone()
             if row is None:
                 raise StoreError(f"{self.path}: query {query['name']} was deleted while it was being read")
-            values = codec.read_hit_values(connection, row, *where)
-        hits = codec.as_hits(codec.read_map(row), row, values)
-        paths = [each["path"] for each in run.libraries]
-        info = {**hits.info, "run": run.id, "answer": row["answer"], "libraries": paths}
+            hits = codec.read_hits(connection, codec.read_map(row), row, *where)
+        paths = tuple(each["path"] for each in run.libraries)
+        made = {"version": hits.info.version or run.version, "date": hits.info.date or run.started}
+        info = replace(hits.info, run=run.id, answer=row["answer"], libraries=paths, **made)
         return replace(hits, info=info, find_template=find)
 
 

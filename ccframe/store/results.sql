@@ -1,7 +1,8 @@
 -- The ccframe results index. Positions count from 0 in the tables, and from 1 in the views.
 -- Blobs are little-endian arrays. An alignment is its gapless blocks: uint16 (query start, template start, length).
+-- They follow the query. In a circular permutation the template's positions step back once.
 PRAGMA application_id = 1667458674;  -- "ccfr"
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 CREATE TABLE runs (  -- one command, or all the shards of one
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -11,7 +12,8 @@ CREATE TABLE runs (  -- one command, or all the shards of one
     shards INTEGER NOT NULL,
     settings TEXT NOT NULL,    -- JSON
     plugins TEXT NOT NULL,     -- JSON: name, version and source digest, by role
-    libraries TEXT NOT NULL    -- JSON: name, path, hash and size of each
+    libraries TEXT NOT NULL,   -- JSON: name, path, hash and size of each
+    files TEXT NOT NULL DEFAULT '[]'  -- JSON: the absolute paths of the other files and folders that it read
 );
 
 CREATE TABLE shards (  -- a run that was not divided has one
@@ -24,12 +26,22 @@ CREATE TABLE shards (  -- a run that was not divided has one
     PRIMARY KEY (run, shard)
 );
 
+CREATE TABLE skipped (  -- files and queries that could not be searched
+    run INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    file INTEGER NOT NULL,     -- as in `queries`
+    entry INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    started TEXT NOT NULL,
+    PRIMARY KEY (run, file, entry)
+);
+
 CREATE TABLE maps (  -- the content of queries
     hash TEXT PRIMARY KEY,
     kind TEXT NOT NULL,
     length INTEGER NOT NULL,
     sequence TEXT,
-    arrays BLOB NOT NULL       -- zlib of a NumPy .npz: ca, cb, scores, distances
+    arrays BLOB NOT NULL       -- zlib of a NumPy .npz: ca, cb, scores, distances, plddt, predictor
 );
 
 CREATE TABLE answers (  -- what one map gave under one set of libraries, settings and plugins
@@ -38,7 +50,7 @@ CREATE TABLE answers (  -- what one map gave under one set of libraries, setting
     map TEXT NOT NULL REFERENCES maps (hash),
     representation TEXT NOT NULL,  -- values of rc compare only within one
     columns TEXT NOT NULL,     -- JSON: the NumPy type of each column that its hits fill
-    info TEXT NOT NULL,        -- JSON: how they were got
+    info TEXT NOT NULL,        -- JSON: how they were got, and as `parts` each domain's positions and leading hits
     seconds REAL NOT NULL,     -- summed over workers, with those of reused alignments
     cpu_seconds REAL NOT NULL
 );
@@ -59,7 +71,7 @@ CREATE TABLE queries (
 );
 CREATE INDEX queries_by_answer ON queries (answer);
 
-CREATE TABLE hits (  -- those reported; other scorers and statistics add their columns when first used
+CREATE TABLE hits (  -- those reported. Plugins add their columns when first used, an aligner's as "aligner.NAME"
     answer INTEGER NOT NULL REFERENCES answers (id) ON DELETE CASCADE,
     rank INTEGER NOT NULL,
     template TEXT NOT NULL,
@@ -71,7 +83,7 @@ CREATE TABLE hits (  -- those reported; other scorers and statistics add their c
     rc REAL,
     evalue REAL,
     aligner_score REAL,
-    second_score REAL,
+    second_score REAL,         -- only in answers of format 1
     qstart INTEGER,            -- inclusive; -1 if nothing is aligned
     qend INTEGER,
     tstart INTEGER,
@@ -82,9 +94,10 @@ CREATE TABLE hits (  -- those reported; other scorers and statistics add their c
     qlen INTEGER,
     tlen INTEGER,
     domain INTEGER,
-    domain_range TEXT,         -- counts from 1
+    domain_range TEXT,         -- in the file's own numbers (format 1: positions from 1, and qcov of the whole query)
     domain_rank INTEGER,
     alignment BLOB NOT NULL,
+    qcut INTEGER,              -- where a circular permutation is cut, or -1
     PRIMARY KEY (answer, rank)
 ) WITHOUT ROWID;
 
@@ -101,7 +114,7 @@ CREATE TABLE shortlists (
     map TEXT NOT NULL REFERENCES maps (hash) ON DELETE CASCADE,
     seconds REAL NOT NULL,
     cpu_seconds REAL NOT NULL,
-    templates BLOB NOT NULL    -- int32: places in the libraries, numbered through
+    templates BLOB NOT NULL    -- int32: places in the libraries, numbered through, the most promising first
 );
 CREATE INDEX shortlists_by_map ON shortlists (map);
 
@@ -112,7 +125,8 @@ CREATE TABLE alignments (
     seconds REAL NOT NULL,
     cpu_seconds REAL NOT NULL,
     templates BLOB NOT NULL,   -- int32
-    scores BLOB NOT NULL,      -- float64: every score, then every second score
+    columns TEXT NOT NULL,     -- JSON: the names of the aligner's own columns
+    scores BLOB NOT NULL,      -- float64: every score, then each of those columns
     block_counts BLOB NOT NULL,  -- uint16
     blocks BLOB NOT NULL,
     PRIMARY KEY (key, digest)
@@ -141,7 +155,8 @@ SELECT
     run, name AS query, rank, template, fold_score, rc, evalue, hits.label, fold, fold_name, aligner_score,
     nullif(qstart + 1, 0) AS qstart, nullif(qend + 1, 0) AS qend,
     nullif(tstart + 1, 0) AS tstart, nullif(tend + 1, 0) AS tend,
-    qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, representation, answer
+    qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, representation, answer,
+    nullif(qcut + 1, 0) AS qcut
 FROM queries JOIN answers ON id = queries.answer JOIN hits USING (answer);
 
 CREATE VIEW best_hits AS  -- of each domain of each query

@@ -4,6 +4,7 @@ import pytest
 import ccframe
 from ccframe import Map, examples
 from ccframe.aligners import Annealed
+from ccframe.aligners.prefilter import Descriptors
 from ccframe.model import Alignments, MapSet
 from ccframe.plugin import Settings, Templates
 
@@ -15,6 +16,8 @@ def test_a_pair_does_not_depend_on_its_batch(example_library):
     together = aligner.align(query, templates, indices, settings)
     alone = Alignments.concatenate(aligner.align(query, templates, one, settings) for one in indices[:, None])
     np.testing.assert_equal(vars(together), vars(alone))
+    aligner = Descriptors()
+    query = aligner.prepare_query(ccframe.load(examples.QUERY), settings)
     for stage in range(2):
         scores = [aligner.screen(query, templates, one, stage, settings)[0] for one in indices[:, None]]
         np.testing.assert_array_equal(aligner.screen(query, templates, indices, stage, settings), scores)
@@ -22,7 +25,7 @@ def test_a_pair_does_not_depend_on_its_batch(example_library):
 
 @pytest.mark.parametrize("stage", range(2))
 def test_each_stage_of_the_prefilter_puts_the_querys_fold_first(example_library, stage):
-    aligner, settings = Annealed(), Settings()
+    aligner, settings = Descriptors(), Settings()
     query, indices = (
         aligner.prepare_query(ccframe.load(examples.QUERY), settings),
         np.arange(len(example_library)),
@@ -59,6 +62,6 @@ def test_tiny_and_empty_maps_give_valid_alignments(example_library, length):
     for query in maps:
         prepared = aligner.prepare_query(query, Settings())
         found = aligner.align(prepared, Templates(MapSet.of(maps)), np.arange(3), Settings())
-        assert np.isfinite([found.scores, found.second_scores]).all()
+        assert np.isfinite([found.scores, found.columns["seed"]]).all()
         for alignment, template in zip(found, maps, strict=True):
             alignment.check(len(query), len(template))

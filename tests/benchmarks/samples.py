@@ -6,6 +6,7 @@ import numpy as np
 
 from ccframe import Map
 from ccframe.aligners import Annealed
+from ccframe.aligners.prefilter import Descriptors
 from ccframe.plugin import Batch, Settings
 from tests.benchmarks.degrade import degrade
 from tests.benchmarks.scope import SUPERFAMILY, is_tuning
@@ -54,14 +55,15 @@ class Trial:
 
     def __init__(self, scope, query):
         self.query, self.templates = query, scope.library.templates()
-        self.aligner = Annealed()
+        self.aligner, self.prefilter = Annealed(), Descriptors()
+        self.for_prefilter = self.prefilter.prepare_query(query, Settings())
         self.prepared = self.aligner.prepare_query(query, Settings())
 
     def shortlist(self, indices, sizes):
         """Best first."""
         for stage, size in enumerate(sizes):
             indices = indices[np.argsort(self.templates.maps.lengths[indices])]
-            scores = self.aligner.screen(self.prepared, self.templates, indices, stage, Settings())
+            scores = self.prefilter.screen(self.for_prefilter, self.templates, indices, stage, Settings())
             indices = indices[np.argsort(-scores)[:size]]
         return indices
 

@@ -93,7 +93,7 @@ def test_delete_and_merge(run, index):
         ("results show --query nosuch", "no query 'nosuch'"),
         ("results show --format-output rc,nosuch", "unknown column 'nosuch'"),
         ("results export -o all.pir", "holds one query"),
-        ("results export -o ccframe.db", "is a library or a results index"),
+        ("results export -o ccframe.db", "which is an input"),
         ("results export --run 1 --format superposed-pdb", "needs coordinates"),
         ("results find", "say what to find"),
         ("results delete", "--run"),

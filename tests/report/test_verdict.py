@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import ccframe
 from ccframe import examples
+from ccframe.model.hit import Part
 from ccframe.report import verdicts
 from tests.report.made import named_hits, rows_of, written
 
@@ -11,7 +14,8 @@ from tests.report.made import named_hits, rows_of, written
     ("evalue", "status", "words"),
     [
         (0.01, "convincing", "Convincing: fold a.1, Globin-like (x, E = 0.01)"),
-        (0.011, "unconvincing", "Nothing convincing was found"),
+        (0.011, "plausible", "Plausible, but not certain: fold a.1"),
+        (1.1, "unconvincing", "Nothing convincing was found"),
         (np.nan, "uncalibrated", "no calibrated E-value"),
     ],
 )
@@ -50,8 +54,12 @@ def test_each_domain_has_its_verdict_and_its_groups():
         domain=[2, 2, 1, 1, 2],
         domain_range=["2-4", "2-4", "1-1,5-5", "1-1,5-5", "2-4"],
     )
+    own = [hits.take(hits.columns["domain"] == number).by_fold() for number in (1, 2)]
+    parts = [Part(1, np.array([0, 4]), "1-1,5-5", [], own[0]), Part(2, np.arange(1, 4), "2-4", [], own[1])]
+    hits = replace(hits, parts=parts)
+    assert [domain.hits.values("template") for domain in hits.domains] == [["x", "y"], ["v", "w", "z"]]
     summary = [(v.domain, v.domain_range, v.status, v.best.fold, v.runner_up.fold) for v in verdicts(hits)]
-    assert summary == [(1, "1-1,5-5", "unconvincing", "b.1", "a.1"), (2, "2-4", "convincing", "a.1", "c.1")]
+    assert summary == [(1, "1-1,5-5", "plausible", "b.1", "a.1"), (2, "2-4", "convincing", "a.1", "c.1")]
     groups = [(row["template"], row["fold_hits"]) for row in rows_of(written(hits, by_fold=True))]
     assert groups == [("v", "2"), ("x", "1"), ("y", "1"), ("z", "1")]
 

@@ -7,7 +7,7 @@ import pytest
 
 import ccframe
 from ccframe import LoadOptions, Map, MapSet, examples
-from ccframe.search.parts import PartSearch
+from ccframe.search.stages import Stages
 from tests.benchmarks.chains import assemble, join, reported_owners
 from tests.search.toys import assert_same
 
@@ -87,14 +87,14 @@ def test_a_template_of_the_whole_chain_keeps_it_whole(example_library, apart, ke
 @pytest.fixture
 def searched(monkeypatch):
     """The length of each part that is searched."""
-    lengths, original = [], PartSearch.part
+    lengths, original = [], Stages.part
 
     def part(*arguments):
         found = original(*arguments)
-        lengths.append(len(found.positions))
+        lengths.append(len(found.query))
         return found
 
-    monkeypatch.setattr(PartSearch, "part", part)
+    monkeypatch.setattr(Stages, "part", part)
     return lengths
 
 
@@ -121,8 +121,9 @@ def test_the_user_can_keep_a_chain_whole_or_choose_a_part(search):
 def test_cuts_and_the_stated_library_size_change_no_domain(search):
     usual = search(examples.TWO_DOMAIN_QUERY).values("domain_range")
     for keywords in ({"library_size": 10**9}, {"evalue": 0}):
-        leaders = search(examples.TWO_DOMAIN_QUERY, **keywords).info["leading_folds"]
-        assert {leader["domain_range"] for leader in leaders} == set(usual)
+        assert {domain.range for domain in search(examples.TWO_DOMAIN_QUERY, **keywords).domains} == set(
+            usual
+        )
 
 
 def test_the_parts_alignments_are_reused(search, tmp_path):

@@ -5,8 +5,8 @@ import pytest
 
 import ccframe
 from ccframe import InputError, Map, OptionError, examples, stats
+from ccframe.inputs.alignment_files import read_alignment
 from ccframe.report import write
-from ccframe.search.alignment_files import read_alignment
 from tests.search import toys
 
 

@@ -18,7 +18,7 @@ from ccframe import (
     examples,
 )
 from ccframe.plugin import Option, Scorer, Statistics
-from ccframe.search import pipeline
+from ccframe.search import algorithm
 from tests.search import toys
 from tests.search.toys import assert_same, calls
 
@@ -55,7 +55,7 @@ def test_an_exhaustive_search_is_every_pair_sorted(toy_search, example_library, 
     assert calls["stage 0"] == 0
 
 
-def test_ties_go_by_the_second_score_and_then_by_id(toy_search, query):
+def test_ties_go_by_the_tie_break_and_then_by_id(toy_search, query):
     sizes = {"d": 50, "b": 52, "c": 52, "a": 50, "e": 51}
     maps = MapSet.of(replace(query.take(np.arange(size)), id=id) for id, size in sizes.items())
 
@@ -77,7 +77,7 @@ def test_a_scorer_for_which_lower_is_better(toy_search, example_library, query):
 
 @pytest.mark.parametrize(
     ("keywords", "second", "aligned"),
-    [({"top": 2}, 20, 8), ({"top": 2, "mode": "fast"}, 12, 4), ({"top": 10}, 20, 10), ({"top": 25}, 0, 25)],
+    [({"top": 2}, 20, 8), ({"top": 2, "mode": "fast"}, 12, 4), ({"top": 10}, 20, 10), ({"top": 25}, 25, 25)],
 )
 def test_the_shortlist_has_stages_and_is_never_shorter_than_top(
     toy_search, example_library, query, caplog, keywords, second, aligned
@@ -89,14 +89,70 @@ def test_the_shortlist_has_stages_and_is_never_shorter_than_top(
         hits.values("aligner_score")
         == sorted(-abs(example_library.maps.lengths - len(query)))[::-1][: len(hits)]
     )
-    assert (len(hits), hits.info["aligned"], hits.info["shortlist"]) == (keywords["top"], aligned, "annealed")
-    assert f"{aligned} of 35 templates aligned, shortlisted by annealed" in caplog.text
+    assert (len(hits), hits.info["aligned"], hits.info["shortlist"]) == (keywords["top"], aligned, "lengths")
+    assert f"{aligned} of 35 templates aligned, shortlisted by lengths" in caplog.text
 
 
 def test_the_shortlist_is_lent(toy_search, query):
     own, lent = (toy_search(query, aligner=name, top=None) for name in ("annealed", "rigid"))
     assert set(own.values("template")) == set(lent.values("template"))
-    assert (len(lent), lent.info["aligner"], lent.info["shortlist"]) == (8, "rigid", "annealed")
+    assert (len(lent), lent.info["aligner"], lent.info["shortlist"]) == (8, "rigid", "lengths")
+
+
+def test_an_aligner_with_a_shortlist_of_its_own_uses_that(toy_search, query):
+    hits = toy_search(query, aligner="diagonal", top=None, registry=toys.registry(toys.Diagonal()))
+    assert (hits.info.shortlist, calls["stage 0"], len(hits)) == ("diagonal", 35, 8)
+
+
+def test_an_index_stands_in_for_the_first_scan(toy_search, query):
+    indexed = toy_search(query, prefilter="indexed", top=5, exclude=[query.id])
+    assert (calls["stage 0"], calls["stage 1"]) == (0, 20)
+    assert_same(indexed, toy_search(query, top=5, exclude=[query.id]))
+
+
+def test_an_index_may_not_return_what_is_excluded(toy_search, query):
+    class Careless(toys.Lengths):
+        name = "careless"
+
+        def candidates(self, query, templates, count, excluded, settings):
+            return np.arange(len(templates)), np.zeros(len(templates))
+
+    with pytest.raises(PluginError, match="prefilter careless failed: it returned an excluded template"):
+        toy_search(
+            query, prefilter="careless", exclude=[query.id], registry=toys.registry(prefilters=[Careless()])
+        )
+
+
+def test_evalues_come_from_the_first_backend_that_has_no_objection(toy_search, query):
+    class Flat(Statistics):
+        name = "flat"
+        columns = ("evalue", "flatness")
+
+        def per_query(self, scores, library_size, settings):
+            return dict.fromkeys(self.columns, np.full(len(scores["rc"]), 0.5))
+
+    keywords = {"registry": toys.registry(statistics=[Flat()]), "top": 3}
+    assert_same(toy_search(query, **keywords), toy_search(query, top=3))
+    hits = toy_search(query, representation="distance", evalue=1, **keywords)
+    assert (hits.values("evalue"), hits.domains[0].verdict.status) == ([0.5] * 3, "plausible")
+    assert toy_search(query, stats="flat", **keywords)[0].flatness == 0.5
+
+
+def test_a_scorer_prepares_a_query_once(toy_search, query):
+    class Prepared(Scorer):
+        name = "prepared"
+
+        def prepare_query(self, query, settings):
+            calls["prepared"] += 1
+            return len(query)
+
+        def score(self, batch, settings):
+            calls["batches"] += 1
+            return np.full(len(batch), batch.prepared)
+
+    hits = toy_search(query, scorer="prepared", threads=3, registry=toys.registry(scorers=[Prepared()]))
+    assert (set(hits.values("prepared")), calls["prepared"]) == ({len(query)}, 1)
+    assert calls["batches"] > 1
 
 
 def test_the_papers_protocol(toy_search, query):
@@ -128,8 +184,9 @@ def test_an_empty_result_is_explained_and_keeps_its_verdict(toy_search, query):
     assert len(hits) == 0
     assert list(hits.columns) == list(uncut.columns)
     assert hits.info["notes"] == ["No hits: none of the 20 templates aligned has an E-value of 0 or less."]
-    assert hits.info["leading_folds"][0]["template"] == uncut[0].template
-    assert uncut.info["leading_folds"] == uncut.leading_folds()
+    (domain,) = hits.domains
+    assert (domain.best.template, domain.best.alignment) == (uncut[0].template, uncut[0].alignment)
+    assert uncut.domains[0].runner_up.template == uncut.by_fold()[1].template
 
 
 def test_objections(toy_search, toy_search_many, query):
@@ -268,8 +325,8 @@ def test_an_aligner_that_holds_the_gil_runs_in_processes(toy_search, query):
         toy_search(query, aligner="rigid", exhaustive=True, threads=n, options={"tell_pid": True})
         for n in (1, 2)
     )
-    assert set(here.alignments.second_scores) == {os.getpid()}
-    assert os.getpid() not in there.alignments.second_scores
+    assert set(here.alignments.columns["pid"]) == {os.getpid()}
+    assert os.getpid() not in there.alignments.columns["pid"]
     assert [here.values(name) for name in here.columns] == [there.values(name) for name in there.columns]
 
 
@@ -284,9 +341,7 @@ def test_a_process_that_crashes_costs_only_its_query(toy_search_many, example_li
         on_error=errors.append,
     )
     assert [hits.query.id for hits in found] == ["1znf", "5znf"]
-    assert [str(error) for error in errors] == [
-        "1paa: aligner rigid crashed its process on one of the templates 1znf"
-    ]
+    assert [str(error) for error in errors] == ["1paa: rigid crashed its process on template 1znf"]
 
 
 @pytest.mark.parametrize(
@@ -297,8 +352,6 @@ def test_a_process_that_crashes_costs_only_its_query(toy_search_many, example_li
         (lambda pairs: pairs - 1, "out of range"),
         (lambda pairs: pairs + np.array([0, 900]), "out of range"),
         (lambda pairs: pairs + np.array([900, 0]), "out of range"),
-        (lambda pairs: pairs / 2, "whole numbers"),
-        (lambda pairs: 1 / 0, "ZeroDivisionError"),
     ],
 )
 def test_a_bad_alignment_names_the_plugin_and_the_template(toy_search, query, spoil, message):
@@ -330,7 +383,8 @@ def test_other_failures_of_plugins_are_named(toy_search, query):
 
     registry = toys.registry(scorers=[Short()], statistics=[Mute()])
     with pytest.raises(
-        PluginError, match=r"scorer short failed on template \w+: it returned an array of shape"
+        PluginError,
+        match=r"scorer short failed on the batch of templates .* and 12 more: it returned an array",
     ):
         toy_search(query, scorer="short", registry=registry)
     with pytest.raises(
@@ -364,7 +418,10 @@ def test_plugins_keep_their_own_defaults_for_an_option_that_they_share(toy_searc
     assert (hit.skipper, hit.alnlen - len(hit.alignment)) == (7, 2)
 
 
-@pytest.mark.parametrize("keywords", [{"top": 5}, {"top": None, "exhaustive": True, "stats": ["costly"]}])
+@pytest.mark.parametrize(
+    "keywords",
+    [{"top": 5}, {"top": 5, "prefilter": "indexed"}, {"top": None, "exhaustive": True, "stats": ["costly"]}],
+)
 def test_several_libraries_give_what_one_of_all_their_templates_does(
     toy_search, example_library, query, tmp_path, keywords
 ):
@@ -407,7 +464,7 @@ def test_a_range_is_reported_in_positions_of_the_whole_query(toy_search):
 
 def test_parts_become_domains(toy_search, query, monkeypatch, tmp_path):
     parts = [np.arange(40), np.arange(40, len(query))]
-    monkeypatch.setattr(pipeline, "choose_parts", lambda search: [search.part(each) for each in parts])
+    monkeypatch.setattr(algorithm, "choose_parts", lambda search, rank: [rank(each) for each in parts])
     hits = toy_search(query, split=True, top=3, db=tmp_path / "x.db")
     assert hits.values("rank") == [1, 2, 3, 4, 5, 6]
     assert hits.values("rc") == sorted(hits.values("rc"), reverse=True)
@@ -416,7 +473,7 @@ def test_parts_become_domains(toy_search, query, monkeypatch, tmp_path):
         assert own.values("template") == toy_search(query.take(positions), top=3).values("template")
         assert own.values("domain_rank") == [1, 2, 3]
         assert {(hit.qstart, hit.domain_range) for hit in own} == {
-            (positions[0], f"{positions[0] + 1}-{positions[-1] + 1}")
+            (positions[0], query.range_text(positions))
         }
     calls.clear()
     toy_search(query, split=True, top=3, scorer="shortness", db=tmp_path / "x.db")

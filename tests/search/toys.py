@@ -11,8 +11,10 @@ import ccframe.loaders
 from ccframe import Alignment, Alignments, Map
 from ccframe.plugin import (
     Aligner,
+    Candidates,
     Option,
     PairAligner,
+    Prefilter,
     Registry,
     Scorer,
     Statistics,
@@ -39,7 +41,9 @@ class Diagonal(Aligner):
     def align(self, query, templates, indices, settings):
         calls["aligned"] += len(indices)
         return Alignments.of(
-            Alignment(diagonal(len(query), n, settings.options["skip"]), -abs(len(query) - n), n % 2)
+            Alignment(
+                diagonal(len(query), n, settings.options["skip"]), -abs(len(query) - n), {"tie_break": n % 2}
+            )
             for n in templates.maps.lengths[indices].tolist()
         )
 
@@ -53,12 +57,32 @@ class Diagonal(Aligner):
         return -abs(lengths - len(query))
 
 
-class Default(Diagonal):
+class Default(Aligner):
+    """`Diagonal` without a shortlist of its own."""
+
     name = "annealed"
+    options, batch_size, align = Diagonal.options, Diagonal.batch_size, Diagonal.align
+
+
+class Lengths(Prefilter):
+    name = "lengths"
+    stages, screen = Diagonal.stages, Diagonal.screen
+
+
+class Indexed(Lengths):
+    """The same with its first stage as an index."""
+
+    name = "indexed"
+
+    def candidates(self, query, templates, count, excluded, settings):
+        indices = np.delete(np.arange(len(templates)), excluded)
+        scores = -abs(templates.maps.lengths[indices] - len(query))
+        kept = scores >= np.sort(scores)[::-1][:count][-1]
+        return Candidates(indices[kept], scores[kept])
 
 
 class Rigid(PairAligner):
-    """Needs coordinates and holds the GIL. Its second score tells which process it ran in."""
+    """Needs coordinates and holds the GIL. Its column `pid` tells which process it ran in."""
 
     name = "rigid"
     needs = "coordinates"
@@ -75,7 +99,7 @@ class Rigid(PairAligner):
             os._exit(1)
         pairs = diagonal(len(query), len(template))
         score = -float(np.abs(query.ca[: len(pairs)] - template.ca[: len(pairs)]).mean())
-        return Alignment(pairs, score, os.getpid() * options["tell_pid"])
+        return Alignment(pairs, score, {"pid": os.getpid() * options["tell_pid"]})
 
 
 class Shortness(Scorer):
@@ -119,22 +143,28 @@ class Costly(Statistics):
         }
 
 
-def plugin(aligners=(), scorers=(), statistics=()):
+def plugin(aligners=(), scorers=(), statistics=(), prefilters=()):
     def hook(members):
         return hookimpl(lambda register: [register(member) for member in members] and None)
 
     return SimpleNamespace(
-        register_aligners=hook(aligners), register_scorers=hook(scorers), register_statistics=hook(statistics)
+        register_prefilters=hook(prefilters),
+        register_aligners=hook(aligners),
+        register_scorers=hook(scorers),
+        register_statistics=hook(statistics),
     )
 
 
-def registry(*aligners, scorers=(), statistics=()):
+def registry(*aligners, scorers=(), statistics=(), prefilters=()):
     """The toys in place of the default aligner and E-value, with the real loaders, r_c and P-values."""
     real, toys = default_registry(), Registry()
     toys.add(ccframe.loaders, "loaders")
     scorers = [real.scorers["rc"], real.scorers["aligner_score"], Shortness(), *scorers]
     statistics = [real.statistics["pvalue"], Chance(), Costly(), *statistics]
-    toys.add(plugin([Default(), Rigid(), *aligners], scorers, statistics), "toys")
+    toys.add(
+        plugin([Default(), Rigid(), *aligners], scorers, statistics, [Lengths(), Indexed(), *prefilters]),
+        "toys",
+    )
     return toys
 
 
@@ -148,10 +178,13 @@ def assert_same(first, second):
     for name, column in first.columns.items():
         assert column.dtype == second.columns[name].dtype, name
         assert first.values(name) == second.values(name), name
-    for name in ("offsets", "pairs", "scores", "second_scores"):
-        np.testing.assert_array_equal(getattr(first.alignments, name), getattr(second.alignments, name))
-    for name in ("leading_folds", "notes", "aligned", "library_size", "scorer", "representation"):
+    np.testing.assert_equal(vars(first.alignments), vars(second.alignments))
+    for name in ("notes", "aligned", "library_size", "scorer", "representation"):
         assert first.info[name] == second.info[name], name
+    for one, other in zip(first.domains, second.domains, strict=True):
+        assert (one.verdict, one.range) == (other.verdict, other.range)
+        np.testing.assert_equal((one.positions, one.scores), (other.positions, other.scores))
+        assert list(one.leaders.alignments) == list(other.leaders.alignments)
 
 
 @hookimpl

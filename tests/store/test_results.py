@@ -16,14 +16,17 @@ from hypothesis import strategies as st
 
 import ccframe
 from ccframe import Alignment, Alignments, LoadOptions, OptionError, Results, StoreError, examples
-from ccframe.search.provenance import source_digest
+from ccframe.plugin.provenance import source_digest
 from ccframe.store import index_codec
-from ccframe.store.index import FORMAT_VERSION
+from ccframe.store.index import FORMAT_VERSION, upgrade_index
 from tests.search import toys
 from tests.search.fixtures import ROOT
 from tests.search.toys import assert_same, calls
 
 TABLES = ("runs", "shards", "maps", "answers", "queries", "hits", "domains", "shortlists", "alignments")
+STRUCTURE = """SELECT m.type, m.name, c.name, c.type, c."notnull", c.pk
+               FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c
+               WHERE coalesce(c.name, '') NOT LIKE 'aligner.%' ORDER BY 1, 2, 3"""
 
 
 @pytest.fixture
@@ -48,7 +51,7 @@ def counts(path):
 @given(st.lists(st.lists(st.tuples(st.integers(1, 3), st.integers(1, 3)), max_size=8), max_size=5))
 def test_alignments_survive_as_blocks(steps):
     alignments = Alignments.of(Alignment(np.cumsum(each, axis=0, dtype=int) - 1) for each in steps)
-    back = index_codec.from_blocks(*index_codec.to_blocks(alignments), alignments.scores, alignments.scores)
+    back = index_codec.from_blocks(*index_codec.to_blocks(alignments), alignments.scores, {})
     assert list(back) == list(alignments)
 
 
@@ -82,9 +85,9 @@ def test_a_repeat_is_answered_from_the_index_under_its_new_name(toy_search, quer
         ({"top": 11}, 35, 3),
         ({"exhaustive": True}, 0, 27),
         ({"exclude": ["1lfmA"]}, 34, 1),
-        ({"options": {"skip": 1}}, 35, 8),
+        ({"options": {"skip": 1}}, 0, 8),
         ({"mode": "sensitive"}, 35, 8),
-        ({"representation": "binary"}, 35, 8),
+        ({"representation": "binary"}, 0, 8),
         ({"load_options": LoadOptions(range="10-90")}, 35, 8),
     ],
 )
@@ -134,10 +137,12 @@ def test_a_run_reads_back(toy_search_many, example_library, query, db):
     with Results(db) as results:
         (run,) = results.runs()
         assert (run.finished, run.queries, run.skipped, run.inputs) == (True, 2, 1, [str(examples.QUERY)])
-        assert (run.settings["options"], run.settings["shortlist"]) == ({"skip": 1}, "annealed")
+        assert (run.settings["options"], run.settings["shortlist"]) == ({"skip": 1}, "lengths")
         assert run.libraries[0]["hash"] == example_library.content_hash
         assert run.cpu_seconds == pytest.approx(sum(hits.info["cpu_seconds"] for hits in found))
         assert run.seconds > 0
+        assert [(name, "no contacts" in reason) for name, reason in results.skipped()] == [("bare", True)]
+        assert results.files() == [str(examples.QUERY), str(example_library.path)]
         assert results.queries() == ["simulated_protease", "1lfmA"]
         for stored, hits in zip(results.hits(), found, strict=True):
             assert_same(stored, hits)
@@ -332,9 +337,7 @@ def test_a_real_index_is_what_the_schema_says(toy_search, query, db, tmp_path):
     toy_search(query, db=db)
     with closing(sqlite3.connect(tmp_path / "schema.db")) as blank:
         blank.executescript((ROOT / "schemas/results.sql").read_text())
-    structure = """SELECT m.type, m.name, c.name, c.type, c."notnull", c.pk
-                   FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c ORDER BY 1, 2, 3"""
-    for statement in (structure, "PRAGMA application_id", "PRAGMA user_version"):
+    for statement in (STRUCTURE, "PRAGMA application_id", "PRAGMA user_version"):
         assert sql(db, statement) == sql(tmp_path / "schema.db", statement)
     assert sql(db, "PRAGMA user_version") == [(FORMAT_VERSION,)]
     assert sql(db, "PRAGMA foreign_key_check") == []
@@ -355,5 +358,23 @@ def test_an_index_of_format_1_still_opens(toy_search, query, db):
     assert (hits[0].template, hits[0].label, hits[0].significant) == ("1znf", "g.37.1.1", True)
     assert (hits[0].rc, list(hits[0].alignment)) == (pytest.approx(1), [(i, i) for i in range(25)])
     np.testing.assert_array_equal(hits.query.ca, ccframe.load(examples.STRUCTURES / "1znf.pdb.gz").ca)
+    (domain,) = hits.domains
+    assert (domain.range, len(domain.positions), domain.verdict.best.template) == ("1-25", 25, "1znf")
+    assert db.read_bytes() == (ROOT / "tests/data/results-v1.db").read_bytes()
     toy_search(query, db=db)
     assert counts(db)["runs"] == 2
+    with Results(db) as results:
+        assert_same(next(results.hits(1)), hits)
+
+
+def test_an_index_of_format_1_is_upgraded_or_merged_whole(db, tmp_path):
+    old = shutil.copy(ROOT / "tests/data/results-v1.db", tmp_path / "old.db")
+    with Results(old) as results, Results(db, create=True) as merged:
+        (before,), found = results.hits(), results.find(template="1paa")
+        merged.merge(old)
+        assert_same(next(merged.hits()), before)
+    assert [upgrade_index(old), upgrade_index(old)] == [True, False]
+    assert sql(old, STRUCTURE) == sql(db, STRUCTURE)
+    with Results(old) as results:
+        assert_same(next(results.hits()), before)
+        assert (results.find(template="1paa"), results.skipped()) == ([found[0] | {"qcut": None}], [])

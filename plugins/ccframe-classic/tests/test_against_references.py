@@ -133,7 +133,7 @@ def test_sign_search_of_eigenthreader(names, count):
         signs[k] = 1 if tried[-1][0] > tried[-2][0] else -1
     overlap, pairs = max(tried, key=lambda attempt: attempt[0])
     alignment = aligner.align_pair(query, template, settings)
-    assert (alignment.second_score, alignment.pairs.tolist()) == (overlap, pairs.tolist())
+    assert (alignment.columns["tie_break"], alignment.pairs.tolist()) == (overlap, pairs.tolist())
 
 
 def test_t_is_the_point_biserial_statistic_when_contacts_are_sharp():

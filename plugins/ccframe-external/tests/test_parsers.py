@@ -35,7 +35,7 @@ def test_eigenthreader(recorded):
 def test_tmalign_and_usalign(recorded, run):
     alignment = TMAlign().parse(recorded(f"{run}.stdout"))
     assert summary(alignment) == (0.8438, 141, [[0, 2], [146, 142]])
-    assert alignment.second_score == 0.84894
+    assert alignment.columns["tie_break"] == 0.84894
 
 
 def test_aleigen_as_its_page_describes_it():

@@ -1,4 +1,4 @@
-"""Where steps run: on threads, or in processes for an aligner that holds the GIL."""
+"""Where calls run: on threads, or in processes for a plugin that holds the GIL."""
 
 from __future__ import annotations
 
@@ -10,18 +10,34 @@ import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ccframe.model import PluginError
 from ccframe.processes import start_processes
-from ccframe.search.steps import Steps
-from ccframe.store.index_cache import Cost
 
-Call = partial[Any]  # a method of Steps, with all its arguments but the Steps
+Call = partial[Any]  # a method of a Job, with all its arguments but the Job
 
 _KEPT_QUERIES = 4  # by a worker process, with whatever the aligner prepared from them
-_received: dict[str, Steps] = {}
+_received: dict[str, Job] = {}
 _received_lock = threading.Lock()
+
+
+class Job(Protocol):
+    """What the calls for one query share. It is sent to each process once."""
+
+    @property
+    def plugins(self) -> Sequence[Any]: ...
+
+    def crash_of(self, call: Call) -> PluginError:
+        """What to tell the user when this call takes its process down."""
+
+
+class Cost(NamedTuple):
+    seconds: float = 0.0  # summed over workers
+    cpu_seconds: float = 0.0
+
+    def plus(self, other: Cost, share: float = 1) -> Cost:
+        return Cost(self.seconds + share * other.seconds, self.cpu_seconds + share * other.cpu_seconds)
 
 
 class Done(NamedTuple):
@@ -29,28 +45,28 @@ class Done(NamedTuple):
     cost: Cost
 
 
-def perform(steps: Steps, call: Call) -> Done:
+def perform(job: Job, call: Call) -> Done:
     start, cpu_start = time.perf_counter(), time.thread_time()
-    value = call(steps)
+    value = call(job)
     return Done(value, Cost(time.perf_counter() - start, time.thread_time() - cpu_start))
 
 
 def perform_sent(token: str, parcel: bytes, calls: Sequence[Call]) -> list[Done]:
-    """Runs in another process. `parcel` is the pickled Steps that `token` stands for."""
+    """Runs in another process. `parcel` is the pickled Job that `token` stands for."""
     with _received_lock:
-        steps = _received[token] = _received.pop(token) if token in _received else pickle.loads(parcel)
+        job = _received[token] = _received.pop(token) if token in _received else pickle.loads(parcel)
         for stale in list(_received)[:-_KEPT_QUERIES]:
             del _received[stale]
-    return [perform(steps, call) for call in calls]
+    return [perform(job, call) for call in calls]
 
 
-def pack(steps: Steps) -> tuple[str, bytes]:
+def pack(job: Job) -> tuple[str, bytes]:
     import cloudpickle  # unlike pickle, it can send a class from a script or a notebook
 
     try:
-        return uuid.uuid4().hex, cloudpickle.dumps(steps)
+        return uuid.uuid4().hex, cloudpickle.dumps(job)
     except (pickle.PicklingError, TypeError) as error:
-        names = ", ".join(plugin.name for plugin in steps.method.plugins)
+        names = ", ".join(plugin.name for plugin in job.plugins)
         raise PluginError(f"one of the plugins ({names}) cannot be sent to a process: {error}") from error
 
 
@@ -64,7 +80,7 @@ class Workers:
         self.queries = 1  # under way at present
         self._threads = ThreadPoolExecutor(count, "ccframe-worker")
         self._processes: Any = None
-        self._parcels: weakref.WeakKeyDictionary[Steps, tuple[str, Any]] = weakref.WeakKeyDictionary()
+        self._parcels: weakref.WeakKeyDictionary[Job, tuple[str, Any]] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -77,12 +93,12 @@ class Workers:
         """Into how many chunks a query should divide a stage at least, to leave no worker idle."""
         return 1 if self.count == 1 else -(-2 * self.count // self.queries)
 
-    def run(self, steps: Steps, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
+    def run(self, job: Job, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
         """What the calls return, in their order."""
         task = self._in_process if holds_gil and self.count > 1 else self._here
         if self.count == 1:
-            return (task(steps, call) for call in calls)
-        return self._threads.map(task, [steps] * len(calls), calls)
+            return (task(job, call) for call in calls)
+        return self._threads.map(task, [job] * len(calls), calls)
 
     def close(self) -> None:
         """Drop whatever has not started. A kernel that is running finishes in the background."""
@@ -92,35 +108,32 @@ class Workers:
         if self._processes:
             self._processes.shutdown(kill_workers=True)
 
-    def _here(self, steps: Steps, call: Call) -> Done:
+    def _here(self, job: Job, call: Call) -> Done:
         if self._closed:
             raise CancelledError
-        return perform(steps, call)
+        return perform(job, call)
 
-    def _in_process(self, steps: Steps, call: Call) -> Done:
+    def _in_process(self, job: Job, call: Call) -> Done:
         try:
-            return self._send(steps, call, shared=True)
+            return self._send(job, call, shared=True)
         except BrokenExecutor:
             pass  # One crash breaks the calls of all queries. Alone, only the one that caused it fails again.
         try:
-            return self._send(steps, call, shared=False)
+            return self._send(job, call, shared=False)
         except BrokenExecutor:
-            names = ", ".join(steps.targets.ids[call.keywords["numbers"]])
-            raise PluginError(
-                f"aligner {steps.method.aligner.name} crashed its process on one of the templates {names}"
-            ) from None
+            raise job.crash_of(call) from None
 
-    def _send(self, steps: Steps, call: Call, *, shared: bool) -> Done:
+    def _send(self, job: Job, call: Call, *, shared: bool) -> Done:
         with self._lock:
             if self._closed:
                 raise CancelledError
-            if steps not in self._parcels:
-                self._parcels[steps] = pack(steps)
+            if job not in self._parcels:
+                self._parcels[job] = pack(job)
             if shared and not self._processes:
                 self._processes = start_processes(self.count)
             processes = self._processes if shared else start_processes(1)
         try:
-            return processes.submit(perform_sent, *self._parcels[steps], [call]).result()[0]
+            return processes.submit(perform_sent, *self._parcels[job], [call]).result()[0]
         except BrokenExecutor:
             with self._lock:
                 if self._processes is processes:

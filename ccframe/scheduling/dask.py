@@ -1,4 +1,4 @@
-"""Running steps on a Dask cluster. Workers open the libraries themselves, so tasks are small."""
+"""Running calls on a Dask cluster. Workers open the libraries themselves, so tasks are small."""
 
 from __future__ import annotations
 
@@ -11,9 +11,8 @@ from functools import partial
 from typing import Any
 
 from ccframe.model import CcframeError, OptionError, PluginError
-from ccframe.search.provenance import package_of, source_digest
-from ccframe.search.steps import Steps
-from ccframe.search.workers import Call, Done, Workers, pack, perform_sent
+from ccframe.plugin.provenance import package_of, source_digest
+from ccframe.scheduling.workers import Call, Done, Job, Workers, pack, perform_sent
 
 _CALLS_PER_TASK = 8  # a task costs the scheduler a millisecond, which short calls would not repay
 _MOST_QUERIES = 64  # under way at once; each holds a thread and its alignments in the client
@@ -22,7 +21,7 @@ _CONNECT_SECONDS = 10
 _log = logging.getLogger("ccframe")
 
 
-class Cluster(Workers):
+class DaskWorkers(Workers):
     def __init__(self, scheduler: Any) -> None:
         """`scheduler` is an address, or a `distributed.Client`, which is left open."""
         try:
@@ -45,7 +44,7 @@ class Cluster(Workers):
         self.count = max(self._cluster_threads(), 1)  # workers come and go with the batch queue
         return min(self.count + 2, self.most_queries)
 
-    def run(self, steps: Steps, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
+    def run(self, job: Job, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
         from distributed import KilledWorker
 
         tasks = min(len(calls), max(self.share, len(calls) // _CALLS_PER_TASK))
@@ -53,7 +52,7 @@ class Cluster(Workers):
             with self._lock:
                 if self._closed:
                     raise CancelledError
-                futures = self._submit(steps, [calls[task::tasks] for task in range(tasks)])
+                futures = self._submit(job, [calls[task::tasks] for task in range(tasks)])
                 self._waiting[threading.get_ident()] = futures
             results = self._client.gather(futures)
         except KilledWorker as error:
@@ -73,16 +72,16 @@ class Cluster(Workers):
         elif self._client.status == "running":
             self._client.cancel([future for futures in list(self._waiting.values()) for future in futures])
 
-    def _submit(self, steps: Steps, groups: list[Sequence[Call]]) -> list[Any]:
-        if steps not in self._parcels:
-            token, parcel = pack(steps)
+    def _submit(self, job: Job, groups: list[Sequence[Call]]) -> list[Any]:
+        if job not in self._parcels:
+            token, parcel = pack(job)
             # As a task's result, not scattered data, so that Dask can restore it when a worker dies.
-            self._parcels[steps] = token, self._client.submit(bytes, parcel, key=f"ccframe-query-{token}")
-        token, parcel = self._parcels[steps]
-        packages = {"ccframe", *map(package_of, steps.method.plugins)} - {"__main__"}
+            self._parcels[job] = token, self._client.submit(bytes, parcel, key=f"ccframe-query-{token}")
+        token, parcel = self._parcels[job]
+        packages = {"ccframe", *map(package_of, job.plugins)} - {"__main__"}
         sources = {package: source_digest(package) for package in packages}
         return self._client.map(
-            _ccframe_steps, groups, pure=False, token=token, parcel=parcel, sources=sources
+            _ccframe_calls, groups, pure=False, token=token, parcel=parcel, sources=sources
         )
 
     def _cluster_threads(self) -> int:
@@ -96,7 +95,7 @@ def _lost(error: BaseException) -> CcframeError:
     return CcframeError(f"the Dask cluster failed: {type(error).__name__}: {error}")
 
 
-def _ccframe_steps(
+def _ccframe_calls(
     calls: Sequence[Call], token: str, parcel: bytes, sources: Mapping[str, str | None]
 ) -> list[Done]:
     for package, digest in sources.items():

@@ -31,8 +31,12 @@ class Exclusions:
             {query: frozenset([ids] if isinstance(ids, str) else ids) for query, ids in by_query.items()}
         )
 
+    def of_query(self, id: str) -> frozenset[str]:
+        """Those listed under this very name."""
+        return self.templates.get(id, frozenset())
+
     def for_query(self, id: str) -> frozenset[str]:
-        return self.templates.get(id, frozenset()) | self.templates.get(EVERY_QUERY, frozenset())
+        return self.of_query(id) | self.of_query(EVERY_QUERY)
 
 
 def read_exclusions(path: str | os.PathLike[str]) -> Exclusions:

@@ -1,7 +1,7 @@
 import pytest
 
 from ccframe import InputError
-from ccframe.search.exclusions import read_exclusions
+from ccframe.inputs.exclusions import read_exclusions
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,14 @@ tests/benchmarks/domains.py measures the outcome.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ccframe.model.columns import EVALUE
 from ccframe.search.cuts import Cut, cheapest_cut
-from ccframe.search.method import EVALUE
-from ccframe.search.parts import Found, PartSearch
+from ccframe.search.ranking import Ranking
+from ccframe.search.stages import Stages
 
 _DOUBT = 1.0  # evidence: so much is needed before a hit speaks against a cut
 _CERTAIN = 3.0  # such a hit is never cut through
@@ -26,12 +29,14 @@ _SHORTEST_UNKNOWN = 45  # residues: a shorter part without evidence is more like
 _CERTAIN_RC = 0.5
 
 
-def choose_parts(search: PartSearch) -> list[Found]:
+def choose_parts(search: Stages, rank: Callable[[np.ndarray], Ranking]) -> list[Ranking]:
     """The parts to report, in the order in which they start."""
-    return sorted(_divide(search, search.part()), key=lambda part: part.positions[0])
+    return sorted(
+        _divide(search, rank, rank(np.arange(len(search.query)))), key=lambda part: part.positions[0]
+    )
 
 
-def _divide(search: PartSearch, whole: Found) -> list[Found]:
+def _divide(search: Stages, rank: Callable[[np.ndarray], Ranking], whole: Ranking) -> list[Ranking]:
     """The domains of both sides, if their hits bear the proposed cut out."""
     if not len(whole) or not (proposal := _propose(search, whole)):
         return [whole]
@@ -42,18 +47,18 @@ def _divide(search: PartSearch, whole: Found) -> list[Found]:
     known = np.ones(len(cut.side)) if anchor is None else anchor
     sides = sorted([cut.side, ~cut.side], key=lambda side: known[side].sum())
     hoped_of_second = np.inf if anchor is None else before + _TRIMMING_GAIN
-    parts: list[Found] = []
+    parts: list[Ranking] = []
     for side, still_hoped in zip(sides, (hoped_of_second, 0), strict=True):
-        found = search.part(whole.positions[side])
+        found = rank(whole.positions[side])
         if len(found.positions) < _SHORTEST_UNKNOWN and not _evidence(search, [found]):
             return [whole]
-        parts += _divide(search, found)
+        parts += _divide(search, rank, found)
         if _evidence(search, parts) + still_hoped < needed:
             return [whole]
     return parts
 
 
-def _propose(search: PartSearch, whole: Found) -> tuple[Cut, np.ndarray | None] | None:
+def _propose(search: Stages, whole: Ranking) -> tuple[Cut, np.ndarray | None] | None:
     """A cut around the best hit, with that as its anchor, or a cut anywhere.
 
     Only the more promising is tried: trying both at every level would take exponential time.
@@ -72,17 +77,17 @@ def _propose(search: PartSearch, whole: Found) -> tuple[Cut, np.ndarray | None] 
     return best
 
 
-def _evidence(search: PartSearch, parts: list[Found]) -> float:
+def _evidence(search: Stages, parts: list[Ranking]) -> float:
     """Summed. It goes by the number of templates really searched, so `library_size` changes no domain."""
     evalues = np.array([part.columns[EVALUE][0] for part in parts if len(part) and EVALUE in part.columns])
-    evalues = evalues * len(search.candidates) / search.library_size
+    evalues = evalues * search.searched / search.library_size
     return float(-np.log10(np.fmin(evalues, 1).clip(np.finfo(float).tiny)).sum())
 
 
-def _shares_of_rc(search: PartSearch, found: Found, weights: np.ndarray) -> np.ndarray:
+def _shares_of_rc(search: Stages, found: Ranking, weights: np.ndarray) -> np.ndarray:
     """What each residue of a part adds to the r_c of its best hit, in the default representation."""
     template = search.targets[found.templates[0]].to_dense()
-    positions, k = found.alignments(np.array([0])).pairs.T
-    i, shares = np.searchsorted(found.positions, positions), np.zeros(len(weights))
+    i, k = found.take(np.array([0])).alignments().pairs.T
+    shares = np.zeros(len(weights))
     shares[i] = (weights[np.ix_(i, i)] * template[np.ix_(k, k)]).sum(axis=1)
     return shares.clip(min=0) / (np.linalg.norm(weights) * np.linalg.norm(template) or 1)

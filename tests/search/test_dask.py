@@ -10,7 +10,7 @@ import pytest
 
 import ccframe
 from ccframe import OptionError, PluginError, examples
-from ccframe.search import cluster as cluster_module
+from ccframe.scheduling import dask as dask_workers
 from tests.search.toys import assert_same
 
 distributed = pytest.importorskip("distributed")
@@ -54,7 +54,7 @@ def test_a_plugins_failure_comes_back(client, toy_search, example_library):
 
 def test_other_code_on_a_worker_is_refused():
     with pytest.raises(ccframe.CcframeError, match="another version of ccframe"):
-        cluster_module._ccframe_steps([], "token", b"", {"ccframe": "other"})
+        dask_workers._ccframe_calls([], "token", b"", {"ccframe": "other"})
 
 
 def test_a_worker_killed_midway_changes_nothing(client, toy_search_many, example_library):
@@ -64,7 +64,7 @@ def test_a_worker_killed_midway_changes_nothing(client, toy_search_many, example
         remote = thread.submit(
             toy_search_many, queries, threads=None, scheduler=client, options={"pause": 0.01}, **keywords
         )
-        while not any("steps" in str(key) for key in client.processing()[address]):
+        while not any("calls" in str(key) for key in client.processing()[address]):
             assert not remote.done()
             time.sleep(0.01)
         os.kill(pid, signal.SIGKILL)
@@ -73,7 +73,7 @@ def test_a_worker_killed_midway_changes_nothing(client, toy_search_many, example
 
 
 def test_a_scheduler_that_is_not_there(toy_search, example_library, monkeypatch):
-    monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(dask_workers, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

@@ -6,15 +6,18 @@ import os
 import time
 from collections.abc import Iterator, Sequence, Set, ValuesView
 from dataclasses import asdict, replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ccframe.inputs import InputFile, iter_sources, load_all, load_source
+from ccframe.inputs.files import InputFile, iter_sources
+from ccframe.inputs.loading import load_all, load_source
+from ccframe.inputs.selection import in_range
 from ccframe.model import InputError, Map, MapSet, OptionError, PluginError
 from ccframe.plugin import LoadOptions, Registry
-from ccframe.search.choices import counting_number
+from ccframe.plugin.settings import counting_number
 from ccframe.store.library import Library
 
 _COUNTING_SECONDS = 1
@@ -24,6 +27,15 @@ class Query(NamedTuple):
     map: Map
     selection: np.ndarray | None = None  # the positions that the user's range chose
     place: tuple[int, int] = (0, 0)  # its file among the inputs, and its entry in that
+    copies: tuple[str, ...] = ()  # the ids of the file's identical chains, which it stands for
+
+
+class Skipped(NamedTuple):
+    """A file or query that cannot be searched."""
+
+    name: str
+    error: InputError | PluginError
+    place: tuple[int, int]
 
 
 class Queries:
@@ -57,43 +69,33 @@ class Queries:
                 return None
         return count
 
-    def __iter__(self) -> Iterator[Query | InputError | PluginError]:
+    def __iter__(self) -> Iterator[Query | Skipped]:
         """Each query, or why a file gave none."""
         for number, item in self._items():
             try:
                 queries = self._load(item, number)
             except (InputError, PluginError) as error:
-                yield error
+                yield Skipped(getattr(item, "id", f"query {number + 1}"), error, (number, 0))
             else:
                 yield from queries
 
     def _items(self) -> Iterator[tuple[int, Any]]:
-        items = (each for item in self._given for each in (iter_sources(item) if _is_path(item) else [item]))
+        # Paths go together, since equal names in different folders need distinct ids.
+        runs = groupby(self._given, _is_path)
+        items = chain.from_iterable(iter_sources(list(run)) if are_paths else run for are_paths, run in runs)
         return (pair for pair in enumerate(items) if pair[0] % self.shards == self.shard - 1)
 
     def _load(self, item: Any, number: int) -> list[Query]:
-        chosen = self._maps(item, self._options, quiet=False)
-        if self._options.range is None:
-            return [Query(protein, None, (number, entry)) for entry, protein in enumerate(chosen)]
-        # Hits are reported in positions of the whole query.
-        wholes = {each.id: each for each in self._maps(item, replace(self._options, range=None), quiet=True)}
-        return [
-            Query(wholes[part.id], _positions(part, wholes[part.id]), (number, entry))
-            for entry, part in enumerate(chosen)
-        ]
-
-    def _maps(self, item: Any, options: LoadOptions, quiet: bool) -> list[Map]:
+        whole = replace(self._options, range=None)  # hits are reported in positions of the whole query
         if isinstance(item, InputFile):
-            return load_source(item, options, self._registry, quiet=quiet)
-        return load_all(item, registry=self._registry, **asdict(options))
+            maps = load_source(item, whole, self._registry)
+        else:
+            maps = load_all(item, registry=self._registry, **asdict(whole))
+        if self._options.range is None:
+            return [Query(protein, None, (number, entry)) for entry, protein in enumerate(maps)]
+        chosen = in_range(maps, self._options.range)
+        return [Query(*selected, (number, entry)) for entry, selected in enumerate(chosen)]
 
 
 def _is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike)
-
-
-def _positions(part: Map, whole: Map) -> np.ndarray:
-    assert part.numbering is not None  # a range leaves its residues their numbers
-    if whole.numbering is None:
-        return part.numbering["number"] - 1
-    return np.flatnonzero(np.isin(whole.numbering, part.numbering))

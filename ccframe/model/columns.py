@@ -1,0 +1,20 @@
+"""The names of the columns of hits. docs/output.md explains them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ccframe.model import pairwise
+
+Columns = dict[str, np.ndarray]
+"""Equally long arrays by column name. Text has dtype object. A missing value is NaN or None."""
+
+RC, EVALUE = "rc", "evalue"
+POSITIONS = ("qstart", "qend", "tstart", "tend", "qcut")  # -1 where there is none
+STANDARD = (
+    *("query", "template", "rank", RC, "label", EVALUE, "fold_score", "aligner_score"),
+    *("qstart", "qend", "tstart", "tend", "qcov", "tcov", "alnlen", "qlen", "tlen"),
+    *("domain", "domain_range", "domain_rank", "fold", "fold_name"),
+)
+FROM_INFO = ("aligner", "scorer", "representation", "mode")
+DERIVED = ("target", "bits", "copies", *FROM_INFO, *pairwise.COLUMNS)  # computed when asked for

@@ -1,0 +1,71 @@
+"""What fold is this, how sure is that, and what came second?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+CONVINCING_EVALUE = 0.01
+PLAUSIBLE_EVALUE = 1.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fold, by its best hit. Without labels, a template stands for itself."""
+
+    template: str
+    label: str | None
+    fold: str | None
+    fold_name: str | None
+    rc: float
+    evalue: float | None
+    scorer: str  # the name of the score that ranked it
+    score: float | None
+
+    @property
+    def convincing(self) -> bool:
+        return self.evalue is not None and self.evalue <= CONVINCING_EVALUE
+
+    def __str__(self) -> str:
+        name, value = ("rc", self.rc) if self.score is None else (self.scorer, self.score)
+        score = f"{name} {value:.3g}" if self.evalue is None else f"E = {self.evalue:.2g}"
+        if not self.fold:
+            return f"{self.template} ({score})"
+        return f"fold {self.fold}{f', {self.fold_name}' if self.fold_name else ''} ({self.template}, {score})"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer for one domain, or for a query that was not split. `str` gives it in words."""
+
+    best: Candidate | None
+    runner_up: Candidate | None = None
+    domain: int | None = None
+    domain_range: str | None = None
+
+    @property
+    def status(self) -> Literal["convincing", "plausible", "unconvincing", "uncalibrated"]:
+        if self.best is None:
+            return "unconvincing"
+        if self.best.evalue is None:
+            return "uncalibrated"
+        if self.best.convincing:
+            return "convincing"
+        return "plausible" if self.best.evalue <= PLAUSIBLE_EVALUE else "unconvincing"
+
+    def sentences(self) -> list[str]:
+        if self.best is None:
+            return ["Nothing convincing was found: there are no hits to report."]
+        first = {
+            "convincing": f"Convincing: {self.best}.",
+            "plausible": f"Plausible, but not certain: {self.best}.",
+            "unconvincing": f"Nothing convincing was found (E > {PLAUSIBLE_EVALUE:g}). Closest: {self.best}.",
+            "uncalibrated": f"Best: {self.best}. There is no calibrated E-value to say how sure that is.",
+        }[self.status]
+        if self.runner_up is None:
+            return [first]
+        return [first, f"Runner-up{', also convincing' * self.runner_up.convincing}: {self.runner_up}."]
+
+    def __str__(self) -> str:
+        where = f"Domain {self.domain} ({self.domain_range}). " if self.domain else ""
+        return where + " ".join(self.sentences())

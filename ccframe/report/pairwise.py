@@ -1,5 +1,0 @@
-"""Moved to ccframe.model.pairwise."""
-
-from ccframe.model.pairwise import Pairwise
-
-__all__ = ["Pairwise"]

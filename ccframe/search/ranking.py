@@ -1,0 +1,81 @@
+"""The templates that one part of a query was aligned to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ccframe.model import Alignments, Columns
+from ccframe.model.alignment import TIE_BREAK
+from ccframe.model.columns import EVALUE
+from ccframe.search.plugin_calls import PluginCalls
+
+
+class Scored(NamedTuple):
+    """Alignments with their per-pair columns, in no order."""
+
+    templates: np.ndarray  # as `Targets` numbers them
+    alignments: Alignments
+    columns: Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Rows, best first."""
+
+    part: PluginCalls
+    positions: np.ndarray  # of the part, in the whole query
+    templates: np.ndarray
+    columns: Columns
+    _pool: Alignments  # left in the order that they were made in, since most are never reported
+    _rows: np.ndarray  # in the pool
+
+    @classmethod
+    def empty(cls, part: PluginCalls, positions: np.ndarray) -> Ranking:
+        none, columns = np.empty(0, np.int64), dict.fromkeys(part.method.columns, np.empty(0))
+        return cls(part, positions, none, columns, Alignments.of([]), none)
+
+    def __len__(self) -> int:
+        return len(self.templates)
+
+    @property
+    def merit(self) -> np.ndarray:
+        """The ranking score, turned so that higher is better."""
+        method = self.part.method
+        return self.columns[method.scorer] * (1 if method.higher_is_better else -1)
+
+    def alignments(self) -> Alignments:
+        """In positions of the part."""
+        return self._pool.take(self._rows)
+
+    def passing(self) -> np.ndarray:
+        """A mask of the rows that the user's E-value cut and the paper's filter let through."""
+        request, passes = self.part.method.request, np.ones(len(self), bool)
+        if request.evalue is not None:
+            passes &= self.columns[EVALUE] <= request.evalue
+        if request.significant:
+            passes &= self.columns["significant"].astype(bool)
+        return passes
+
+    def take(self, rows: np.ndarray | slice) -> Ranking:
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, templates=self.templates[rows], columns=columns, _rows=self._rows[rows])
+
+    def including(self, more: Scored, library_size: int) -> Ranking:
+        """With more rows, and the statistics of all that it then has."""
+        if not len(more.templates):
+            return self
+        columns = more.columns
+        if len(self):
+            columns = {name: np.concatenate([self.columns[name], each]) for name, each in columns.items()}
+        joined = replace(
+            self,
+            templates=np.concatenate([self.templates, more.templates]),
+            columns=self.part.per_query(columns, library_size),
+            _pool=Alignments.concatenate([self._pool, more.alignments]),
+            _rows=np.concatenate([self._rows, len(self._pool) + np.arange(len(more.templates))]),
+        )
+        tie_breaks = joined._pool.column(TIE_BREAK)[joined._rows]
+        return joined.take(self.part.targets.best_first(joined.templates, joined.merit, tie_breaks))

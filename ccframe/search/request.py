@@ -1,0 +1,58 @@
+"""What the user asks of a search."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, get_args
+
+from ccframe.model import OptionError, Representation
+from ccframe.plugin.settings import Mode, counting_number
+
+DEFAULT_TOP = 20
+PROTOCOLS = ("paper",)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The keywords of `search` that decide what it finds. Each is the command's option of that name."""
+
+    top: int | None = DEFAULT_TOP  # hits for each domain; None for all that were aligned
+    prefilter: str | None = None  # by default the aligner's own, or else the built-in one
+    aligner: str | None = None
+    scorer: str | None = None  # by default the aligner's choice
+    representation: str | None = None  # by default each map's own
+    protocol: str | None = None
+    mode: Mode = "default"
+    exhaustive: bool = False
+    stats: Sequence[str] = ()  # statistics backends, besides the E-value
+    significant: bool = False  # keep only what passes the paper's Bonferroni filter
+    evalue: float | None = None  # keep only hits with an E-value up to this
+    library_size: int | None = None  # for statistics, instead of the number of templates searched
+    options: Mapping[str, Any] = field(default_factory=dict)  # the plugins' own, as `--set` gives them
+    split: bool = True  # look for several domains
+    circular: bool | None = None  # look for circular permutations; by default where nothing else is found
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Request:
+        known = [item.name for item in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise OptionError(f"unknown keyword {name!r}; the choices are {', '.join(known)}")
+        return cls(**keywords)
+
+    def __post_init__(self) -> None:
+        for name in ("top", "library_size"):
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, counting_number(name, value))
+        if self.evalue is not None:
+            if not (isinstance(self.evalue, Real) and self.evalue >= 0):
+                raise OptionError(f"the E-value cut must be a number, 0 or more, not {self.evalue!r}")
+            object.__setattr__(self, "evalue", float(self.evalue))
+        allowed = {"protocol": PROTOCOLS, "mode": get_args(Mode), "representation": list(Representation)}
+        for name, values in allowed.items():
+            if (value := getattr(self, name)) is not None and value not in values:
+                raise OptionError(f"unknown {name} {value!r}; choose from {', '.join(values)}")
+        names = [self.stats] if isinstance(self.stats, str) else self.stats or ()
+        object.__setattr__(self, "stats", tuple(dict.fromkeys(names)))

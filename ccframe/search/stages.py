@@ -1,0 +1,181 @@
+"""The stages of one query's search, each divided into chunks and handed to workers."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ccframe.model import Alignments, Columns, Map
+from ccframe.scheduling import Call, Cost, Workers
+from ccframe.search.method import Method
+from ccframe.search.plugin_calls import PluginCalls
+from ccframe.search.ranking import Ranking, Scored
+from ccframe.search.targets import Targets
+
+_CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how long Ctrl-C waits
+_SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
+_NONE = np.empty(0, np.int64)
+
+
+class Stages:
+    """It runs in one thread. `excluded` are sorted template numbers; `only` replaces any shortlist."""
+
+    def __init__(
+        self,
+        query: Map,
+        method: Method,
+        targets: Targets,
+        workers: Workers,
+        excluded: np.ndarray = _NONE,
+        only: np.ndarray | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        self.query, self.method, self.targets, self.excluded, self.only = (
+            query,
+            method,
+            targets,
+            excluded,
+            only,
+        )
+        self.searched = len(targets) - len(excluded)
+        self.library_size = method.request.library_size or self.searched
+        self.whole = PluginCalls(query, method, targets)
+        self.work = Cost()  # of the workers
+        self._workers, self._progress, self._own_start = workers, progress, time.thread_time()
+
+    @property
+    def cost(self) -> Cost:
+        """All the time that has gone into this query."""
+        own = time.thread_time() - self._own_start
+        return self.work.plus(Cost(own, own))
+
+    def part(self, positions: np.ndarray) -> PluginCalls:
+        if np.array_equal(positions, np.arange(len(self.query))):
+            return self.whole
+        return PluginCalls(self.query.take(positions), self.method, self.targets)
+
+    def sizes(self) -> list[int]:
+        """How many templates the prefilter's stages keep in this mode; no stages if all are aligned."""
+        prefilter: Any = self.method.prefilter
+        if not self.method.shortlisted_by:
+            return []
+        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter))
+        return [max(int(size), self.method.request.top or 1) for size in sizes]
+
+    def shortlist(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
+        """The templates that the prefilter's stages leave, the most promising first."""
+        if not (self.searched and part.weights.any()):
+            return _NONE
+        if self.only is not None:
+            return self.only
+        return self._prefilter(part, sizes) if sizes else self._everything()
+
+    def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
+        if not len(numbers):
+            return Scored(numbers, Alignments.of([]), {})
+        numbers = self.targets.by_length(numbers)
+        return self.score(part, numbers, self.align(part, numbers))
+
+    def align(self, part: PluginCalls, numbers: np.ndarray) -> Alignments:
+        aligner = part.method.aligner
+        chunks = _chunks(part, numbers, self._workers.share, _CELLS, most=aligner.batch_size)
+        calls = [partial(PluginCalls.align, numbers=numbers[chunk]) for chunk in chunks]
+        return Alignments.concatenate(self._run(part, calls, aligner.holds_gil, self._progress))
+
+    def score(self, part: PluginCalls, numbers: np.ndarray, alignments: Alignments) -> Scored:
+        calls = [
+            partial(PluginCalls.score, numbers=numbers[chunk], alignments=alignments.take(chunk))
+            for chunk in _chunks(part, numbers, self._workers.share, _SCORED_CELLS, squares=True)
+        ]
+        return Scored(numbers, alignments, _joined(self._run(part, calls)))
+
+    def described(self, ranking: Ranking) -> Ranking:
+        """With the statistics that are had for reported hits only."""
+        if not (self.method.backends(reported_only=True) and len(ranking)):
+            return ranking
+        rows = (ranking.take(slice(row, row + 1)) for row in range(len(ranking)))  # each may take seconds
+        calls = [
+            partial(
+                PluginCalls.per_pair,
+                numbers=row.templates,
+                alignments=row.alignments(),
+                columns=row.columns,
+                reported_only=True,
+            )
+            for row in rows
+        ]
+        columns = _joined(self._run(ranking.part, calls))
+        return replace(
+            ranking, columns=ranking.part.per_query(columns, self.library_size, reported_only=True)
+        )
+
+    def _everything(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.targets)), self.excluded)
+
+    def _prefilter(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
+        holds_gil, numbers = bool(self.method.prefilter and self.method.prefilter.holds_gil), None
+        for stage, size in enumerate(sizes):
+            # A stage that would keep all is passed over, but for the last, which gives the order.
+            if stage < len(sizes) - 1 and size >= (self.searched if numbers is None else len(numbers)):
+                continue
+            found = None
+            if stage == 0:
+                call = partial(PluginCalls.look_up, count=size, excluded=self.excluded)
+                (found,) = self._run(part, [call], holds_gil)
+            if found is None:
+                numbers = self.targets.by_length(self._everything() if numbers is None else numbers)
+                chunks = _chunks(part, numbers, self._workers.share, _CELLS)
+                calls = [partial(PluginCalls.screen, numbers=numbers[each], stage=stage) for each in chunks]
+                found = numbers, np.concatenate([np.empty(0), *self._run(part, calls, holds_gil)])
+            numbers = found[0][self.targets.best_first(*found)[:size]]
+        assert numbers is not None
+        return numbers
+
+    def _run(
+        self,
+        part: PluginCalls,
+        calls: Sequence[Call],
+        holds_gil: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> list[Any]:
+        start, values = time.thread_time(), []
+        # The longest templates go first, so that the workers finish together.
+        for done in self._workers.run(part, calls[::-1], holds_gil) if calls else ():
+            values.append(done.value)
+            self.work = self.work.plus(done.cost)
+            if progress:
+                progress(len(values) / len(calls))
+        self._own_start += time.thread_time() - start  # if this thread did the work, it is counted already
+        return values[::-1]
+
+
+def _chunks(
+    part: PluginCalls,
+    numbers: np.ndarray,
+    share: int,
+    cells: int,
+    most: int | None = None,
+    squares: bool = False,
+) -> list[slice]:
+    """At least `share` runs of `numbers`, each within one library and of about equal cost."""
+    if not len(numbers):
+        return []
+    lengths = part.targets.lengths[numbers]
+    costs = np.cumsum(lengths * (np.maximum(lengths, len(part.query)) if squares else len(part.query)))
+    places = (costs - 1) * max(share, -(-costs[-1] // cells)) // costs[-1]
+    breaks = np.flatnonzero(np.diff(places) | np.diff(part.targets.owners(numbers))) + 1
+    step = most or len(numbers)
+    runs = pairwise([0, *breaks.tolist(), len(numbers)])
+    return [
+        slice(first, min(first + step, stop)) for start, stop in runs for first in range(start, stop, step)
+    ]
+
+
+def _joined(batches: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
