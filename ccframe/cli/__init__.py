@@ -6,7 +6,6 @@ import gc
 import logging
 import os
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -32,7 +31,6 @@ COMMANDS = (
 )
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
-_START_UP_SECONDS = 1.5
 
 
 class _Messages(logging.Handler):
@@ -87,10 +85,7 @@ class _Commands(click.Group):
         threadpoolctl.threadpool_limits(1)
         # After Ctrl-C, loky's tracker process would report the locks that it tidies away.
         os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-        gc.disable()  # imports make no garbage, but would set off hundreds of collections
-        resume = threading.Timer(_START_UP_SECONDS, gc.enable)
-        resume.daemon = True
-        resume.start()
+        gc.set_threshold(100_000)  # imports make no garbage, but would set off hundreds of collections
         try:
             return super().__call__(*args, **kwargs)
         except SystemExit as stop:
