@@ -14,6 +14,7 @@ from ccframe.model.classification import LEVELS
 
 Rows = list[tuple[int, str]]  # lines that are neither blank nor comments, with their numbers
 
+_FILLER = ' \t,;"'  # all that an empty row of a spreadsheet holds
 _SCOPE_LABEL = re.compile(r"[a-z](\.\d+){3}")
 
 
@@ -85,16 +86,23 @@ def scheme_of(labels: Iterable[str]) -> str:
 def _read_table(text: str, name: str, scheme: str | None) -> _Table:
     if "\0" in text:
         raise InputError(f"{name} is not a table of labels in UTF-8 text")
-    lines = enumerate(text.splitlines(), 1)
-    rows = [(number, line.strip(" ")) for number, line in lines if line.strip(' \t,;"')[:1] not in ("", "#")]
-    if not rows:
+    lines = [
+        (number, line.strip(" ")) for number, line in enumerate(text.splitlines(), 1) if line.strip(_FILLER)
+    ]
+    rows = [row for row in lines if not _is_hashed(row[1])]
+    hashed = [row for row in lines if re.match(r'"?#[^\s#,;]', row[1])]
+    if not rows and not any(re.search("[\t,;]", line) for _, line in hashed):
         raise InputError(f"{name} is empty: a table of labels was expected")
     if any(_ECOD_ROW.fullmatch(line) for _, line in rows[:2]):
         return _read_ecod(text, rows, name)
     for layout in _LAYOUTS:
-        if layout.row.fullmatch(rows[0][1].strip()):
+        if rows and layout.row.fullmatch(rows[0][1].strip()):
             return _read_layout(layout, rows, name)
-    return _read_plain(rows, name, scheme)
+    return _read_plain(rows, hashed, name, scheme)
+
+
+def _is_hashed(line: str) -> bool:
+    return line.strip(_FILLER).startswith("#")
 
 
 def _matches(row: re.Pattern[str], rows: Rows, name: str, title: str) -> Iterator[tuple[str, re.Match[str]]]:
@@ -120,28 +128,40 @@ def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
     rows = [row for row in rows if not _ECOD_HEADER.match(row[1])]
     for place, match in _matches(_ECOD_ROW, rows, name, "ECOD's domains.txt"):
         cells = match[0].split("\t")
+        label = re.sub(r"^((\d+\.){2}\d+)\.0$", r"\1", match["label"])  # family 0 is none
         for id in (match["id"], cells[0].zfill(9)):  # ECOD's structure files are named by uid
-            _set_label(table.labels, id, match["label"], place)
-        row, levels = dict(zip(header, cells, strict=False)), match["label"].split(".")
+            _set_label(table.labels, id, label, place)
+        row, levels = dict(zip(header, cells, strict=False)), label.split(".")
         for depth, level in enumerate("xhtf"[: len(levels)], 1):
             if not _ECOD_NO_NAME.fullmatch(title := row.get(f"{level}_name", "").strip('"')):
                 table.names[".".join(levels[:depth])] = title
     return table
 
 
-def _read_plain(rows: Rows, name: str, scheme: str | None) -> _Table:
-    """Two columns, id and label; or any number under a header that names the `label` column."""
-    delimiter = _delimiter([line for _, line in rows])
+def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Table:
+    """Two columns, id and label; or any number under a header that names the `label` column.
+
+    The `hashed` lines start with a # and no blank. Those that have as many cells as the rows are rows too.
+    """
+    delimiter = _delimiter([line for _, line in rows or hashed])
+
+    def cells_of(number: int, line: str) -> list[str]:
+        try:
+            return [
+                cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            ]
+        except csv.Error as error:
+            raise InputError(f"{name}, line {number}: {error}") from error
+
+    widths = {len(cells_of(*row)) for row in rows or hashed} - {1}
+    rows = sorted(rows + [row for row in hashed if len(cells_of(*row)) in widths])
     table = _Table(None, {}, {})
     header: list[str] = []
     for number, line in rows:
-        place = f"{name}, line {number}"
-        try:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{place}: {error}") from error
-        cells = [cell.strip() for cell in cells]
-        if not header and "label" in (lowered := [cell.lower().replace(" ", "_") for cell in cells]):
+        place, cells = f"{name}, line {number}", cells_of(number, line)
+        if not header and "label" in (
+            lowered := [cell.lower().lstrip("#").replace(" ", "_") for cell in cells]
+        ):
             header = lowered
             table.labels.clear()  # whatever stood above was a title
         elif header:
@@ -161,18 +181,19 @@ def _read_plain(rows: Rows, name: str, scheme: str | None) -> _Table:
             )
         elif any(cells[1:]):
             _set_label(table.labels, cells[0], cells[1], place)
-    if not header:
-        _drop_header(table.labels)
+    _drop_prose(table.labels, has_header=bool(header))
     if not table.labels:
         raise InputError(f"{name} holds no labels: expected two columns, id and label")
     return table
 
 
-def _drop_header(labels: dict[str, str]) -> None:
-    """A header in other words passes for a row that labels nothing, but would hide SCOPe's labels."""
-    first, *others = labels.items() or [("", "")]
-    if scheme_of(label for _, label in others) == "scope" and not _SCOPE_LABEL.fullmatch(first[1]):
-        del labels[first[0]]
+def _drop_prose(labels: dict[str, str], has_header: bool) -> None:
+    """A header in other words or a #comment passes for a row, and would hide SCOPe's labels."""
+    doubtful = {id for at, id in enumerate(labels) if id.startswith("#") or not (at or has_header)}
+    if scheme_of(label for id, label in labels.items() if id not in doubtful) == "scope":
+        for id in doubtful:
+            if not _SCOPE_LABEL.fullmatch(labels[id]):
+                del labels[id]
 
 
 def _fold(label: str, scheme: str | None) -> str:

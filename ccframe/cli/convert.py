@@ -7,9 +7,11 @@ from pathlib import Path
 
 import click
 
+from ccframe.cli.common import protect_inputs
 from ccframe.cli.load_options import load_options
 from ccframe.inputs import LoadOptions, load, load_all
-from ccframe.model import OptionError, Representation
+from ccframe.model import Representation
+from ccframe.outputs import refuse_input
 from ccframe.report.maps import MAP_FORMATS, write_map
 from ccframe.report.text import unique, word
 
@@ -51,9 +53,8 @@ def command(
         paths: list[Path | None] = [target / f"{unique(word(each.id), taken)}.{format}" for each in proteins]
     else:
         proteins, paths = [load(source, **asdict(load_options))], [target]
-    inputs = {source.resolve(), *(Path(protein.source).resolve() for protein in proteins)}
-    for path in paths:
-        if path and path.resolve() in inputs:
-            raise OptionError(f"{path} is an input too; name another file to write")
+    protect_inputs([source, load_options.sequence])
+    for path in filter(None, paths):
+        refuse_input(path)
     for protein, path in zip(proteins, paths, strict=True):
         write_map(protein, path, format or (None if path else "rr"), representation)

@@ -1,6 +1,7 @@
 """From what the user names (files, folders, archives, objects in memory) to maps."""
 
-from ccframe.inputs.files import InputFile, iter_sources
+from ccframe.inputs.atoms import atoms_of
+from ccframe.inputs.files import InputFile, count_sources, iter_sources
 from ccframe.inputs.loading import load, load_all, load_source
 from ccframe.inputs.selection import in_range, range_positions
 from ccframe.plugin import LoadOptions, Source
@@ -9,6 +10,8 @@ __all__ = [
     "InputFile",
     "LoadOptions",
     "Source",
+    "atoms_of",
+    "count_sources",
     "in_range",
     "iter_sources",
     "load",

@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ccframe.inputs.files import InputFile, iter_sources
+from ccframe.inputs.ids import id_of
 from ccframe.inputs.selection import select
 from ccframe.inputs.sequences import covered, find_sequence, with_sequence
 from ccframe.model import CcframeError, InputError, Map, OptionError, PluginError
@@ -91,6 +92,8 @@ def load_source(
         source = source.read()
     loader = _loader_of(source, options, registry or default_registry())
     sequence = find_sequence(options.sequence, source.id)
+    if options.sequence and sequence is None:  # the id may name its folder too
+        sequence = find_sequence(options.sequence, id_of(source.name))
     try:
         maps = loader.load(source, replace(options, sequence=sequence and covered(sequence)))
     except CcframeError:

@@ -6,14 +6,14 @@ from ccframe.loaders.bundles import JsonLoader, NumpyLoader, PickleLoader
 from ccframe.loaders.map_align import AlEigenLoader, MapAlignLoader
 from ccframe.loaders.matrices import TextMatrixLoader
 from ccframe.loaders.pair_lists import PairListLoader
-from ccframe.loaders.structures import MmcifLoader, PdbLoader
+from ccframe.loaders.structures import STRUCTURE_LOADERS
 from ccframe.plugin import Loader, hookimpl
 
 
 @hookimpl
 def register_loaders(register: Callable[[Loader], None]) -> None:
-    register(PdbLoader())
-    register(MmcifLoader())
+    for loader in STRUCTURE_LOADERS:
+        register(loader)
     register(PairListLoader())
     register(MapAlignLoader())
     register(AlEigenLoader())

@@ -17,8 +17,10 @@ import numpy as np
 from ccframe.loaders.distograms import from_distogram
 from ccframe.loaders.matrices import from_array
 from ccframe.loaders.safe_pickle import unpickle
+from ccframe.loaders.tokens import Chain, chain_name, distogram_chains, stated_chains
 from ccframe.model import InputError, Map
-from ccframe.model.map import NUMBERING, check_length
+from ccframe.model.map import check_length
+from ccframe.model.numbering import numbering_of
 from ccframe.plugin import LoadOptions, Source
 from ccframe.plugin.loader import MAX_BYTES
 
@@ -32,6 +34,7 @@ _MAP_NAMES = {
     "contact_map": None,
     "distances": "distances",
 }
+_ALPHAFOLD_BINS = 64
 _ERROR_ESTIMATES = {"pae", "predicted_aligned_error", "max_predicted_aligned_error", "pde", "plddt"}
 _NOT_MAPS = {*_ERROR_ESTIMATES, "omega", "theta", "phi"}
 
@@ -156,7 +159,13 @@ def _from_bundle(
     array = as_array(content, source)
     if "token_chain_ids" in bundle:
         return _by_token(array, bundle, source, options)
-    return [_named(from_array(array, source, options, _MAP_NAMES.get(name)), f"{container}, {name!r}")]
+    protein = _named(from_array(array, source, options, _MAP_NAMES.get(name)), f"{container}, {name!r}")
+    if name != "distogram" or array.shape[-1] != _ALPHAFOLD_BINS or protein.distances is None:
+        return [protein]
+    chains, notes = distogram_chains(protein.distances, source)
+    if chains and not notes:
+        return [protein]
+    return [_chain(protein.take(chain.tokens), chain, len(chains) > 1, notes) for chain in chains]
 
 
 def _map_name(names: list[str], source: Source, options: LoadOptions) -> str:
@@ -215,50 +224,33 @@ def _by_chain(protein: Map, bundle: Mapping[Any, Any], source: Source) -> list[M
         note = "a complex, whose chains the file does not delimit; choose one with --range"
         return [replace(protein, notes=(*protein.notes, note)) if "iptm" in bundle else protein]
     ranks = np.unique(owners, return_inverse=True)[1]
-    chains = np.array([chr(ord("A") + rank) if rank < 26 else str(rank + 1) for rank in ranks])
-    numbers = np.arange(len(chains)) - np.unique(ranks, return_index=True)[1][ranks] + 1
-    return [
-        _chain(protein.take(kept := np.flatnonzero(chains == name)), name, numbers[kept], ranks.max() > 0)
-        for name in dict.fromkeys(chains.tolist())
-    ]
+    owned = [np.flatnonzero(ranks == rank) for rank in range(ranks.max() + 1)]
+    chains = [Chain(chain_name(rank), own, np.arange(len(own)) + 1) for rank, own in enumerate(owned)]
+    return [_chain(protein.take(chain.tokens), chain, len(chains) > 1) for chain in chains]
 
 
-def _chain(protein: Map, name: str, numbers: np.ndarray, is_one_of_several: bool) -> Map:
-    numbering = np.zeros(len(protein), NUMBERING)
-    numbering["chain"], numbering["number"] = name.encode("ascii", "replace"), numbers
+def _chain(protein: Map, chain: Chain, is_one_of_several: bool, notes: tuple[str, ...] = ()) -> Map:
     return replace(
-        protein, id=f"{protein.id}_{name}" if is_one_of_several else protein.id, numbering=numbering
+        protein,
+        id=f"{protein.id}_{chain.name}" if is_one_of_several else protein.id,
+        numbering=numbering_of(chain.numbers, chain.name.encode("ascii", "replace")),
+        notes=protein.notes + notes,
     )
 
 
 def _by_token(
     matrix: np.ndarray, bundle: Mapping[Any, Any], source: Source, options: LoadOptions
 ) -> list[Map]:
-    """AlphaFold 3 has a token for each amino acid and nucleotide, and for each atom of anything else."""
-    chains = as_array(bundle["token_chain_ids"], source).astype(str)
-    numbers = as_array(bundle.get("token_res_ids"), source)
-    if (
-        numbers.dtype.kind != "i"
-        or numbers.ndim != 1
-        or matrix.shape != 2 * numbers.shape
-        or chains.shape != numbers.shape
-    ):
-        raise source.error("its token_chain_ids and token_res_ids do not fit its matrix")
-    atom_chains = as_array(bundle.get("atom_chain_ids", []), source).astype(str)
-    proteins, left_out = {}, []
-    for name in dict.fromkeys(chains.tolist()):
-        tokens = np.flatnonzero(chains == name)
-        _, first, counts = np.unique(numbers[tokens], return_index=True, return_counts=True)
-        # The file has no residue types. An amino acid has at most 14 atoms, and a nucleotide about 20.
-        if np.mean(counts == 1) > 0.5 and len(first) > 1 and np.sum(atom_chains == name) < 15 * len(first):
-            # A modified residue's atoms come as N, CA, C, O, CB or as N, CA, CB; the second is always CA.
-            proteins[name] = tokens[first + (counts > 1)]
-        else:
-            left_out.append(name)
-    notes = (f"chains {', '.join(left_out)} are not proteins",) if left_out else ()
+    try:
+        chains, notes = stated_chains(
+            bundle, len(matrix) if matrix.shape[:1] == matrix.shape[1:2] != () else -1
+        )
+    except ValueError as error:
+        raise source.error(str(error)) from error
     maps = []
-    for name, tokens in proteins.items():
-        protein = from_array(matrix[np.ix_(tokens, tokens)], source, options, "probabilities")
-        protein = replace(protein, format="AlphaFold 3 contact_probs", notes=protein.notes + notes)
-        maps.append(_chain(protein, name, numbers[tokens], len(proteins) > 1))
+    for chain in chains:
+        protein = from_array(matrix[np.ix_(chain.tokens, chain.tokens)], source, options, "probabilities")
+        maps.append(
+            _chain(replace(protein, format="AlphaFold 3 contact_probs"), chain, len(chains) > 1, notes)
+        )
     return maps

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ccframe.loaders.bundles import as_array
-from ccframe.loaders.chains import protein_chains
+from ccframe.loaders.chains import one_model, protein_chains
 from ccframe.loaders.matrices import from_array
 from ccframe.model import Map
 from ccframe.model.map import check_length
@@ -21,8 +21,7 @@ def from_object(what: Any, source: Source, options: LoadOptions) -> list[Map]:
     packages = {cls.__module__.partition(".")[0] for cls in type(what).__mro__}
     if packages & {"gemmi", "Bio"}:
         structure = _from_gemmi(what, source) if "gemmi" in packages else _from_biopython(what, source)
-        chains = protein_chains(structure, source, options)
-        return [replace(chain, format=f"structure{chain.format}") for chain in chains]
+        return protein_chains(one_model(structure, options.model, source, "structure", None), source, options)
     if hasattr(what, "toarray"):
         check_length(max(what.shape), source.name)
         what = what.toarray()

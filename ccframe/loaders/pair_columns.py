@@ -46,7 +46,7 @@ class Columns:
 
 def columns_of(table: Table, chosen: str | None) -> Columns:
     """`chosen` is the user's score column, by name or counting from 1."""
-    fields = table.fields(0)
+    fields = table.typical_row()
     numeric = [column for column, field in enumerate(fields) if is_number(field)]
     columns = _by_name(table, table.header, numeric) if table.header else _by_shape(table, fields, numeric)
     others = [column for column in numeric if column not in columns.indices]
@@ -64,10 +64,6 @@ def columns_of(table: Table, chosen: str | None) -> Columns:
         if len(others) > 1:
             raise table.error(f"the scores could be in column {' or '.join(names)}; choose with --column", 0)
         columns = replace(columns, score=others[0])
-    elif (
-        columns.score is None and len(table.rows) > 1 and sum(map(is_number, table.fields(1))) > len(numeric)
-    ):
-        raise table.error("the row has no score, but the next one has", 0)
     return columns
 
 

@@ -13,13 +13,15 @@ from ccframe.loaders.pair_columns import Columns, columns_of
 from ccframe.loaders.pairs import place, whole_numbers
 from ccframe.loaders.table import CASP_RECORD, Table, is_number
 from ccframe.model import InputError, Map
-from ccframe.model.map import NUMBERING, check_length
+from ccframe.model.map import check_length
+from ccframe.model.numbering import numbering_of
 from ccframe.model.representation import CONTACT_DISTANCE
 from ccframe.plugin import LoadOptions, Source
 
 _CASP_RR = re.compile(r"PFRMAT\W+RR")
 _SEQUENCE = re.compile(r"([A-Z]+|[a-z]+|([A-Z]{10} )+[A-Z]{1,10})\*?")
 _WIDEST_ROW = 13  # of a list without a header
+_MOST_UNSCORED = 0.5
 
 
 class PairListLoader:
@@ -51,7 +53,15 @@ class PairListLoader:
         if is_casp:
             name = "CASP RR, RMODE 2" if columns.bins else "CASP RR"
             columns = replace(columns, format=name, base=1, is_rr=True)
-        rows = _Rows(table, columns, table.columns(columns.numeric), np.arange(len(table.rows)))
+        scores = [] if columns.score is None else [columns.score]
+        rows = _Rows(table, columns, table.columns(columns.numeric, scores), np.arange(len(table.rows)))
+        if scores and (unscored := np.isnan(rows.cells[scores[0]])).any():
+            if unscored.mean() > _MOST_UNSCORED:
+                raise rows.fault(
+                    "most rows have no score; --column chooses the scores", int(unscored.argmax())
+                )
+            notes += (f"{unscored.sum()} pairs have no score, and are left out",)
+            rows = rows.where(~unscored)
         chains = rows.by_chain()
         maps = []
         for chain, own in chains.items():
@@ -128,8 +138,7 @@ def _map_of(rows: _Rows, chain: str, options: LoadOptions) -> Map:
         sequence = None
     numbering = None
     if base not in (0, 1) or chain:
-        numbering = np.zeros(pairs.length, NUMBERING)
-        numbering["chain"], numbering["number"] = chain.encode(), np.arange(pairs.length) + (base or 1)
+        numbering = numbering_of(np.arange(pairs.length) + (base or 1), chain.encode())
     return replace(protein, sequence=sequence, numbering=numbering, notes=protein.notes + notes + repeats)
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -21,7 +22,8 @@ _SEPARATORS = re.compile(r'[\s,;|"]+')
 _WORD = re.compile(r"[^\W\d_]{4}")
 # Every file is offered to every loader, so the lines of a structure must be passed over at speed.
 _NOT_A_RECORD = re.compile(r"\n(?![A-Z]{3}[A-Z ])(.{1,200})")
-MISSING = ("", "NA")
+MISSING = ("", "NA", "N/A", "n/a", "#N/A", "na", "-", "--", ".", "?", "null", "NULL", "None", "none")
+"""What programs, spreadsheets and people write for no value."""
 CASP_RECORD = re.compile(r"\W*(PFRMAT|TARGET|AUTHOR|METHOD|REMARK|MODEL|RMODE)\b")
 
 
@@ -47,7 +49,7 @@ class Table:
     @classmethod
     def peek(cls, source: Source) -> Table:
         """The first few rows alone, to recognise a format by."""
-        start = _first_row(source.head)
+        start = _first_row_of_head(source.head)
         return cls._of(
             source, [] if start is None else source.head.split("\n", start + 3)[: start + 3], start
         )
@@ -76,7 +78,7 @@ class Table:
         if delimiter != "," and b"," in source.data:
             rows = [row.replace(",", ".") for row in rows]
         names = _split(above.lstrip("#"), delimiter)
-        fields = _split(rows[0], delimiter)
+        fields = max((_split(row, delimiter) for row in rows[:2]), key=lambda row: len(row) == len(names))
         is_header = (
             len(names) == len(fields)
             and names[1:].count("") <= fields.count("")  # or it is a title, padded to the width
@@ -94,6 +96,14 @@ class Table:
     def fields(self, row: int) -> list[str]:
         return _split(self.rows[row], self.delimiter)
 
+    def typical_row(self) -> list[str]:
+        """The fields of the first row or, if that lacks a score that others have, of one of those."""
+        rows = [self.fields(row) for row in range(min(len(self.rows), 20))]
+        rows = [fields for fields in rows if not self.header or len(fields) == len(self.header)] or rows
+        counts = [sum(map(is_number, fields)) for fields in rows]
+        full = counts[0] + (counts.count(counts[0] + 1) >= counts.count(counts[0]) / 2)
+        return rows[counts.index(full)]
+
     def without_first_row(self) -> Table:
         return replace(self, start=self.start + 1, rows=self.rows[1:])
 
@@ -102,22 +112,25 @@ class Table:
         if start == 0 and self.delimiter is None:
             with suppress(ValueError):
                 return np.loadtxt(self.rows, comments=None, ndmin=2)
-        return np.array(self.columns(range(start, stop), MISSING)[start:stop]).T
+        return np.array(self.columns(range(start, stop), range(start, stop))[start:stop]).T
 
-    def columns(self, numeric: Sequence[int], missing: tuple[str, ...] = ()) -> list[np.ndarray]:
-        """Every column: these as numbers, the others as their first few characters."""
-        width = len(self.fields(0))
+    def columns(self, numeric: Sequence[int], optional: Sequence[int] = ()) -> list[np.ndarray]:
+        """Every column: these as numbers, the others as their first few characters.
+
+        The `optional` ones are NaN where a row has no value.
+        """
+        width = len(self.typical_row())
         layout = np.dtype([("", "f8" if column in numeric else "U8") for column in range(width)])
         try:
             records = np.loadtxt(self.rows, layout, None, self.delimiter, quotechar='"', ndmin=1)
         except ValueError:
-            return self._columns_by_row(numeric, width, missing)
+            return self._columns_by_row(numeric, width, optional)
         if len(records) != len(self.rows):  # an open quote took in the next rows
-            return self._columns_by_row(numeric, width, missing)
+            return self._columns_by_row(numeric, width, optional)
         return [records[name] for name in layout.names or ()]
 
     def _columns_by_row(
-        self, numeric: Sequence[int], width: int, missing: tuple[str, ...]
+        self, numeric: Sequence[int], width: int, optional: Sequence[int]
     ) -> list[np.ndarray]:
         """Slow, but it finds the row at fault, and bears with delimiters that trail on some rows only."""
         table = []
@@ -125,10 +138,15 @@ class Table:
             fields = self.fields(row)
             if re.match(r"\W*(END|PFRMAT|MODEL)", self.rows[row]):
                 raise self.error("the rows go on after this record; give each prediction its own file", row)
+            if len(fields) < width and self.rows[row].count("\t") == width - 1:
+                fields = _split(self.rows[row], "\t")
+            # Between blanks, an empty last field leaves no trace. In the last row, it may have been cut off.
+            if len(fields) == width - 1 and list(optional) == [width - 1] and not self._may_be_cut(row):
+                fields.append("")
             if any(fields[width:]) or len(fields) <= max(numeric):
-                raise self.error(f"{len(fields)} fields, where the first row has {width}", row)
+                raise self.error(f"{len(fields)} fields, where other rows have {width}", row)
             for column in numeric:
-                if fields[column] in missing:
+                if fields[column] in MISSING and column in optional:
                     fields[column] = "nan"
                 elif not is_number(fields[column]):
                     raise self.error(f"{fields[column][:30]!r} is not a number", row)
@@ -137,6 +155,9 @@ class Table:
             np.array([fields[column] for fields in table], "f8" if column in numeric else "U8")
             for column in range(width)
         ]
+
+    def _may_be_cut(self, row: int) -> bool:
+        return row == len(self.rows) - 1 and not self.ended and not self.source.text.endswith("\n")
 
     def error(self, cause: str, row: int) -> InputError:
         lines = enumerate(self.lines[self.start :], self.start + 1)
@@ -156,6 +177,9 @@ def _first_row(text: str) -> int | None:
     return row and text.count("\n", 0, row.start())
 
 
+_first_row_of_head = lru_cache(maxsize=1)(_first_row)  # several loaders ask in turn
+
+
 def _is_row(line: str) -> bool:
     if re.search(r"[,;\t]", line):
         line = re.sub(r"(?<=[A-Za-z]) (?=\d)", "_", line)  # "Res 1" is one cell, and no number
@@ -163,7 +187,7 @@ def _is_row(line: str) -> bool:
     return (
         not fields[0].startswith(("#", ">"))
         and sum(map(is_number, fields)) >= 2
-        and not any(map(_WORD.search, fields[:3]))
+        and not any(_WORD.search(field) and field not in MISSING for field in fields[:3])
     )
 
 

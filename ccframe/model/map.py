@@ -93,8 +93,11 @@ class Map:
         """Measured or predicted CB-CB distances, NaN where unknown; None if the map has neither."""
         if self.cb is None:
             return self.distances
-        x, y, z = (axis[:, None] - axis for axis in self.cb.T)
-        return np.sqrt(x * x + y * y + z * z)
+        distances = np.zeros((len(self), len(self)), np.float32)
+        along = np.empty_like(distances)
+        for axis in np.ascontiguousarray(self.cb.T):
+            distances += np.square(np.subtract(axis[:, None], axis, out=along), out=along)
+        return np.sqrt(distances, out=distances)
 
     def take(self, positions: np.ndarray) -> Map:
         """The map of these residues alone, given as increasing 0-based positions."""

@@ -79,9 +79,9 @@ def _distances(protein: _Protein) -> np.ndarray:
 def _smooth(protein: _Protein) -> np.ndarray:
     if protein.scores is None:
         distances = _distances(protein)
-        near = distances < SMOOTH_CUTOFF
-        weights = np.zeros_like(distances)
-        weights[near] = 1 / (1 + np.exp(distances[near] - CONTACT_DISTANCE))
+        near = np.flatnonzero(distances < SMOOTH_CUTOFF)
+        weights = np.zeros(distances.shape, np.float32)
+        weights.ravel()[near] = 1 / (1 + np.exp(distances.take(near) - CONTACT_DISTANCE))
         return weights
     if protein.kind == "couplings":
         return _strongest_couplings(protein.scores, _SMOOTH_SEPARATION)
@@ -109,6 +109,9 @@ def _strongest_couplings(couplings: np.ndarray, separation: tuple[float, ...]) -
 
 def _by_separation(weights: np.ndarray, factors: tuple[float, ...]) -> np.ndarray:
     for separation, factor in enumerate(factors[:-1]):
-        for diagonal in (weights[separation:], weights[:, separation:]):
-            np.fill_diagonal(diagonal, diagonal.diagonal() * factor)
+        for corner in (
+            weights[separation:, : -separation or None],
+            weights[: -separation or None, separation:],
+        ):
+            np.einsum("ii->i", corner)[:] *= factor  # its diagonal, which can be written to
     return weights

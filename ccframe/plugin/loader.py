@@ -35,7 +35,7 @@ class Source:
     @cached_property
     def head(self) -> str:
         """The first 64 KiB of `text`: enough to recognise a format by, at no cost."""
-        return _decode(self.data[:_HEAD_BYTES])
+        return self.text if len(self.data) <= _HEAD_BYTES else _decode(self.data[:_HEAD_BYTES])
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         """An error to raise, naming this file and, counting from 1, a line of it."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ccframe.model import Map, OptionError
 from ccframe.model.representation import CONTACT_DISTANCE
-from ccframe.report.files import save
+from ccframe.outputs import save, writing
 from ccframe.report.text import lines_of, word
 
 MAP_FORMATS = ("rr", "map", "npy")
@@ -40,8 +40,7 @@ def write_map(
     else:
         loaded = protein.distance_matrix() if protein.scores is None else protein.scores
         matrix = loaded if loaded is not None and representation is None else protein.to_dense(representation)
-        save([], path)  # which refuses to overwrite a library or an index
-        with Path(path).open("wb") as file:
+        with writing(path) as file:
             np.save(file, matrix)
 
 
@@ -62,6 +61,7 @@ def _casp_rr(protein: Map, representation: str | None) -> str:
         [
             "PFRMAT RR",
             f"TARGET {word(protein.id)}",
+            "AUTHOR ccframe",
             f"METHOD Converted by ccframe: {origin}",
             "MODEL 1",
             *(sequence[at : at + _SEQUENCE_WIDTH] for at in range(0, len(sequence), _SEQUENCE_WIDTH)),

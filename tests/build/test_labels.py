@@ -61,6 +61,13 @@ def read(tmp_path):
         (('My folds\n\nID,Label\none,"TIM barrel"\n,\ntwo, OB\nthree,\n',), PLAIN),
         (("label;id;length\nTIM barrel;one;250\nOB;two;80\n",), PLAIN),
         (("domain,sccs\nx,a.1.1.2\n",), Classification("scope", {"x": "a.1.1.2"})),
+        ((ECOD.replace("\t2.1.3\t", "\t2.1.3.0\t"),), ECOD_READ),
+        (("# my folds, 2\n#notes\n#1\tOB\ntwo\tOB\n",), Classification("plain", {"#1": "OB", "two": "OB"})),
+        (("#id,label\n#1,OB\n",), Classification("plain", {"#1": "OB"})),
+        (
+            ("#my labels\nx a.1.1.2\n#2 a.1.1.3\n",),
+            Classification("scope", {"x": "a.1.1.2", "#2": "a.1.1.3"}),
+        ),
         (("x   a.1.1.2\n",), Classification("scope", {"x": "a.1.1.2"})),
         (
             ("id\tlabel\tname\tfold_name\nx\ta.1.1.2\tfamily\tfold\n",),

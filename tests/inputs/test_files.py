@@ -13,7 +13,7 @@ import pytest
 
 import ccframe
 from ccframe import InputError
-from ccframe.inputs import InputFile, files, iter_sources, load_source
+from ccframe.inputs import InputFile, iter_sources, load_source, streams
 from tests.loaders.protein import LENGTH, PROBABILITIES, trace
 
 PDB = trace().encode()
@@ -124,8 +124,8 @@ def test_a_pipe(tmp_path):
 
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 def test_the_size_limit_holds_after_decompression(tmp_path, monkeypatch, compress):
-    monkeypatch.setattr(files, "MAX_BYTES", 2 * len(PDB))
-    monkeypatch.setattr(files, "_CHUNK", 1000)
+    monkeypatch.setattr(streams, "MAX_BYTES", 2 * len(PDB))
+    monkeypatch.setattr(streams, "_CHUNK", 1000)
     (tmp_path / "fits").write_bytes(compress(PDB))
     (tmp_path / "large").write_bytes(compress(PDB + b"\n" * 2 * len(PDB)))
     found = outcomes(tmp_path)

@@ -21,6 +21,7 @@ from tests.loaders.protein import (
     read,
     read_all,
     text_matrix,
+    trace,
 )
 
 ALPHAFOLD_EDGES = np.linspace(2.3125, 21.6875, 63)
@@ -215,3 +216,39 @@ REFUSED = {
 def test_refusals(message):
     with pytest.raises(InputError, match=message):
         read(REFUSED[message])
+
+
+def test_alphafold_3_chains_have_the_users_names():
+    # Before 2025, the tokens' chains were lettered in order. Here the user called the DNA B.
+    content = {
+        "atom_chain_ids": ["B"] * 200 + ["HEAVY"] * 240,
+        "contact_probs": PROBABILITIES.tolist(),
+        "token_chain_ids": list("A" * 10 + "B" * 30),
+        "token_res_ids": [*range(1, 11), *range(1, 31)],
+    }
+    protein = read(json.dumps(content), chain="HEAVY")
+    assert_allclose(protein.scores, PROBABILITIES[10:, 10:], atol=1e-6)
+    assert protein.notes == ("chains B are not proteins",)
+
+
+@pytest.mark.parametrize("has_confidences", [False, True])
+def test_alphafold_3_distogram_of_a_complex(tmp_path, has_confidences):
+    cb, turn = read(trace()).cb[:18], np.arange(10)
+    bases = np.c_[4 * np.cos(0.63 * turn), 4 * np.sin(0.63 * turn), 3.4 * turn] + (14, 0, 0)
+    ligand = np.c_[1.4 * turn[:6], np.full((6, 2), -8)]
+    points = np.vstack([cb, bases, cb[:12] + np.array((0, 12, 0)), ligand, [(5, 5, -9)]])
+    bins = np.digitize(np.linalg.norm(points[:, None] - points, axis=2), np.linspace(2.3125, 21.6875, 63))
+    (folder := tmp_path / "seed-1_distogram").mkdir()
+    np.savez(folder / "job_seed-1_distogram.npz", distogram=(20 * np.eye(64)[bins] - 10).astype(np.float16))
+    if has_confidences:
+        content = {
+            "atom_chain_ids": list("H" * 140 + "D" * 200 + "L" * 90 + "X" * 6 + "Z"),
+            "token_chain_ids": list("H" * 18 + "D" * 10 + "L" * 12 + "X" * 6 + "Z"),
+            "token_res_ids": [*range(1, 19), *range(1, 11), *range(1, 13), *[1] * 7],
+        }
+        (tmp_path / "job_confidences.json").write_text(json.dumps(content))
+    first, second = ccframe.load_all(folder / "job_seed-1_distogram.npz")
+    assert (first.range_text(), second.range_text()) == (
+        ("H:1-18", "L:1-12") if has_confidences else ("A:1-18", "B:1-12")
+    )
+    assert np.array_equal(second.scores > 0.5, (bins[28:40, 28:40] < 19) & ~np.eye(12, dtype=bool))

@@ -171,8 +171,8 @@ def test_aleigen():
     [
         ("1 9 0 8 0.9\n\n2 10 0 8 O.8\n", r"x, line 3: 'O.8' is not a number"),
         ("1 9 0 8 0.9\n2 10 0\n", "line 2: 3 fields"),
-        ("1 9 0 8 0.9\n2 10 0 8 0.8 3\n", "line 2: 6 fields"),
-        ("1 9 0 8 0.9\n2 10 0 8 nan\n", "line 2: nan is not a score"),
+        ("1 9 0 8 0.9\n" * 3 + "2 10 0 8 0.8 3\n", "line 4: 6 fields"),
+        ("1 9 0 8 0.9\n2 10 0 8 inf\n", "line 2: inf is not a score"),
         ("1 9 0 8 0.9\n2.5 10 0 8 0.8\n", "line 2: 2.5 is not a residue number"),
         ("1O 9 0 8 0.9\n2 10 0 8 0.8\n", "line 1: '1O' is not a number"),
         ("1 9 0 8 0.9\n2 2000000000 0 8 0.8\n", "line 2: .* past the limit of 5,000"),
@@ -183,7 +183,7 @@ def test_aleigen():
         (CASP + CASP, "rows go on after"),
         ("1 9 0 3.5 0.9\n", "not a contact map"),
         (rows("{i} {j} 0 4 0.5\n{i} {j} 4 6 0.2\n{i} {j} 6 8 0.1"), "several distance bins"),
-        ("1,9,\n2,10,0.8\n", "line 1: the row has no score"),
+        ("1,9,0.8\n2,10,\n3,11,\n", "line 2: most rows have no score"),
         ("1 9 0.3 0.9\n", "column 3 or 4; choose with --column"),
         ("1,2,-2.4e-16\n1,3,1e-17\n", "degenerate"),
         ("1 9 0.31\n2 12 0.22\n3 14 0.2\n", "--kind"),
@@ -199,3 +199,18 @@ def test_aleigen():
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("at", [0, 100, -1])
+@pytest.mark.parametrize("absent", ["", "n/a", "NA", "#N/A", "nan", "-", "None"])
+@pytest.mark.parametrize(
+    ("header", "template"),
+    [("", "{i} {j} 0 8 {v}"), ("i,j,probability\n", "{i},{j},{v}"), ("i\tj\tp\tnote\n", "{i}\t{j}\t{v}\tok")],
+)
+def test_a_pair_without_a_score_is_left_out(header, template, absent, at):
+    lines, (i, j) = rows(template).splitlines(keepends=True), PAIRS[at]
+    lines[at] = template.format(i=i + 1, j=j + 1, v=absent) + "\n"
+    protein, expected = read(header + "".join(lines)), PROBABILITIES.copy()
+    expected[i, j] = expected[j, i] = 0
+    assert_allclose(protein.scores, expected, atol=1e-6)
+    assert "1 pairs have no score, and are left out" in protein.notes

@@ -158,7 +158,7 @@ def test_only_predictions_are_masked_and_keep_their_positions(text, name, option
         (mmcif(trace())[:-20], {}, r"line \d+: damaged or truncated mmCIF"),
         (mmcif(trace()).replace(" 28.5 ", " ? "), {}, "residue 20 are not numbers"),
         (trace().replace("ATOM", "\0" * 4, 1), {}, "line 1: the file is damaged"),
-        (trace(" ") + trace(" ", shift=30), {}, "two residues of one chain"),
+        (mmcif(trace() + trace("B", shift=30)).replace(" B 1\n", " A 1\n"), {}, "two residues of one chain"),
         (COMPLEX, {"chain": "C"}, "no protein chain 'C'; it has A, B"),
         (trace(), {"chain": "C"}, "no protein chain 'C'; it has A"),
         (trace(), {"model": 2}, "no model 2"),

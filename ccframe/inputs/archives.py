@@ -1,0 +1,82 @@
+"""The members of tar and zip archives, which are read without unpacking."""
+
+from __future__ import annotations
+
+import tarfile
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from ccframe.inputs.side_files import STRUCTURE
+from ccframe.inputs.streams import check_size, decompressed, read_bounded
+from ccframe.model import InputError
+
+Member = tuple[str, Callable[[], Path | bytes]]
+"""A name, and what gives its content until the next member is asked for."""
+
+
+def members(path: Path) -> Iterator[Member]:
+    """The files in an archive as they are stored, named by its path and theirs; or else the file itself."""
+    head = b""
+    # To open each of half a million models for this would hold up the first of them for a minute.
+    if not STRUCTURE.search(path.name):
+        with decompressed(path) as stream:
+            head = stream.read(tarfile.BLOCKSIZE)
+    if head[257:262] == b"ustar":
+        yield from _tar_members(path)
+    elif head.startswith(b"PK") and zipfile.is_zipfile(path) and not _is_one_document(path):
+        yield from _zip_members(path)
+    else:
+        yield str(path), lambda: path
+
+
+def is_hidden(name: str) -> bool:
+    return any(part == "__MACOSX" or (part[0] == "." and part != "..") for part in PurePosixPath(name).parts)
+
+
+def _is_one_document(path: Path) -> bool:
+    """NumPy's bundles, PyTorch's files and workbooks are zip files too."""
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    if path.suffix.lower() != ".zip" and names and all(name.endswith(".npy") for name in names):
+        return True
+    return any(name.endswith(("/data.pkl", "[Content_Types].xml")) for name in names)
+
+
+def _tar_members(path: Path) -> Iterator[Member]:
+    def content(member: tarfile.TarInfo, name: str) -> bytes:
+        check_size(member.size, name)
+        opened = archive.extractfile(member) if member.isfile() or member.islnk() else None
+        if opened is None:
+            raise InputError(f"{name}: a link, or not a regular file")
+        return opened.read()
+
+    with decompressed(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+        for member in archive:
+            if not member.isdir() and not is_hidden(member.name):
+                name = f"{path}/{PurePosixPath(member.name)}"
+                yield name, partial(content, member, name)
+        _check_end(stream, archive.offset)
+
+
+def _check_end(stream: IO[bytes], offset: int) -> None:
+    """tarfile takes a cut or damaged header for the end, and a checksum is only checked when reached."""
+    stream.seek(offset)
+    if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise EOFError("the archive ends too soon")
+    stream.read(16 << 20)
+
+
+def _zip_members(path: Path) -> Iterator[Member]:
+    def content(member: zipfile.ZipInfo, name: str) -> bytes:
+        check_size(member.file_size, name)
+        with archive.open(member) as opened:
+            return read_bounded(opened, name)
+
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            if not member.is_dir() and not is_hidden(member.filename):
+                name = f"{path}/{member.filename}"
+                yield name, partial(content, member, name)

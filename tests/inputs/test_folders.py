@@ -1,0 +1,113 @@
+import shutil
+import zipfile
+
+import gemmi
+import numpy as np
+import pytest
+from Bio.PDB import MMCIFParser
+from numpy.testing import assert_allclose
+
+import ccframe
+from ccframe.inputs import atoms_of, count_sources, iter_sources
+from tests.loaders.protein import CA, SEQUENCE, trace
+from tests.loaders.test_simulations import backbone
+
+
+def folder_of(path, names):
+    for name in names.split():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(trace())
+    return path
+
+
+def ids(paths, **options):
+    found = [file.id for file in iter_sources(paths, **options)]
+    assert count_sources(paths, **options) == len(found)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("a/m.pdb b/m.pdb b/n.pdb", "a_m b_m n"),
+        ("a/out/m.pdb b/out/m.cif", "a_m b_m"),
+        ("a/s0/m.pdb a/s1/m.pdb b/s0/m.pdb", "a_s0_m a_s1_m b_s0_m"),
+        ("a/m.pdb a_m.pdb b/m.pdb", "a_m_2 a_m b_m"),
+    ],
+)
+def test_equal_names_in_different_folders(tmp_path, names, expected):
+    folder = folder_of(tmp_path / "set", names)
+    assert ids(folder) == expected.split()
+    assert ids([folder / name for name in reversed(names.split())]) == expected.split()[::-1]
+    for format in ("zip", "gztar"):
+        assert sorted(ids(shutil.make_archive(tmp_path / "all", format, folder))) == sorted(expected.split())
+
+
+def test_only_included_files_count(tmp_path):
+    assert ids(folder_of(tmp_path, "a/m.pdb b/m.rr"), include="*.pdb") == ["m"]
+
+
+@pytest.mark.parametrize(
+    ("models", "others"),
+    [
+        ("ranked_0.cif", "ranked_0.pdb features.pkl result_model_1_pred_0.pkl timings.json msas/A/hits.sto"),
+        (
+            "x_unrelaxed_rank_001_model_3.pdb",
+            "x.a3m x.done.txt x_pae.png log.txt cite.bibtex x_env/uniref.a3m x_env/templates_101/1abc.cif",
+        ),
+        (
+            "seed-1_sample-0/model.cif x_model.cif.zst",
+            "x_data.json x_confidences.json ranking_scores.csv TERMS.md seed-1_distogram/distogram.npz "
+            "seed-1_sample-0/confidences.json",
+        ),
+        ("fold_x_model_0.cif", "fold_x_full_data_0.json templates/fold_x_template_hit_0_chains_a.cif"),
+        (
+            "predictions/x/x_model_0.cif",
+            "predictions/x/plddt_x_model_0.npz processed/structures/x.npz msa/x_0.csv lightning_logs/h.yaml",
+        ),
+        ("pred.model_idx_0.cif", "scores.model_idx_0.npz msa_depth.pdf"),
+        ("contacts.npy msa/mine.pdb ranked_0.pdb templates/1abc.pdb", ""),
+        ("a.json a.png b.pdb", "b.fasta"),
+        ("a.fasta b.fasta", ""),
+    ],
+    ids=[
+        "alphafold 2",
+        "colabfold",
+        "alphafold 3",
+        "server",
+        "boltz",
+        "chai",
+        "own files",
+        "plain",
+        "sequences",
+    ],
+)
+def test_a_predictors_folder_gives_its_models(tmp_path, models, others):
+    folder_of(tmp_path, f"{models} {others}")
+    assert [file.name for file in iter_sources(tmp_path)] == [str(tmp_path / name) for name in models.split()]
+    named = [tmp_path / name for name in f"{models} {others}".split()]
+    assert len(ids(named)) == len(named)
+
+
+def test_all_atoms_come_back_from_an_archive(tmp_path):
+    frames = (backbone("A") + backbone("B", 101, shift) + "END\n" for shift in (30, 40))
+    with zipfile.ZipFile(path := tmp_path / "set.zip", "w") as archive:
+        archive.writestr("in/x.pdb", "".join(frames))
+    protein = ccframe.load(path, chain="B", model=2)
+    structure = atoms_of(protein, np.array([2, 3, 9]))
+    assert [(chain.name, residue.seqid.num, len(residue)) for chain in structure[0] for residue in chain] == [
+        ("B", number, 3) for number in (103, 104, 110)
+    ]
+    structure.make_mmcif_document().write_file(str(tmp_path / "part.cif"))
+    theirs = MMCIFParser(auth_residues=False, QUIET=True).get_structure("x", tmp_path / "part.cif")
+    assert_allclose([residue["CA"].coord for residue in theirs.get_residues()], CA[[2, 3, 9]] + 40, atol=1e-3)
+    assert ccframe.load(gemmi.read_pdb_string(atoms_of(protein).make_pdb_string())).sequence == SEQUENCE
+
+
+def test_no_atoms_come_from_a_file_that_has_changed_or_gone(tmp_path):
+    (path := tmp_path / "x.pdb").write_text(backbone())
+    protein = ccframe.load(path)
+    path.write_text(backbone(shift=1))
+    assert atoms_of(protein) is None
+    path.unlink()
+    assert atoms_of(protein) is None
