@@ -12,12 +12,15 @@ import click
 from ccframe import Hits, Results
 from ccframe.cli.common import protect_inputs
 from ccframe.cli.output import Output, db_option, output_options, print_records, records_option, run_option
+from ccframe.cli.search import count_or_all
+from ccframe.search.again import all_that_pass
+from ccframe.store.results import selected
 
 _evalue_option = click.option(
     "-e", "--evalue", type=click.FloatRange(min=0), metavar="E", help="Only hits with at most this E-value."
 )
 _top_option = click.option(
-    "--top", type=click.IntRange(min=1), metavar="N", help="Only the best N hits of each query or domain."
+    "--top", callback=count_or_all, metavar="N|all", help="Only the best N hits of each query or domain."
 )
 _template_option = click.option("--template", metavar="ID", help="Only hits to this template.")
 _fold_option = click.option("--fold", metavar="LABEL", help="Only hits to this fold, such as a.1.")
@@ -50,7 +53,10 @@ def _selected(
     """With a filter, the queries that it leaves without hits are passed over."""
     filtered = any(value is not None for value in (min_rc, *filters.values()))
     shown, hits = False, None
-    for hits in results.hits(run, query, **filters):
+    evalue, top, kept = filters["evalue"], filters["top"], results.run(run).settings["top"]
+    wants_more = evalue is not None and (top is None or kept is None or top > kept)
+    for stored in all_that_pass(results, run, query, evalue) if wants_more else results.hits(run, query):
+        hits = selected(stored, **filters)
         if min_rc is not None:
             hits = hits.take(hits.columns["rc"] >= min_rc)
         if len(hits) or not filtered:
@@ -95,7 +101,8 @@ def show(db: Path, output: Output, **selection: Any) -> None:
     """Show or export a run's hits, all or some.
 
     The ending of --output chooses a format: .tsv, .json and .m8 for tables, .fasta, .a3m and .pir
-    for alignments, .pdb and .cif for threaded models.
+    for alignments, .pdb and .cif for threaded models. If more hits may pass -e than the run kept,
+    their queries are searched again.
     """
     with Results(db) as results:
         protect_inputs([db, *results.files(selection["run"])], output.path)

@@ -31,6 +31,14 @@ DEFAULT_INDEX = Path("ccframe.db")
 _log = logging.getLogger("ccframe")
 
 
+def count_or_all(ctx: click.Context, param: click.Parameter | None, text: str | None) -> int | None:
+    if text is None or text.lower() == "all":
+        return None
+    if not re.fullmatch(r"0*[1-9][0-9]{0,9}", text):
+        raise click.BadParameter(f"give a number from 1, or `all`, not {text!r}", param_hint="--top")
+    return int(text)
+
+
 def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
@@ -46,13 +54,11 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
 )
 @click.option(
     "--top",
-    type=click.IntRange(min=1),
-    default=DEFAULT_TOP,
-    show_default=True,
-    metavar="N",
-    help="The most hits for each domain.",
+    metavar="N|all",
+    help="The most hits for each domain; `all` is every template that was aligned.  "
+    f"[default: {DEFAULT_TOP}; with -e, all]",
 )
-@click.option("-e", "--evalue", type=float, metavar="E", help="Report only hits with an E-value up to this.")
+@click.option("-e", "--evalue", type=float, metavar="E", help="Report the hits with an E-value up to this.")
 @click.option(
     "--library-size",
     type=click.IntRange(min=1),
@@ -64,6 +70,11 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
 @click.option("--exhaustive", is_flag=True, help="Align every template, instead of a shortlist.")
 @click.option("--split/--no-split", default=True, help="Look for several domains.  [default: split]")
 @click.option(
+    "--circular/--no-circular",
+    default=None,
+    help="Look for circular permutations.  [default: where no convincing hit covers a domain]",
+)
+@click.option(
     "--stats",
     metavar="NAME",
     multiple=True,
@@ -72,6 +83,7 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
 )
 @click.option("--significant", is_flag=True, help="Apply the paper's Bonferroni filter on both P-values.")
 @click.option("--exclude", metavar="FILE", help="Templates to leave out: a query and its templates a line.")
+@click.option("--exclude-homologues", is_flag=True, help="Leave out the templates that phmmer finds.")
 @click.option("--merge", is_flag=True, help="The queries are predictions of one target: give one list.")
 @output_options
 @click.option("--db", metavar="FILE", help=f"The results index.  [default: {DEFAULT_INDEX}]")
@@ -86,6 +98,7 @@ def command(
     library: tuple[str, ...],
     method: dict[str, Any],
     output: Output,
+    top: str | None,
     merge: bool,
     db: str | None,
     no_db: bool,
@@ -98,6 +111,8 @@ def command(
     """
     if merge and keywords["shard"]:
         raise click.UsageError("--merge needs all the predictions, so it cannot go with --shard")
+    usual = DEFAULT_TOP if keywords["evalue"] is None else None
+    keywords["top"] = usual if top is None else count_or_all(click.get_current_context(), None, top)
     index = _index(db, no_db)
     protect_inputs([*queries, *library, index, keywords["exclude"]], output.path)
     searched = skipped = 0

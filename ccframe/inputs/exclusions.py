@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import csv
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ccframe.model import InputError
 
 EVERY_QUERY = "*"
+_KEPT_AS_TEXT = re.compile(
+    r"""^'(?=\s*[=+\-@"])"""
+)  # the apostrophe that a TSV of hits puts before a formula
 
 ExclusionsLike = str | os.PathLike[str] | Mapping[str, Iterable[str]] | Iterable[str]
 
@@ -50,25 +54,46 @@ def read_exclusions(path: str | os.PathLike[str]) -> Exclusions:
         raise InputError(f"{path}: a list of exclusions must be UTF-8 text") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    lines = (line for line in text.splitlines() if not line.lstrip().startswith("#"))
-    names = ([name.strip('" ') for name in re.findall(r'"[^"]*"|[^\s,;"]+', line)] for line in lines)
-    rows = [list(filter(None, row)) for row in names if any(row)]
-    if all(len(row) == 1 for row in rows):
-        return Exclusions.of(row[0] for row in rows)
-    for start, row in enumerate(rows):
-        if {"query", "template"} <= set(header := [name.lower() for name in row]):
-            rows = rows[start + 1 :]
-            if header != ["query", "template"]:
-                rows = [_cells(path, row, header) for row in rows]
-            break
+    lines = text.splitlines()
+    for start, line in enumerate(lines):
+        if not _is_comment(line) and {"query", "template"} <= {name.lower() for name in _names(line)}:
+            return _by_query(_table_rows(path, line, lines[start + 1 :]))
+    rows = [row for line in lines if not _is_comment(line) and (row := _names(line))]
+    return Exclusions.of(row[0] for row in rows) if all(len(row) == 1 for row in rows) else _by_query(rows)
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def _names(line: str) -> list[str]:
+    return list(filter(None, (name.strip('" ') for name in re.findall(r'"[^"]*"|[^\s,;"]+', line))))
+
+
+def _table_rows(path: str | os.PathLike[str], header: str, lines: list[str]) -> Iterator[list[str]]:
+    """Each row's query and templates. Only what parts the header parts cells, so ids may hold blanks."""
+    mark = next((each for each in "\t,;" if each in header), None)
+    names, *rows = (
+        csv.reader([header, *lines], delimiter=mark, skipinitialspace=True)
+        if mark
+        else map(_names, [header, *lines])
+    )
+    names = [name.strip().lower() for name in names]
+    if not {"query", "template"} <= set(names):
+        raise InputError(f"{path}: the header must part `query` and `template` as it does its other names")
+    query, template = names.index("query"), names.index("template")
+    for row in rows:
+        cells = [_KEPT_AS_TEXT.sub("", cell.strip()) for cell in row]
+        if not any(cells) or (_is_comment(cells[0]) and not any(cells[1:])):
+            continue
+        if len(cells) <= max(query, template):
+            raise InputError(f"{path}: the row {' '.join(cells)!r} lacks its query or its template")
+        further = cells[2:] if names == ["query", "template"] else []
+        yield [cells[query], *filter(None, [cells[template], *further])]
+
+
+def _by_query(rows: Iterable[list[str]]) -> Exclusions:
     templates: dict[str, set[str]] = {}
     for query, *ids in rows:
         templates.setdefault(query, set()).update(ids)
     return Exclusions.of(templates)
-
-
-def _cells(path: str | os.PathLike[str], row: list[str], header: list[str]) -> list[str]:
-    try:
-        return [row[header.index("query")], row[header.index("template")]]
-    except IndexError:
-        raise InputError(f"{path}: the row {' '.join(row)!r} lacks its query or its template") from None

@@ -74,7 +74,7 @@ def _paired(
     query: np.ndarray, template: np.ndarray, alignment: Alignment | ArrayLike
 ) -> tuple[np.ndarray, np.ndarray]:
     checked = Alignment(np.asarray(alignment))
-    checked.check(len(query), len(template))
+    checked.check(len(query), len(template), circular=True)
     fixed, moving = query[checked.pairs[:, 0]], template[checked.pairs[:, 1]]
     known = np.isfinite(fixed + moving).all(axis=1)
     return fixed[known], moving[known]

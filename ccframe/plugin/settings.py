@@ -56,3 +56,4 @@ class Settings:
     mode: Mode = "default"
     # Every option of the plugins in use, parsed, with defaults filled in.
     options: Mapping[str, Any] = field(default_factory=dict)
+    versions: Mapping[str, str] = field(default_factory=dict)  # of the "aligner" and the ranking "scorer"

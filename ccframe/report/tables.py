@@ -21,7 +21,7 @@ def separated(queries: Iterable[Hits], names: Sequence[str] | None, blast: bool)
     # BLAST's readers split at any space, and awk takes an empty E-value for a small one.
     missing = "nan" if blast else ""
     for number, hits in enumerate(queries):
-        names = names or (BLAST if blast else [*stored_names(hits), "scorer", "representation"])
+        names = names or (BLAST if blast else [*stored_names(hits), "scorer", "representation", "copies"])
         printed = Printed(hits)
         rows = zip(*(texts(printed[name], "%.6g", cell, missing) for name in names), strict=True)
         yield lines_of(map("\t".join, rows if blast or number else chain([names], rows)))

@@ -20,6 +20,7 @@ _REMARKS = {
     "rc_mean": "of rc over random alignments of these two maps",
     "alignment_z": "how good the alignment is, not how related the proteins are",
     "moments": "how the mean and sd were got",
+    "qcut": "a circular permutation: the template starts at this residue of the query",
     "rmsd": "Å, over the aligned CA atoms",
     "qtmscore": "TM-score by the query's length",
     "ttmscore": "by the template's",
@@ -36,7 +37,8 @@ def method(hits: Hits) -> str:
 
 def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     """A heading, a row for each hit, and the verdict."""
-    yield printable(f"{hits.query.id}: {len(hits.query)} residues; {method(hits)}")
+    chains = ", ".join([hits.query.id, *hits.info.copies])
+    yield printable(f"{chains}: {len(hits.query)} residues; {method(hits)}")
     if len(hits):
         yield ""
         printed = Printed(hits)

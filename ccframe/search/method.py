@@ -73,6 +73,10 @@ class Method:
     def higher_is_better(self) -> bool:
         return self.scorers[self.scorer].higher_is_better
 
+    @cached_property
+    def gives_evalues(self) -> bool:
+        return not _giving_evalues(self.statistics).keys() <= self.objections.keys()
+
     def backends(self, reported_only: bool) -> list[Statistics]:
         active = (each for name, each in self.statistics.items() if name not in self.objections)
         return [backend for backend in active if backend.reported_only == reported_only]
@@ -82,13 +86,16 @@ class Method:
         """The whole search's, with every plugin's options."""
         request = self.request
         options = _parse_options(self.plugins, request.options)
-        return Settings(self.aligner.name, self.scorer, request.representation, request.mode, options)
+        versions = {"aligner": str(self.aligner.version), "scorer": str(self.scorers[self.scorer].version)}
+        return Settings(
+            self.aligner.name, self.scorer, request.representation, request.mode, options, versions
+        )
 
     def settings_of(self, plugin: Plugin) -> Settings:
         """No stage is told of the later ones, so that what it stores can serve any of them."""
         own = _parse_options([plugin], self.request.options)
         if plugin is self.aligner:
-            return replace(self.settings, scorer=Settings.scorer, options=own)
+            return replace(self.settings, scorer=Settings.scorer, options=own, versions={})
         if plugin is self.prefilter:
             return Settings(mode=self.request.mode, options=own)
         return replace(self.settings, options={**self.settings.options, **own})
@@ -129,7 +136,7 @@ class Method:
                 notes.append(f"Ranked by {self.scorer} instead of {name}: {objection}.")
             elif name not in for_evalues:
                 notes.append(f"No {', '.join(self.statistics[name].columns)}: {objection}.")
-        if self.reports_evalues and for_evalues and for_evalues.keys() <= self.objections.keys():
+        if self.reports_evalues and for_evalues and not self.gives_evalues:
             notes.append(f"No {EVALUE}: {self._why_no_evalues()}.")
         return notes
 

@@ -22,7 +22,7 @@ from ccframe.search.stages import Stages
 from ccframe.search.targets import Libraries, Targets
 
 MOMENTS = "moments"  # exact where that is quick, and sampled beyond
-_FOR_LIBRARIES = ("top", "prefilter", "exhaustive", "significant", "evalue", "split")
+_FOR_LIBRARIES = ("top", "prefilter", "exhaustive", "significant", "evalue", "exclude_homologues", "split")
 
 
 class _Given(PairAligner):

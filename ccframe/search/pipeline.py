@@ -10,6 +10,7 @@ import numpy as np
 from ccframe.inputs.exclusions import EVERY_QUERY, Exclusions
 from ccframe.inputs.queries import Query, Skipped
 from ccframe.model import Hits, InputError, Map, OptionError, PluginError
+from ccframe.plugin.homology import HOMOLOGOUS_EVALUE
 from ccframe.scheduling import Workers
 from ccframe.search.algorithm import search_query
 from ccframe.search.answer import answer_of
@@ -61,9 +62,17 @@ class Pipeline:
         if own := self.exclusions.of_query(query.map.id):
             excluded = np.union1d(excluded, self.targets.numbers_of(own))
 
+        if self.method.request.exclude_homologues:
+            excluded = np.union1d(excluded, self._homologues(query.map))
+
         def compute(stages: Stages) -> Hits:
             hits = answer_of(stages, search_query(stages, query.selection))
-            return replace(hits, info=replace(hits.info, copies=query.copies))
+            notes = [f"It stands for the identical chains too: {', '.join(query.copies)}."] * bool(
+                query.copies
+            )
+            return replace(
+                hits, info=replace(hits.info, copies=query.copies, notes=(*hits.info.notes, *notes))
+            )
 
         arguments = query.map, self._method_for(query.map), self.targets, workers, excluded
         if record is None:
@@ -77,6 +86,11 @@ class Pipeline:
         hits = compute(stages := ReusingStages(cache, keys, *arguments, progress=progress))
         recorder.store(query.place, key, hits, cache)
         return replace(hits, info=replace(hits.info, reused=stages.reused))
+
+    def _homologues(self, query: Map) -> np.ndarray:
+        if not (query.sequence or "").strip("X"):
+            raise InputError(f"{query.id} has no sequence to find homologues by; give one with --sequence")
+        return self.targets.homologues(str(query.sequence), HOMOLOGOUS_EVALUE / len(self.targets))
 
     def _method_for(self, query: Map) -> Method:
         """An objection that a template would meet too is to the settings, and ends the whole search."""

@@ -45,6 +45,12 @@ class PluginCalls:
     def weights(self) -> np.ndarray:
         return self.query.to_dense(self.method.request.representation)
 
+    def against(self, targets: Targets) -> PluginCalls:
+        """The same query, as far as it is prepared, for other templates."""
+        other = PluginCalls(self.query, self.method, targets)
+        other._prepared = dict(self._prepared)
+        return other
+
     def look_up(self, count: int, excluded: np.ndarray) -> Candidates | None:
         """The best of each library by the prefilter's index, or None if it has none."""
         prefilter: Any = self.method.prefilter

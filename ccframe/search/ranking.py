@@ -12,6 +12,8 @@ from ccframe.model.alignment import TIE_BREAK
 from ccframe.model.columns import EVALUE
 from ccframe.search.plugin_calls import PluginCalls
 
+NONE = np.empty(0, np.int64)
+
 
 class Scored(NamedTuple):
     """Alignments with their per-pair columns, in no order."""
@@ -27,15 +29,19 @@ class Ranking:
 
     part: PluginCalls
     positions: np.ndarray  # of the part, in the whole query
+    library_size: int  # that its statistics are for
+    shortlist: np.ndarray  # the most promising first: waves take them from the front
     templates: np.ndarray
     columns: Columns
     _pool: Alignments  # left in the order that they were made in, since most are never reported
     _rows: np.ndarray  # in the pool
 
     @classmethod
-    def empty(cls, part: PluginCalls, positions: np.ndarray) -> Ranking:
-        none, columns = np.empty(0, np.int64), dict.fromkeys(part.method.columns, np.empty(0))
-        return cls(part, positions, none, columns, Alignments.of([]), none)
+    def empty(
+        cls, part: PluginCalls, positions: np.ndarray, library_size: int, shortlist: np.ndarray = NONE
+    ) -> Ranking:
+        columns = dict.fromkeys(part.method.columns, np.empty(0))
+        return cls(part, positions, library_size, shortlist, NONE, columns, Alignments.of([]), NONE)
 
     def __len__(self) -> int:
         return len(self.templates)
@@ -50,6 +56,19 @@ class Ranking:
         """In positions of the part."""
         return self._pool.take(self._rows)
 
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """As `Alignments.bounds`."""
+        lowest, highest = self._pool.bounds()
+        return lowest[self._rows], highest[self._rows]
+
+    def scored(self) -> Scored:
+        return Scored(self.templates, self.alignments(), self.columns)
+
+    def rows_of(self, templates: np.ndarray) -> np.ndarray:
+        """The best row of each of these, which must all have one."""
+        order = np.argsort(self.templates, kind="stable")
+        return order[np.searchsorted(self.templates, templates, sorter=order)]
+
     def passing(self) -> np.ndarray:
         """A mask of the rows that the user's E-value cut and the paper's filter let through."""
         request, passes = self.part.method.request, np.ones(len(self), bool)
@@ -63,17 +82,18 @@ class Ranking:
         columns = {name: values[rows] for name, values in self.columns.items()}
         return replace(self, templates=self.templates[rows], columns=columns, _rows=self._rows[rows])
 
-    def including(self, more: Scored, library_size: int) -> Ranking:
+    def including(self, more: Scored) -> Ranking:
         """With more rows, and the statistics of all that it then has."""
         if not len(more.templates):
             return self
         columns = more.columns
         if len(self):
-            columns = {name: np.concatenate([self.columns[name], each]) for name, each in columns.items()}
+            shared = [name for name in columns if name in self.columns]
+            columns = {name: np.concatenate([self.columns[name], columns[name]]) for name in shared}
         joined = replace(
             self,
             templates=np.concatenate([self.templates, more.templates]),
-            columns=self.part.per_query(columns, library_size),
+            columns=self.part.per_query(columns, self.library_size),
             _pool=Alignments.concatenate([self._pool, more.alignments]),
             _rows=np.concatenate([self._rows, len(self._pool) + np.arange(len(more.templates))]),
         )

@@ -18,7 +18,7 @@ PROTOCOLS = ("paper",)
 class Request:
     """The keywords of `search` that decide what it finds. Each is the command's option of that name."""
 
-    top: int | None = DEFAULT_TOP  # hits for each domain; None for all that were aligned
+    top: int | None = DEFAULT_TOP  # hits for each domain; None or "all", the default with `evalue`, for all
     prefilter: str | None = None  # by default the aligner's own, or else the built-in one
     aligner: str | None = None
     scorer: str | None = None  # by default the aligner's choice
@@ -29,6 +29,7 @@ class Request:
     stats: Sequence[str] = ()  # statistics backends, besides the E-value
     significant: bool = False  # keep only what passes the paper's Bonferroni filter
     evalue: float | None = None  # keep only hits with an E-value up to this
+    exclude_homologues: bool = False  # search without the templates that phmmer finds
     library_size: int | None = None  # for statistics, instead of the number of templates searched
     options: Mapping[str, Any] = field(default_factory=dict)  # the plugins' own, as `--set` gives them
     split: bool = True  # look for several domains
@@ -40,7 +41,8 @@ class Request:
         for name in keywords:
             if name not in known:
                 raise OptionError(f"unknown keyword {name!r}; the choices are {', '.join(known)}")
-        return cls(**keywords)
+        top = keywords.get("top", DEFAULT_TOP if keywords.get("evalue") is None else None)
+        return cls(**{**keywords, "top": None if top == "all" else top})
 
     def __post_init__(self) -> None:
         for name in ("top", "library_size"):

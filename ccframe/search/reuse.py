@@ -43,17 +43,17 @@ class Keys:
         self._hashes = [each["hash"] for each in self.libraries]
         names = targets.names if len(targets.names) > 1 else None  # only then do hits hold them
         calibrations = [getattr(each, "calibrations", None) for each in targets.templates(None)]
-        self._search = _digest(self.settings, self.plugins, self._hashes, names, calibrations)
+        self.search = _digest(self.settings, self.plugins, self._hashes, names, calibrations)
 
     def shards(self, inputs: Sequence[str], count: int) -> str:
         """What all the shards of one command share."""
-        return _digest(self._search, inputs, count)
+        return _digest(self.search, inputs, count)
 
     def answer(self, query: Query, excluded: np.ndarray) -> str:
         protein = query.map  # an answer gives ranges in its numbers, and lists its copies
         named = protein.range_text(), protein.own_numbering()[["number", "insertion"]].tolist(), query.copies
         return _digest(
-            self._search, protein.content_hash(), repr(named), _bytes(query.selection), _bytes(excluded)
+            self.search, protein.content_hash(), repr(named), _bytes(query.selection), _bytes(excluded)
         )
 
     def work(self, role: str, plugin: Any, part: PluginCalls, *more: Any) -> str:

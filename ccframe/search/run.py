@@ -93,7 +93,7 @@ def search_many(
             record = None
             if db is not None:
                 index = stack.enter_context(closing(Index(db)))
-                record = _record(index, pipeline, inputs, [options.sequence, exclude], recompute)
+                record = _record(index, pipeline, inputs, options, exclude, recompute)
             workers = stack.enter_context(closing(start_workers(count, scheduler)))
             summary = Summary(pipeline, db, complete=shard is None)
             tell = _by_files(progress, inputs.count()) if progress else None
@@ -116,18 +116,29 @@ def search_many(
 
 
 def _record(
-    index: Index, pipeline: Pipeline, queries: Queries, also_read: list[Any], recompute: bool
+    index: Index, pipeline: Pipeline, queries: Queries, options: LoadOptions, exclude: Any, recompute: bool
 ) -> tuple[Recorder, Keys]:
     keys = Keys(pipeline.method, pipeline.targets)
     index.check_writable()
-    files = [each for each in (*queries.paths, *also_read) if isinstance(each, str | os.PathLike)]
+    files = [
+        each for each in (*queries.paths, options.sequence, exclude) if isinstance(each, str | os.PathLike)
+    ]
+    repeat = {  # all that it takes to search a stored query again
+        "key": keys.search,
+        "request": {
+            **asdict(pipeline.method.request),
+            "options": {name: keys.settings["options"][name] for name in pipeline.method.request.options},
+        },
+        "range": options.range,
+        "exclude": {query: sorted(ids) for query, ids in pipeline.exclusions.templates.items()},
+    }
     run = {
         "key": keys.shards(queries.paths, queries.shards) if queries.shards > 1 else uuid.uuid4().hex,
         "version": version(),
         "inputs": queries.paths,
         "files": [str(Path(each).absolute()) for each in files if os.path.exists(each)],  # noqa: PTH110
         "shards": queries.shards,
-        "settings": keys.settings,
+        "settings": {**keys.settings, "repeat": repeat},
         "plugins": keys.plugins,
         "libraries": keys.libraries,
     }

@@ -5,22 +5,23 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Map
+from ccframe.model.columns import EVALUE
 from ccframe.scheduling import Call, Cost, Workers
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
-from ccframe.search.ranking import Ranking, Scored
+from ccframe.search.ranking import NONE, Ranking, Scored
 from ccframe.search.targets import Targets
 
 _CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how long Ctrl-C waits
 _SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
-_NONE = np.empty(0, np.int64)
+_HOMOLOGOUS_PVALUE = 1e-4  # of phmmer: such a template is aligned whatever the prefilter says
 
 
 class Stages:
@@ -32,7 +33,7 @@ class Stages:
         method: Method,
         targets: Targets,
         workers: Workers,
-        excluded: np.ndarray = _NONE,
+        excluded: np.ndarray = NONE,
         only: np.ndarray | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
@@ -60,18 +61,37 @@ class Stages:
             return self.whole
         return PluginCalls(self.query.take(positions), self.method, self.targets)
 
-    def sizes(self) -> list[int]:
-        """How many templates the prefilter's stages keep in this mode; no stages if all are aligned."""
+    def evalues(self, ranking: Ranking) -> np.ndarray:
+        """For the templates really searched, so that a stated `library_size` changes only E-values."""
+        return ranking.columns[EVALUE] * (self.searched / max(self.library_size, 1))
+
+    def mode_sizes(self) -> list[int]:
+        """How many templates each stage of the prefilter keeps in this mode."""
         prefilter: Any = self.method.prefilter
-        if not self.method.shortlisted_by:
-            return []
-        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter))
-        return [max(int(size), self.method.request.top or 1) for size in sizes]
+        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter)) if prefilter else ()
+        return list(map(int, sizes))
+
+    def sizes(self) -> list[int]:
+        """The same as this search needs them: no stages if all templates are aligned."""
+        top = self.method.request.top or 1
+        return [max(size, top) for size in self.mode_sizes()] if self.method.shortlisted_by else []
+
+    @cached_property
+    def homologues(self) -> np.ndarray:
+        """What a sequence search finds, if the query was given as a sequence."""
+        if not (self.query.predictor and self.query.sequence and self.method.shortlisted_by):
+            return NONE
+        return np.setdiff1d(self.targets.homologues(self.query.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
+
+    def with_homologues(self, shortlist: np.ndarray) -> np.ndarray:
+        if not (len(shortlist) and len(self.homologues)):
+            return shortlist
+        return np.concatenate([self.homologues, shortlist[~np.isin(shortlist, self.homologues)]])
 
     def shortlist(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
         """The templates that the prefilter's stages leave, the most promising first."""
         if not (self.searched and part.weights.any()):
-            return _NONE
+            return NONE
         if self.only is not None:
             return self.only
         return self._prefilter(part, sizes) if sizes else self._everything()
@@ -95,22 +115,26 @@ class Stages:
         ]
         return Scored(numbers, alignments, _joined(self._run(part, calls)))
 
+    def with_statistics(self, part: PluginCalls, scored: Scored, reported_only: bool = False) -> Scored:
+        """Add the per-pair statistics of these scores. One of those for reported hits may take seconds."""
+        numbers, alignments, columns = scored
+        calls = [
+            partial(
+                PluginCalls.per_pair,
+                numbers=numbers[chunk],
+                alignments=alignments.take(chunk),
+                columns={name: values[chunk] for name, values in columns.items()},
+                reported_only=reported_only,
+            )
+            for chunk in _chunks(part, numbers, 1, _SCORED_CELLS, most=int(reported_only), squares=True)
+        ]
+        return scored._replace(columns=_joined(self._run(part, calls)))
+
     def described(self, ranking: Ranking) -> Ranking:
         """With the statistics that are had for reported hits only."""
         if not (self.method.backends(reported_only=True) and len(ranking)):
             return ranking
-        rows = (ranking.take(slice(row, row + 1)) for row in range(len(ranking)))  # each may take seconds
-        calls = [
-            partial(
-                PluginCalls.per_pair,
-                numbers=row.templates,
-                alignments=row.alignments(),
-                columns=row.columns,
-                reported_only=True,
-            )
-            for row in rows
-        ]
-        columns = _joined(self._run(ranking.part, calls))
+        columns = self.with_statistics(ranking.part, ranking.scored(), reported_only=True).columns
         return replace(
             ranking, columns=ranking.part.per_query(columns, self.library_size, reported_only=True)
         )
@@ -160,10 +184,10 @@ def _chunks(
     numbers: np.ndarray,
     share: int,
     cells: int,
-    most: int | None = None,
+    most: int = 0,
     squares: bool = False,
 ) -> list[slice]:
-    """At least `share` runs of `numbers`, each within one library and of about equal cost."""
+    """At least `share` runs of `numbers`, each within one library and of about equal cost. 0 is no `most`."""
     if not len(numbers):
         return []
     lengths = part.targets.lengths[numbers]

@@ -13,6 +13,7 @@ import numpy as np
 from ccframe.model import MAX_LENGTH, Classification, Columns, Hit, InputError, Map, MapSet, OptionError
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Templates
+from ccframe.plugin.homology import homologues
 from ccframe.store.library import Library
 
 LibraryLike = Library | MapSet | str | os.PathLike[str]
@@ -134,6 +135,16 @@ class Targets:
         libraries = zip(self.starts.tolist(), self.libraries, strict=False)
         found = [start + library.index(id) for start, library in libraries for id in ids if id in library]
         return np.array(sorted(found), np.int64)
+
+    def homologues(self, sequence: str, pvalue: float) -> np.ndarray:
+        """The templates whose letters phmmer finds at this P-value or a lower one."""
+        found = [homologues(sequence, templates) for templates in self.templates(None)]
+        return np.concatenate(
+            [
+                each.indices[each.pvalues <= pvalue] + start
+                for each, start in zip(found, self.starts, strict=False)
+            ]
+        )
 
     def by_length(self, numbers: np.ndarray) -> np.ndarray:
         """Library by library and shortest first: the order that plugins get."""

@@ -134,27 +134,19 @@ def write_hits(connection: sqlite3.Connection, answer: int, values: Mapping[str,
     )
 
 
-def read_hit_values(
-    connection: sqlite3.Connection, answer: sqlite3.Row, where: str = "1", parameters: Sequence[Any] = ()
-) -> dict[str, Sequence[Any]]:
-    """The inverse of `write_hits`, for the hits of a row of `answers` that meet a condition."""
+def read_hit_values(connection: sqlite3.Connection, answer: sqlite3.Row) -> dict[str, Sequence[Any]]:
+    """The inverse of `write_hits`, for a row of `answers`."""
     names = [name for name in json.loads(answer["columns"]) if name != "query"]
     names += [*current_info(json.loads(answer["info"]))["alignment_columns"], "alignment"]
     rows = connection.execute(
-        f"SELECT {', '.join(map(quoted, names))} FROM hits WHERE answer = ? AND {where} ORDER BY rank",
-        (answer["id"], *parameters),
+        f"SELECT {', '.join(map(quoted, names))} FROM hits WHERE answer = ? ORDER BY rank",
+        (answer["id"],),
     ).fetchall()
     return dict(zip(names, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(names, ())
 
 
-def read_hits(
-    connection: sqlite3.Connection,
-    query: Map,
-    answer: sqlite3.Row,
-    where: str = "1",
-    parameters: Sequence[Any] = (),
-) -> Hits:
-    """Those of a row of `answers` that meet a condition."""
+def read_hits(connection: sqlite3.Connection, query: Map, answer: sqlite3.Row) -> Hits:
+    """Those of a row of `answers`."""
     info, scores = current_info(json.loads(answer["info"])), read_scores(connection, answer["id"])
     parts = []
     for record in info["parts"]:
@@ -162,9 +154,7 @@ def read_hits(
         positions = np.concatenate([np.arange(*run) for run in record["runs"]])
         leading = _as_hits(query, record["columns"], leaders)
         parts.append(Part(record["number"], positions, record["range"], scores[record["number"]], leading))
-    hits = _as_hits(
-        query, json.loads(answer["columns"]), read_hit_values(connection, answer, where, parameters)
-    )
+    hits = _as_hits(query, json.loads(answer["columns"]), read_hit_values(connection, answer))
     return replace(hits, info=SearchInfo.of(info), parts=parts)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import logging
+import operator
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_log = logging.getLogger("ccframe")
 _JSON_FIELDS = ("inputs", "settings", "plugins", "libraries")
 _FILTERS = {
     "evalue": "evalue <= ?",
@@ -32,7 +35,6 @@ _FILTERS = {
     "template": "template = ?",
     "fold": "fold = ?",
     "label": "instr(label || '.', ? || '.') = 1",
-    "domain": "domain = ?",
 }
 
 
@@ -53,6 +55,35 @@ class Run:
     settings: dict[str, Any]
     plugins: dict[str, dict[str, str]]
     libraries: list[dict[str, Any]]
+
+    def may_hide(self, hits: Hits, evalue: float) -> bool:
+        """Whether its `top` or its own cut may have left out hits of this query that pass `evalue`."""
+        cut, top = self.settings.get("evalue"), self.settings.get("top")
+        lasts = [
+            value
+            for value, place in zip(hits.values("evalue"), hits.values("domain_rank"), strict=True)
+            if place == top
+        ]
+        was_cut_short = hits.info.aligned > (top or 0) and any(
+            last is not None and last <= evalue for last in lasts
+        )
+        return was_cut_short or (cut is not None and cut < evalue)
+
+
+def selected(hits: Hits, **limits: Any) -> Hits:
+    """The hits within the limits that `Results.hits` takes."""
+    tests = {
+        "evalue": ("evalue", operator.le),
+        "top": ("domain_rank", operator.le),
+        "label": ("label", lambda label, start: f"{label}.".startswith(f"{start}.")),
+    }
+    for name, limit in limits.items():
+        if limit is not None:
+            column, passes = tests.get(name, (name, operator.eq))
+            hits = hits.take(
+                np.array([each is not None and passes(each, limit) for each in hits.values(column)], bool)
+            )
+    return hits
 
 
 class Results:
@@ -131,9 +162,16 @@ class Results:
         `evalue` and `top` (for each domain) are upper limits. `label` matches leading fields.
         """
         chosen = self.run(run)
-        where = _where(evalue=evalue, top=top, template=template, fold=fold, label=label, domain=domain)
+        limits = {"top": top, "template": template, "fold": fold, "label": label, "domain": domain}
         templates = _TemplateFinder(chosen.libraries)
-        return (self._hits(chosen, row, where, templates) for row in self._queries(chosen.id, query))
+
+        def read(row: Row) -> Hits:
+            hits = self._hits(chosen, row, templates)
+            if evalue is not None and top is None and chosen.may_hide(hits, evalue):
+                _log.warning("%s: more hits may pass than the run kept; search with that cut", hits.query.id)
+            return selected(hits, evalue=evalue, **limits)
+
+        return map(read, self._queries(chosen.id, query))
 
     def scores(self, run: int | None, query: str | Hits) -> dict[int, np.ndarray]:
         """By domain, the ranking scores of all templates that were aligned, reported or not, best first.
@@ -216,7 +254,7 @@ class Results:
             raise OptionError(f"run {run} of {self.path} has no query {name!r}")
         return rows
 
-    def _hits(self, run: Run, query: Row, where: tuple[str, list[Any]], find: _TemplateFinder) -> Hits:
+    def _hits(self, run: Run, query: Row, find: _TemplateFinder) -> Hits:
         with self._index.reading() as connection:
             row = connection.execute(
                 """SELECT * FROM queries JOIN answers ON id = answer JOIN maps ON hash = map
@@ -225,7 +263,7 @@ class Results:
             ).fetchone()
             if row is None:
                 raise StoreError(f"{self.path}: query {query['name']} was deleted while it was being read")
-            hits = codec.read_hits(connection, codec.read_map(row), row, *where)
+            hits = codec.read_hits(connection, codec.read_map(row), row)
         paths = tuple(each["path"] for each in run.libraries)
         made = {"version": hits.info.version or run.version, "date": hits.info.date or run.started}
         info = replace(hits.info, run=run.id, answer=row["answer"], libraries=paths, **made)

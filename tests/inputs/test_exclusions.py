@@ -2,6 +2,8 @@ import pytest
 
 from ccframe import InputError
 from ccframe.inputs.exclusions import read_exclusions
+from ccframe.report import write
+from tests.report.made import named_hits
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,13 @@ def test_queries_with_their_templates(tmp_path, text):
     (tmp_path / "list").write_bytes(text.encode())
     exclusions = read_exclusions(tmp_path / "list")
     assert [exclusions.for_query(id) for id in ("q1", "q2", "q3")] == [{"a", "b", "z"}, {"c", "z"}, {"z"}]
+
+
+@pytest.mark.parametrize("columns", [None, ["query", "template"]])
+def test_a_table_of_hits_gives_back_its_ids(tmp_path, columns):
+    ids = ["my model 1", "=SUM(A1)", "a,b;c", '"quoted"', "#7", "'tis"]
+    write(named_hits(ids, query="# -the query"), tmp_path / "hits.tsv", columns=columns)
+    assert read_exclusions(tmp_path / "hits.tsv").templates == {"# -the query": set(ids)}
 
 
 def test_one_column_holds_for_every_query(tmp_path):

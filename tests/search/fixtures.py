@@ -28,7 +28,14 @@ def example_library(tmp_path_factory):
 def toy_search(example_library):
     """`search` of the example library, with toy plugins whose calls are counted from zero."""
     toys.calls.clear()
-    return partial(ccframe.search, library=example_library, registry=toys.registry(), threads=1, split=False)
+    return partial(
+        ccframe.search,
+        library=example_library,
+        registry=toys.registry(),
+        threads=1,
+        split=False,
+        circular=False,
+    )
 
 
 @pytest.fixture

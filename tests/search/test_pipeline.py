@@ -183,7 +183,7 @@ def test_an_empty_result_is_explained_and_keeps_its_verdict(toy_search, query):
     hits, uncut = toy_search(query, evalue=0), toy_search(query, top=None, exhaustive=True)
     assert len(hits) == 0
     assert list(hits.columns) == list(uncut.columns)
-    assert hits.info["notes"] == ["No hits: none of the 20 templates aligned has an E-value of 0 or less."]
+    assert hits.info["notes"] == ["No hits: none of the 8 templates aligned has an E-value of 0 or less."]
     (domain,) = hits.domains
     assert (domain.best.template, domain.best.alignment) == (uncut[0].template, uncut[0].alignment)
     assert uncut.domains[0].runner_up.template == uncut.by_fold()[1].template

@@ -1,0 +1,127 @@
+"""Circular permutations, for any aligner: the query is searched again in a few rotations.
+
+A rotation's alignment is kept in the query's own order, so that the template's positions step back once.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ccframe.model import Alignment, Alignments
+from ccframe.model.columns import EVALUE, RC
+from ccframe.model.verdict import CONVINCING_EVALUE
+from ccframe.search.ranking import Ranking, Scored
+from ccframe.search.stages import Stages
+
+_ROTATIONS = 4  # evenly spaced, in a search
+_ROTATIONS_OF_A_PAIR = 15
+_SHORTLIST = 30  # of a rotation; each earlier stage of the prefilter keeps four times as many
+_CARRIED = 20  # the best templates so far are aligned to every rotation
+_REFINED = 3  # so many of them each propose a better cut
+_SAME_CUT = 4  # residues
+_SHORTEST_SIDE = 10  # aligned pairs
+_COVERED = 0.8  # of a domain: a convincing hit that spans so much leaves no room for a permutation
+_MOST_CHANCE = 1e-3  # E-value for one template, tries included: unrelated proteins often gain from a rotation
+_RC_GAIN = 0.1  # that a permutation must bring where there are no E-values
+
+
+def with_permutations(stages: Stages, ranking: Ranking) -> Ranking:
+    """Permuted alignments replace the straight ones that they beat, once E-values pay for the tries."""
+    length = len(ranking.positions)
+    if length < 3 * _SHORTEST_SIDE or not len(ranking) or not _is_wanted(stages, ranking):
+        return ranking
+    count = min(_ROTATIONS if stages.only is None else _ROTATIONS_OF_A_PAIR, length // _SHORTEST_SIDE)
+    cuts = [length * step // (count + 1) for step in range(1, count + 1)]
+    sizes = [min(size, _SHORTLIST * 4**later) for later, size in enumerate(stages.mode_sizes()[::-1])][::-1]
+    trials = ranking.take(slice(_CARRIED))
+    for cut in cuts:
+        trials = trials.including(_rotated(stages, ranking, cut, ranking.templates[:_CARRIED], sizes))
+
+    leaders = _best_of_each_template(trials).take(slice(_CARRIED))
+    for template, alignment in zip(leaders.templates[:_REFINED], leaders.alignments(), strict=False):
+        cut = _cut_by_overhang(alignment, length, stages.targets.lengths[template])
+        if min(abs(cut - tried) for tried in (0, *cuts, length)) > _SAME_CUT:
+            cuts.append(cut)
+            trials = trials.including(_rotated(stages, ranking, cut, leaders.templates))
+
+    permuted = _best_of_each_template(trials.take(_is_permuted(trials.alignments())))
+    return _with_winners(stages, ranking, permuted, len(cuts))
+
+
+def _is_wanted(stages: Stages, ranking: Ranking) -> bool:
+    wish = stages.method.request.circular
+    if wish is not None or not stages.method.gives_evalues:
+        return bool(wish)
+    lowest, highest = ranking.take(stages.evalues(ranking) <= CONVINCING_EVALUE).bounds()
+    return not (highest[:, 0] - lowest[:, 0] + 1 >= _COVERED * len(ranking.positions)).any()
+
+
+def _rotated(
+    stages: Stages, ranking: Ranking, cut: int, templates: np.ndarray, sizes: list[int] | None = None
+) -> Scored:
+    """The query from `cut` onwards, against these templates and a shortlist of these `sizes`."""
+    part = stages.part(np.roll(ranking.positions, -cut))
+    if sizes is not None:
+        templates = np.union1d(templates, stages.shortlist(part, sizes))
+    scored = stages.align_and_score(part, templates)
+    pairs, sizes_of_rows = scored.alignments.pairs.copy(), scored.alignments.sizes
+    pairs[:, 0] = (pairs[:, 0] + cut) % len(ranking.positions)
+    in_query_order = np.lexsort((pairs[:, 0], np.arange(len(templates)).repeat(sizes_of_rows)))
+    return scored._replace(alignments=replace(scored.alignments, pairs=pairs[in_query_order]))
+
+
+def _best_of_each_template(ranking: Ranking) -> Ranking:
+    return ranking.take(np.sort(np.unique(ranking.templates, return_index=True)[1]))
+
+
+def _cut_by_overhang(alignment: Alignment, query_length: int, template_length: int) -> int:
+    """The query's unaligned residues are shared out between the template's unaligned head and tail."""
+    if not len(alignment):
+        return 0
+    (start, head), (end, last) = alignment.pairs[np.argsort(alignment.pairs[:, 1])[[0, -1]]].tolist()
+    spare = (start - end - 1) % query_length
+    head, tail = min(head, spare) + 1, min(template_length - 1 - last, spare) + 1
+    return round(start - spare * head / (head + tail)) % query_length
+
+
+def _is_permuted(alignments: Alignments) -> np.ndarray:
+    return np.array(
+        [_SHORTEST_SIDE <= (each.cut or 0) <= len(each) - _SHORTEST_SIDE for each in alignments], bool
+    )
+
+
+def _with_winners(stages: Stages, ranking: Ranking, permuted: Ranking, tries: int) -> Ranking:
+    paid = stages.method.gives_evalues
+    if paid:
+        permuted = permuted.take(permuted.columns[EVALUE] * tries <= _MOST_CHANCE * stages.library_size)
+    unaligned = np.setdiff1d(permuted.templates, ranking.templates)
+    ranking = ranking.including(stages.align_and_score(ranking.part, unaligned))
+    straight = ranking.take(ranking.rows_of(permuted.templates))
+    # A rotation has other neighbours along the chain at its two ends, and so not quite the query's weights.
+    permuted = replace(permuted, columns={**permuted.columns, RC: _congruences(stages, permuted)})
+    if paid:
+        wins = permuted.columns[EVALUE] * tries < straight.columns[EVALUE]
+    else:
+        wins = (permuted.merit > straight.merit) & (permuted.columns[RC] > straight.columns[RC] + _RC_GAIN)
+    if not wins.any():
+        return ranking
+    kept = np.delete(np.arange(len(ranking)), ranking.rows_of(permuted.templates[wins]))
+    ranking = ranking.take(kept).including(permuted.take(wins).scored())
+    if not paid:
+        return ranking
+    evalues = ranking.columns[EVALUE] * np.where(ranking.alignments().cuts() < 0, 1, tries)
+    ranking = replace(ranking, columns={**ranking.columns, EVALUE: evalues})
+    return ranking.take(np.argsort(evalues, kind="stable"))
+
+
+def _congruences(stages: Stages, ranking: Ranking) -> np.ndarray:
+    x, values = ranking.part.weights.astype(float), []
+    for template, alignment in zip(ranking.templates, ranking.alignments(), strict=True):
+        y = stages.targets[template].to_dense(stages.method.request.representation).astype(float)
+        i, k = alignment.pairs.T
+        values.append(
+            (x[np.ix_(i, i)] * y[np.ix_(k, k)]).sum() / (np.sqrt((x * x).sum() * (y * y).sum()) or 1)
+        )
+    return np.array(values)

@@ -1,0 +1,61 @@
+"""With the real plugins, on example structures whose two parts are swapped."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ccframe
+from ccframe import Results
+from ccframe.search import circular
+from tests.report.made import rows_of, written
+from tests.search.toys import assert_same
+
+
+def swapped(protein, cut):
+    return replace(protein.take(np.roll(np.arange(len(protein)), -cut)), id="swapped", numbering=None)
+
+
+def share_right(hit, cut):
+    i, k = hit.alignment.pairs.T
+    return np.count_nonzero((i + cut) % hit.tlen == k) / hit.tlen
+
+
+@pytest.mark.parametrize(("id", "cut"), [("1ldmA1", 71), ("1a0jA", 90), ("1ni7A", 100)])
+def test_a_search_finds_the_original_and_says_where_the_cut_lies(example_library, tmp_path, id, cut):
+    query, db = swapped(example_library[id], cut), tmp_path / "x.db"
+    hits = ccframe.search(query, example_library, split=False, db=db, threads=1)
+    best = hits[0]
+    assert (best.template, hits.domains[0].verdict.status) == (id, "convincing")
+    assert share_right(best, cut) > 0.9
+    assert abs(best.qcut - (len(query) - cut)) <= 4
+    assert best.rc == pytest.approx(ccframe.congruence(query, best.template_map, best.alignment), abs=1e-5)
+    assert min(best.qcov, best.tcov, best.qtmscore) > 0.9
+    assert rows_of(written(hits))[0]["qcut"] == str(best.qcut + 1)
+    assert hits.values("evalue") == sorted(hits.values("evalue"))
+    assert len(set(hits.values("template"))) == len(hits)
+    with Results(db) as results:
+        assert_same(next(results.hits()), hits)
+    assert_same(ccframe.search(query, example_library, split=False, threads=3), hits)
+    assert set(ccframe.search(query, example_library, split=False, circular=False).values("qcut")) == {-1}
+
+
+def test_the_evalue_pays_for_the_tries(example_library, monkeypatch):
+    monkeypatch.setattr(circular, "_REFINED", 0)
+    original = replace(example_library["1ldmA1"], numbering=None)
+    query = swapped(original, len(original) - 2 * len(original) // 5)  # one of four rotations undoes this
+    straight, permuted = (ccframe.search(each, example_library, split=False)[0] for each in (original, query))
+    assert (permuted.fold_score, permuted.evalue) == (straight.fold_score, 4 * straight.evalue)
+
+
+@pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])
+def test_compare_always_looks_and_keeps_what_is_straight(example_library, keywords):
+    original = example_library["1ldmA1"]
+    assert share_right(ccframe.compare(swapped(original, 50), original, stats=(), **keywords), 50) > 0.9
+    for other in ("1mldA1", "1lfmA", "1a0jA"):
+        assert ccframe.compare(example_library[other], original, stats=(), **keywords).alignment.cut is None
+
+
+def test_the_papers_protocol_does_not_look(example_library):
+    original = example_library["1ldmA1"]
+    assert ccframe.compare(swapped(original, 50), original, protocol="paper", stats=()).qcut == -1

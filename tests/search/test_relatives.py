@@ -1,0 +1,63 @@
+"""With a scorer whose every score is given, so that the blend can be worked out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ccframe
+from ccframe import MapSet
+from ccframe.plugin import Scorer, Statistics
+from tests.search import toys
+
+
+class Given(Scorer):
+    name = "given"
+    transitive = True
+
+    def __init__(self, scores):
+        self.scores = scores
+
+    def score(self, batch, settings):
+        return [self.scores[batch.query.id][batch.templates.maps.ids[index]] for index in batch.indices]
+
+
+class Decades(Statistics):
+    name = "decades"
+    columns = ("evalue",)
+
+    def per_pair(self, batch, scores, settings):
+        return {"evalue": 10 ** -scores["given"]}
+
+
+@pytest.fixture
+def search(example_library):
+    def run(scores, mode="sensitive"):
+        protein = example_library["1znf"]
+        library = MapSet.of(replace(protein, id=id) for id in scores["query"])
+        registry = toys.registry(scorers=[Given(scores)], statistics=[Decades()])
+        keywords = {"scorer": "given", "stats": "decades", "split": False, "circular": False, "mode": mode}
+        hits = ccframe.search(replace(protein, id="query"), library, registry=registry, **keywords)
+        np.testing.assert_allclose(hits.columns["evalue"], 10 ** -hits.columns["given"])
+        return list(zip(hits.values("template"), hits.values("given"), strict=True))
+
+    return run
+
+
+def test_a_relative_of_a_good_hit_passes_a_stranger(search):
+    scores = {
+        "query": {"good": 6, "stranger": -1, "relative": -2},
+        "good": {"good": 20, "stranger": -5, "relative": 4},
+    }
+    assert search(scores, mode="default") == [("good", 6), ("stranger", -1), ("relative", -2)]
+    assert search(scores) == [("good", 6), ("relative", 1), ("stranger", -3)]
+
+
+def test_an_unconvincing_hit_makes_no_other_convincing(search):
+    scores = {"query": {"doubtful": 0.5, "twin": -0.5}, "doubtful": {"doubtful": 20, "twin": 20}}
+    assert search(scores) == [("doubtful", 0.5), ("twin", 0)]
+
+
+def test_a_convincing_hit_is_not_lowered_for_being_unlike_the_others(search):
+    scores = {"query": {"a": 9, "b": 3}, "a": {"a": 20, "b": -20}, "b": {"a": -20, "b": 20}}
+    assert search(scores) == [("a", 9), ("b", 3)]
