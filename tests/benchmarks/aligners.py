@@ -1,13 +1,12 @@
 """Each aligner's own score against r_c, as in the paper's Tables 3 and 5, without the prefilter.
 
-    python -m tests.benchmarks.aligners [ALIGNER...]
+    python -m tests.benchmarks.aligners --data DATA --work WORK [ALIGNER...]
 
 Map aligners run on the panel, where they are also held to the real programs' results and times.
 Structure aligners run on 20 SCOPe40 domains against 200, with the query's own family removed.
-The searches are kept in work/aligners, so a second run aligns nothing again. Delete it to time them anew.
+The searches are kept in WORK/scratch, so a second run aligns nothing again. Empty it to time them anew.
 """
 
-import argparse
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +15,12 @@ import ccframe
 from ccframe.evaluate import Benchmark, estimate, signed_rank_pvalue
 from ccframe.evaluate.summary import TOPS
 from tests.benchmarks.scope import (
-    DATA,
     FAMILY,
     FOLD,
-    ROOT,
     SUPERFAMILY,
     Scope,
     level,
+    parser_of,
     print_header,
     print_row,
     rows,
@@ -30,8 +28,6 @@ from tests.benchmarks.scope import (
 )
 
 ALIGNERS = ("eigenthreader", "map_align", "aleigen", "annealed", "tmalign", "ce")
-PANEL = DATA / "panel"
-WORK = ROOT / "work" / "aligners"
 
 # The real programs' columns in the panel, and their CPU ms a pair on the machine where TM-align took this.
 PROGRAMS = {"map_align": ("map_align_score", 243), "eigenthreader": ("eigenthreader_t", 23)}
@@ -47,16 +43,16 @@ class Task(NamedTuple):
     representation: str
 
 
-def search(aligner, task):
+def search(aligner, task, scope):
     """The hits by the aligner's own score, and by r_c. The second search reuses the first's alignments."""
-    path = WORK / f"{task.name}.h5"
+    path = scope.scratch / f"{task.name}.h5"
     library = (
         ccframe.Library(path) if path.exists() else ccframe.build_library(task.templates, path, threads=1)
     )
     choices = {"aligner": aligner, "representation": task.representation, "threads": 1}
     choices |= {"exhaustive": True, "split": False, "top": None}
     ccframe.search(task.queries[0], library, exclude=library.ids[1:], **choices)  # compiles the kernels
-    choices |= {"db": WORK / "results.db", "exclude": task.excluded}
+    choices |= {"db": scope.scratch / "results.db", "exclude": task.excluded}
     return [
         list(ccframe.search_many(task.queries, library, scorer=scorer, stats=stats, **choices))
         for scorer, stats in (("aligner_score", []), ("rc", ["pvalue"]))
@@ -87,9 +83,11 @@ def print_rates(aligner, task, by_own_score, by_rc):
 
 
 def panel_task(aligner, scope):
-    pairs = rows(PANEL / "pairs.tsv")
+    pairs = rows(scope.data / "panel" / "pairs.tsv")
     labels = {row[side]: row[f"{side}_label"] for row in pairs for side in ("query", "template")}
-    queries, templates = (list(ccframe.load_all(PANEL / side)) for side in ("queries", "templates"))
+    queries, templates = (
+        list(ccframe.load_all(scope.data / "panel" / side)) for side in ("queries", "templates")
+    )
     excluded = {query.id: {template.id for template in templates} for query in queries}
     for row in pairs:
         excluded[row["query"]].remove(row["template"])
@@ -100,11 +98,13 @@ def panel_task(aligner, scope):
 
 
 def panel_notes(aligner, results, milliseconds, scope):
-    recorded = {(row["query"], row["template"]): row for row in rows(PANEL / "pairs.tsv")}
+    recorded = {(row["query"], row["template"]): row for row in rows(scope.data / "panel" / "pairs.tsv")}
     found = [(hit, recorded[hit.query, hit.template]) for hits in results for hit in hits]
     same_fold = [
         ccframe.congruence(
-            hit.query_map, ccframe.load(PANEL / "templates" / f"{hit.template}.map"), hit.alignment
+            hit.query_map,
+            ccframe.load(scope.data / "panel" / "templates" / f"{hit.template}.map"),
+            hit.alignment,
         )
         for hit, row in found
         if level(row["query_label"], FOLD) == level(row["template_label"], FOLD)
@@ -123,7 +123,7 @@ def panel_notes(aligner, results, milliseconds, scope):
 
 def tmalign_ms(scope):
     """What TMALIGN_MS is on this machine. It is kept with the times that it scales."""
-    path = WORK / "tmalign-ms.txt"
+    path = scope.scratch / "tmalign-ms.txt"
     if not path.exists():
         path.write_text(f"{1000 * tmalign_seconds(scope):.1f}\n")
     return float(path.read_text())
@@ -154,18 +154,18 @@ def structure_task(scope, queries=20, templates=200, longest=300):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_of(__doc__)
     parser.add_argument("aligners", nargs="*", default=ALIGNERS)
-    aligners, scope, notes = parser.parse_args().aligners, Scope(), []
-    WORK.mkdir(exist_ok=True)
+    arguments = parser.parse_args()
+    aligners, scope, notes = arguments.aligners, Scope(arguments), []
     print("Rates are superfamily / fold.")
     print_header("Aligner", "Ranked by", *(f"Top {k}" for k in TOPS), "Precision", "Gain (95% interval)")
     for aligner in aligners:
         on_panel = ccframe.plugin.default_registry().aligners.choose(aligner).needs == "map"
         task = panel_task(aligner, scope) if on_panel else structure_task(scope)
-        results, by_rc = search(aligner, task)
+        results, by_rc = search(aligner, task, scope)
         pairs = sum(map(len, results))
-        milliseconds = 1000 * sum(hits.info["cpu_seconds"] for hits in results) / pairs
+        milliseconds = 1000 * sum(hits.info.cpu_seconds for hits in results) / pairs
         remarks = [
             print_rates(aligner, task, results, by_rc),
             f"{pairs} pairs, {milliseconds:.2f} CPU ms each",

@@ -1,19 +1,19 @@
 """The moments of r_c on real maps.
 
-python -m tests.benchmarks.moments speed       the exact variance against the prototype's, and its memory
-python -m tests.benchmarks.moments accuracy    the supplement's section 7.3, up to 300 residues
+    python -m tests.benchmarks.moments --data DATA --work WORK {speed,accuracy}
+
+speed: the exact variance against the prototype's, and its memory.
+accuracy: the supplement's section 7.3, up to 300 residues.
 """
 
 import resource
 import runpy
-import sys
 import time
 
 import numpy as np
 
-import ccframe
 from ccframe import stats
-from tests.benchmarks.scope import DATA, LIBRARY, print_header, print_row
+from tests.benchmarks.scope import Scope, parser_of, print_header, print_row
 
 PAIRS = 150
 LONGEST = 300
@@ -24,7 +24,9 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def speed(library):
+def speed(scope):
+    library = scope.library
+
     def domain(length, number, representation):
         index = np.argsort(abs(library.maps.lengths - length), kind="stable")[number]
         return library[index].to_dense(representation).astype(float)
@@ -38,7 +40,7 @@ def speed(library):
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"{len(x)} by {len(y)}, {representation}: {seconds:.1f} CPU s, {peak:.0f} MB in all")
 
-    prototype = runpy.run_path(DATA.parent / "prototypes" / "exact_moments.py")["exact_moments"]
+    prototype = runpy.run_path(scope.data.parent / "prototypes" / "exact_moments.py")["exact_moments"]
     prototype(small, small)
     print_header("Sizes", "Maps", "CPU s", "Prototype's", "Times faster", "Relative difference")
     for m, n, representation, repeats in (
@@ -58,7 +60,8 @@ def speed(library):
         print_row(f"{m} by {n}", representation, *times, f"{max(errors):.0e}")
 
 
-def accuracy(library):
+def accuracy(scope):
+    library = scope.library
     random = np.random.default_rng(0)
     eligible = np.flatnonzero((library.maps.lengths >= 30) & (library.maps.lengths <= LONGEST))
     pairs = [[library[index] for index in pair] for pair in random.choice(eligible, (PAIRS, 2))]
@@ -87,4 +90,7 @@ def accuracy(library):
 if __name__ == "__main__":
     if sys.argv[1:] not in (["speed"], ["accuracy"]):
         sys.exit(__doc__)
-    {"speed": speed, "accuracy": accuracy}[sys.argv[1]](ccframe.Library(LIBRARY))
+    parts, parser = {"speed": speed, "accuracy": accuracy}, parser_of(__doc__)
+    parser.add_argument("part", choices=parts)
+    arguments = parser.parse_args()
+    parts[arguments.part](Scope(arguments))

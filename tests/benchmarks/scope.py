@@ -1,27 +1,36 @@
-"""The SCOPe40 benchmark's queries and labels, and their split into a tuning and a held-out half."""
+"""What the benchmarks share: their arguments, the SCOPe40 library with its held-out queries, and tables.
 
+docs/benchmarks.md says what DATA and WORK hold.
+"""
+
+import argparse
 import csv
 import logging
+import os
+import subprocess
+import sys
 import time
-import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tmtools import tm_align
 
 import ccframe
+from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, fold_group, is_tuning, level
 
-ROOT = Path(__file__).resolve().parents[2]
-DATA = ROOT.parent / "shared" / "data"
-LIBRARY = ROOT / "work" / "scope40.h5"
+__all__ = ["FAMILY", "FOLD", "SUPERFAMILY", "fold_group", "is_tuning", "level"]
 
 logging.getLogger("ccframe").setLevel(logging.ERROR)  # else every map says how it was read
 
-FOLD, SUPERFAMILY, FAMILY = 2, 3, 4
-# Folds that are known to be related, and so are not "unrelated" when E-values are judged.
-_RELATED_FOLDS = {f"c.{n}": "Rossmann" for n in (2, 3, 4, 5, 27, 28, 30, 31)} | {
-    f"b.{n}": "propeller" for n in range(66, 71)
-}
+
+def parser_of(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="the packed sets and their tables")
+    parser.add_argument("--work", type=Path, required=True, help="the sets as files, and scope40.h5")
+    parser.add_argument("--library", type=Path, help="instead of WORK/scope40.h5")
+    parser.add_argument("--threads", type=int, default=1)
+    return parser
 
 
 def rows(path):
@@ -29,34 +38,39 @@ def rows(path):
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-def level(label, depth):
-    return ".".join(label.split(".")[:depth])
+def esm_maps(path):
+    """By id. The file has each upper triangle, row by row, as 255 times the root of the probability."""
+    packed, start, maps = dict(np.load(path)), 0, {}
+    for id, length in zip(packed["ids"].tolist(), packed["lengths"].tolist(), strict=True):
+        matrix, stop = np.zeros((length, length), np.float32), start + length * (length - 1) // 2
+        matrix[np.triu_indices(length, 1)] = (packed["root"][start:stop] / 255) ** 2
+        maps[id], start = ccframe.Map(id, "probabilities", scores=matrix + matrix.T), stop
+    return maps
 
 
-def fold_group(label):
-    return _RELATED_FOLDS.get(level(label, FOLD), level(label, FOLD))
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
 
 
-def is_tuning(label):
-    """Constants are fitted on these superfamilies alone, as queries and as templates."""
-    return zlib.crc32(level(label, SUPERFAMILY).encode()) % 2 == 0
-
-
-def query_labels(name):
-    """By query, for the set `structures`, `rbo` or `gremlin`."""
-    table = "structure_queries.tsv" if name == "structures" else f"predicted/{name}.tsv"
-    return {row["query"]: row["label"] for row in rows(DATA / table)}
-
-
-def query_files(name):
-    if name == "structures":
-        return [ROOT / "work" / "scope40" / "pdb" / f"{query}.ent" for query in query_labels(name)]
-    return [next((DATA / "predicted" / name).glob(f"{query}.*")) for query in query_labels(name)]
+def run_command(*words, output=subprocess.DEVNULL, **keywords):
+    """`ccframe`, from start to exit."""
+    start, command = time.perf_counter(), [sys.executable, "-m", "ccframe", *map(str, words)]
+    process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True, **keywords)
+    messages = process.stderr.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(messages)
+    return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 class Scope:
-    def __init__(self, path=LIBRARY):
-        self.library = ccframe.Library(path)
+    def __init__(self, arguments):
+        self.data, self.work = arguments.data.resolve(), arguments.work.resolve()
+        self.scratch = self.work / "scratch"
+        self.scratch.mkdir(exist_ok=True)
+        self.library = ccframe.Library((arguments.library or self.work / "scope40.h5").resolve())
         self.labels = [self.library.classification.labels[name] for name in self.library.ids]
         self.levels = {depth: np.array([level(x, depth) for x in self.labels]) for depth in (1, 2, 3, 4)}
         self.groups = np.array([fold_group(label) for label in self.labels])
@@ -66,18 +80,37 @@ class Scope:
         """For each template, how many leading fields of its label are those of this one."""
         return sum(names == level(label, depth) for depth, names in self.levels.items())
 
+    def query_labels(self, name):
+        """By held-out query, for the set `structures`, `rbo` or `gremlin`, or an ESM-2 model's size."""
+        table = f"predicted/{name}.tsv" if name in ("rbo", "gremlin") else "held_out_queries.tsv"
+        return {row["query"]: row["label"] for row in rows(self.data / table) if not is_tuning(row["label"])}
+
+    def query_files(self, name):
+        if name == "structures":
+            return [self.work / "scope40" / "pdb" / f"{query}.ent" for query in self.query_labels(name)]
+        return [
+            next((self.data / "predicted" / name).glob(f"{query}.*")) for query in self.query_labels(name)
+        ]
+
     def queries(self, name):
         """(map, label) for each query of a set."""
-        labels = query_labels(name)
-        maps = (
-            map(self.library.__getitem__, labels)
-            if name == "structures"
-            else map(ccframe.load, query_files(name))
-        )
+        labels = self.query_labels(name)
+        if name in ("rbo", "gremlin"):
+            maps = map(ccframe.load, self.query_files(name))
+        else:
+            source = (
+                self.library if name == "structures" else esm_maps(self.data / f"esm/held_out_{name}.npz")
+            )
+            maps = (source[id] for id in labels)
         return list(zip(maps, labels.values(), strict=True))
 
+    def run_search(self, files, table, *options, environment=None):
+        with table.open("w") as output:
+            words = "search", *files, "-l", self.library.path, *options
+            return run_command(*words, output=output, cwd=self.scratch, env=environment)
 
-def tmalign_seconds(scope, pairs=1000):
+
+def tmalign_seconds(scope, pairs=600):
     """For one pair of a structure query and a template, on average."""
     random, queries = np.random.default_rng(0), scope.queries("structures")
     chosen = [

@@ -1,0 +1,1 @@
+"""The fits that give the shipped networks and calibrations. They need the extra `ccframe[training]`."""
