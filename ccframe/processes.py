@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
+R = TypeVar("R")
+Progress = Callable[[int, int | None], None]
+
+_TASKS_FOR_A_PROCESS = 2  # fewer are done sooner than a process starts
 _blas_lock = threading.RLock()  # its number of threads is the whole process's
 
 
@@ -37,23 +46,54 @@ def _blas() -> ThreadpoolController:
 
 def start_processes(count: int) -> Any:
     """An executor, to be ended with `shutdown(kill_workers=True)`."""
-    from multiprocessing import resource_tracker
-
     import loky  # unlike multiprocessing, it neither forks our threads nor runs the user's script again
 
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=one_thread)
-    resource_tracker.ensure_running()  # or the first worker would start it, which lifts the mask below
-    # The first task starts the workers. They inherit this mask, so Ctrl-C cannot break into their imports.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        executor.submit(int)
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    with _ctrl_c_masked():
+        executor.submit(int)  # the first task starts the workers
     return executor
 
 
-def _follow(parent: int) -> None:
+def map_in_processes(task: Callable[[T], R], items: Iterable[T], processes: int | None) -> Iterator[R]:
+    """The results in order. Items are read only as workers come free."""
+    remaining = iter(items)
+    first = list(islice(remaining, (processes or usable_cores()) * _TASKS_FOR_A_PROCESS))
+    if (count := len(first) // _TASKS_FOR_A_PROCESS) <= 1:
+        yield from map(task, chain(first, remaining))
+        return
+    import joblib
+
+    # joblib keeps its workers while their arguments stay the same, and paths are relative to their folder.
+    workers = {"initializer": _follow, "initargs": (os.getpid(), Path.cwd()), "max_nbytes": None}
+    parallel = joblib.Parallel(count, "loky", return_as="generator", batch_size=1, **workers)
+    with _ctrl_c_masked():
+        results = parallel(map(joblib.delayed(task), chain(first, remaining)))
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would close it before the filter below
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # of the tasks that an error has cancelled
+            results.close()
+
+
+@contextmanager
+def _ctrl_c_masked() -> Iterator[None]:
+    """Workers that start now inherit the mask, so that Ctrl-C cannot break into their imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # or the first worker would start it, which lifts the mask
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _follow(parent: int, folder: Path | None = None) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
 
     def watch() -> None:

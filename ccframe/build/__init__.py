@@ -1,6 +1,13 @@
 """From sources, classification tables and downloads to a library."""
 
-from ccframe.build.assemble import add_to_library, build_library, prepare_library, subset_library
+from ccframe.build.assemble import (
+    add_to_library,
+    build_library,
+    prepare_library,
+    store_calibration,
+    subset_library,
+    upgrade_library,
+)
 from ccframe.build.download import download_library
 from ccframe.build.labels import read_labels
 
@@ -10,5 +17,7 @@ __all__ = [
     "download_library",
     "prepare_library",
     "read_labels",
+    "store_calibration",
     "subset_library",
+    "upgrade_library",
 ]

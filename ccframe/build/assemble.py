@@ -1,23 +1,27 @@
-"""Writes libraries: build, add, subset and prepare. Each leaves the old file intact until it is done."""
+"""Writes libraries. Every function leaves the old file intact until it is done."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ccframe.build.atomic import replacing
-from ccframe.build.derive import derive
-from ccframe.build.ingest import OnError, Sources, ingest, warn_skipped
+import numpy as np
+
+from ccframe.build.derive import Deriving, Earlier, Preparation
+from ccframe.build.ingest import Ingest, OnError, Sources, warn_skipped
 from ccframe.build.labels import checked_scheme, read_labels, scheme_of
-from ccframe.build.spool import concatenate_on_disk
-from ccframe.build.workers import Progress, map_chunks
 from ccframe.inputs.files import PathLike
-from ccframe.model import Classification, InputError, MapSet, OptionError, Representation
+from ccframe.model import Classification, InputError, OptionError, Representation
+from ccframe.model.ragged import Table, Texts
 from ccframe.plugin import LoadOptions, Registry, Settings, default_registry
-from ccframe.store.library import MAP_ARRAYS, Library, write_library
+from ccframe.processes import Progress
+from ccframe.store.library import Contents, Library
+from ccframe.store.library_draft import PART_SIZE, Draft, drafting
+from ccframe.store.library_file import FORMAT_VERSION
+from ccframe.store.library_maps import PackedMaps
 
 Labels = PathLike | Iterable[PathLike] | Mapping[str, str] | Classification
 
@@ -44,13 +48,13 @@ def build_library(
     to read. `on_error` gets the error of each file that cannot be read, and may raise it to stop the build.
     """
     registry = registry or default_registry()
-    with replacing(Path(out), overwrite=overwrite) as draft:
+    ingest = Ingest(sources, include, load_options or LoadOptions(), registry, on_error)
+    with drafting(Path(out), overwrite=overwrite) as draft:
         table = _table(labels, scheme)
-        stated: dict[str, str] = {}
-        maps = _join(
-            ingest(sources, include, stated, load_options, registry, on_error, threads, progress), draft
-        )
-        _write(draft, maps, _classify(maps.ids, table, stated, Classification()), registry, threads, progress)
+        maps = _join(_renamed(ingest.parts(draft, threads, progress), table.aliases), draft)
+        contents = Contents(maps, _classify(list(maps.ids), table, ingest.stated_labels, Classification()))
+        Deriving(contents, None, draft, threads, progress).prepare(registry)
+        contents.write(draft.file)
     return Library(out)
 
 
@@ -71,23 +75,22 @@ def add_to_library(
     path, registry = _path_of(library), registry or default_registry()
     if sources == () and labels is None:
         raise OptionError("nothing to add: give sources, labels or both")
-    with replacing(path, overwrite=True) as draft:
+    ingest = Ingest(sources, include, load_options or LoadOptions(), registry, on_error)
+    with drafting(path, overwrite=True) as draft:
         old, table = Library(path), _table(labels, scheme)
         held = old.classification.scheme
         # A plain table's numbers may well be CATH's or ECOD's, but SCOPe's labels would have been recognised.
         fitting = {held} if held == "scope" and table.labels else {held, "plain"}
         if old.classification.labels and held != "plain" and table.scheme not in fitting:
             raise InputError(f"{path} holds {held} labels, which do not go with {table.scheme} ones")
-        stated: dict[str, str] = {}
-        new = ingest(sources, include, stated, load_options, registry, on_error, threads, progress)
-        maps = _join(chain([old.maps], () if sources == () else new), draft)
-        _write(
-            draft, maps, _classify(maps.ids, table, stated, old.classification), registry, threads, progress
-        )
-    added = Library(path)
-    if old.derived_sizes.keys() - added.derived_sizes.keys():
-        _log.warning("what was prepared for other settings is dropped; `ccframe library prepare` stores it")
-    return added
+        earlier = Earlier(old, np.arange(len(old)))
+        new = () if sources == () else _renamed(ingest.parts(draft, threads, progress), table.aliases)
+        maps = _join(chain(_packed_parts(earlier), new), draft)
+        classification = _classify(list(maps.ids), table, ingest.stated_labels, old.classification)
+        contents = Contents(maps, classification, dict(old.documents))
+        Deriving(contents, earlier, draft, threads, progress).prepare(registry)
+        contents.write(draft.file)
+    return Library(path)
 
 
 def subset_library(
@@ -106,7 +109,7 @@ def subset_library(
     registry: Registry | None = None,
 ) -> Library:
     """A new library of the templates that meet every condition. The label a.1 covers a.1.1.2, not a.10."""
-    with replacing(Path(out), overwrite=overwrite) as draft:
+    with drafting(Path(out), overwrite=overwrite) as draft:
         whole = Library(_path_of(library))
         kept = {
             index
@@ -121,9 +124,10 @@ def subset_library(
         kept -= _selected(exclude_ids, by_id, "id") | _selected(exclude_labels, by_label, "label")
         if not kept:
             raise InputError(f"no template of {whole.path} meets these conditions")
-        parts = map_chunks(lambda chunk: MapSet.of(whole.maps[index] for index in chunk), sorted(kept), 1)
-        maps = _join(parts, draft)
-        _write(draft, maps, whole.classification, registry or default_registry(), threads, progress)
+        earlier = Earlier(whole, np.array(sorted(kept)))
+        contents = Contents(_join(_packed_parts(earlier), draft), whole.classification, dict(whole.documents))
+        Deriving(contents, earlier, draft, threads, progress).prepare(registry or default_registry())
+        contents.write(draft.file)
     return Library(out)
 
 
@@ -131,6 +135,8 @@ def prepare_library(
     library: PathLike | Library,
     *,
     aligner: str = Settings.aligner,
+    scorer: str | None = None,
+    prefilter: str | None = None,
     representation: str | None = None,
     options: Mapping[str, object] | None = None,
     prune: bool = False,
@@ -139,37 +145,73 @@ def prepare_library(
     registry: Registry | None = None,
 ) -> Library:
     """Store what searches with these settings would compute at every start. `prune` drops all else."""
-    path, chosen = _path_of(library), (registry or default_registry()).aligners.choose(aligner)
     if representation is not None:
         representation = Representation.of("coordinates", representation).value
-    with replacing(path, overwrite=True) as draft:
-        old = Library(path)
-        fresh = derive(old.maps, draft.parent, chosen, representation, options, threads, progress)
-        kept = () if prune else sorted(old.derived_sizes.keys() - fresh.keys())
-        derived = {group: old.derived(group) or {} for group in kept} | fresh
-        write_library(draft, old.maps, old.classification, derived)
+    values = {name: str(value) for name, value in (options or {}).items()}
+    wanted = Preparation(aligner, scorer, prefilter, representation, values)
+    with drafting(path := _path_of(library), overwrite=True) as draft:
+        contents, earlier = _reopened(path, draft)
+        if prune:
+            contents.documents.pop("preparations", None)
+        deriving = Deriving(contents, None if prune else earlier, draft, threads, progress)
+        deriving.prepare(registry or default_registry(), wanted)
+        contents.write(draft.file)
     return Library(path)
 
 
-def _write(
-    draft: Path,
-    maps: MapSet,
-    classification: Classification,
-    registry: Registry,
-    threads: int | None,
-    progress: Progress | None,
-) -> None:
-    aligner = registry.aligners.choose(Settings.aligner)
-    write_library(
-        draft, maps, classification, derive(maps, draft.parent, aligner, None, None, threads, progress)
-    )
+def upgrade_library(
+    library: PathLike | Library,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    registry: Registry | None = None,
+) -> Library:
+    """Bring a library to the current format, and renew its outdated derived data if it has any."""
+    with drafting(path := _path_of(library), overwrite=True) as draft:
+        contents, earlier = _reopened(path, draft)
+        Deriving(contents, earlier, draft, threads, progress).prepare(registry or default_registry())
+        old, paths = earlier.library, {*contents.derived, *contents.derived_by_map}
+        if old.format_version < FORMAT_VERSION or paths != old.derived_sizes.keys():
+            contents.write(draft.file)
+    return Library(path)
 
 
-def _join(parts: Iterable[MapSet], draft: Path) -> MapSet:
+def store_calibration(library: PathLike | Library, name: str, calibration: Any) -> Library:
+    """Keep a JSON value among the library's calibrations, in place of any other of that name."""
+    with drafting(path := _path_of(library), overwrite=True) as draft:
+        contents, earlier = _reopened(path, draft)
+        contents.documents["calibrations"] = {**earlier.library.calibrations, name: calibration}
+        Deriving(contents, earlier, draft, None, None).keep_others()
+        contents.write(draft.file)
+    return Library(path)
+
+
+def _reopened(path: Path, draft: Draft) -> tuple[Contents, Earlier]:
+    """The same templates and labels, under the same hash, so that stored results stay valid."""
+    old = Library(path)
+    earlier = Earlier(old, np.arange(len(old)))
+    maps = old.maps if isinstance(old.maps, PackedMaps) else PackedMaps(draft.join(_packed_parts(earlier)))
+    return Contents(maps, old.classification, dict(old.documents), old.content_hash), earlier
+
+
+def _packed_parts(earlier: Earlier) -> Iterator[Table]:
+    maps, indices = earlier.library.maps, earlier.indices
+    if isinstance(maps, PackedMaps):
+        return earlier.parts(maps.table)
+    parts = np.array_split(indices, len(indices) // PART_SIZE + 1)
+    return (PackedMaps.of(map(maps.__getitem__, part)).table for part in parts)
+
+
+def _renamed(parts: Iterable[Table], aliases: Mapping[str, str]) -> Iterator[Table]:
+    for part in parts:
+        yield {**part, "ids": Texts.of(aliases.get(id, id) for id in Texts(part["ids"])).pieces}
+
+
+def _join(parts: Iterable[Table], draft: Draft) -> PackedMaps:
     sources: dict[str, str] = {}
 
-    def arrays_of(part: MapSet) -> dict[str, Any]:
-        for id, source in zip(part.ids, part.sources, strict=True):
+    def checked(part: Table) -> Table:
+        for id, source in zip(Texts(part["ids"]), Texts(part["sources"]), strict=True):
             if source and sources.get(id) == source:
                 raise InputError(f"{source} is in the library already, or is given twice")
             if id in sources:
@@ -179,10 +221,9 @@ def _join(parts: Iterable[MapSet], draft: Path) -> MapSet:
                     "rename one, or leave it out with --include"
                 )
             sources[id] = source
-        return {name: getattr(part, name) for name in MAP_ARRAYS}
+        return part
 
-    arrays = concatenate_on_disk(map(arrays_of, parts), draft.parent)
-    return MapSet(ids=list(sources), sources=list(sources.values()), **arrays)
+    return PackedMaps(draft.join(map(checked, parts)))
 
 
 def _table(labels: Labels | None, scheme: str | None) -> Classification:

@@ -1,80 +1,185 @@
-"""Computes what an aligner wants stored in a library."""
+"""Computes what plugins want stored in a library, and nothing that an earlier file of it holds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import partial
-from pathlib import Path
-from typing import get_args
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from ccframe.build.spool import concatenate_on_disk
-from ccframe.build.workers import Progress, map_chunks
-from ccframe.model import CcframeError, Map, MapSet, OptionError, PluginError
-from ccframe.plugin import Aligner, Settings, Templates
+from ccframe.model import CcframeError, InputError, OptionError, PluginError, Representation
+from ccframe.model.ragged import Table, take
+from ccframe.plugin import Registry, Settings, Templates
 from ccframe.plugin.settings import Mode
 from ccframe.plugin.templates import Arrays, FromMaps
+from ccframe.processes import Progress
+from ccframe.store.library import Contents, Library
+from ccframe.store.library_draft import Draft
+from ccframe.store.library_templates import (
+    BY_MAP,
+    WHOLE,
+    cached_table,
+    check_numbers,
+    computed_parts,
+    stored_arrays,
+)
+
+_log = logging.getLogger("ccframe")
+_COPIED_AT_ONCE = 4096  # templates
 
 
-def derive(
-    maps: MapSet,
-    scratch: Path,
-    aligner: Aligner,
-    representation: str | None,
-    options: Mapping[str, object] | None,
-    threads: int | None,
-    progress: Progress | None,
-) -> dict[str, Arrays]:
-    """All that searches with these settings would compute from the library, in any mode, by path."""
-    known = {option.name: option for option in aligner.options}
-    values = {name: option.default for name, option in known.items()}
-    for name, value in (options or {}).items():
-        if name not in known:
+@dataclass(frozen=True)
+class Preparation:
+    """Settings that a library is ready for. It records them, so that added templates get the same."""
+
+    aligner: str = Settings.aligner
+    scorer: str | None = None  # None: the aligner's own
+    prefilter: str | None = None
+    representation: str | None = None
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    def calls(self, registry: Registry) -> list[tuple[str, Any, Settings]]:
+        """Each plugin, after its family, with the settings that a search would give it in each mode."""
+        aligner = registry.aligners.choose(self.aligner)
+        scorer = registry.scorers.choose(self.scorer or aligner.default_scorer)
+        named = self.prefilter
+        prefilter = registry.prefilters.choose(named) if named else registry.prefilter_for(aligner)
+        plugins = [plugin for plugin in (prefilter, aligner, scorer) if plugin]
+        known = dict.fromkeys(option.name for plugin in plugins for option in plugin.options)
+        for name in sorted(self.options.keys() - known):
             raise OptionError(f"{aligner.name} has no option {name!r}; it has {', '.join(known) or 'none'}")
-        values[name] = known[name].parse(value)
-    templates = _LargeTemplates(maps, representation, scratch, threads, progress)
-    templates.contacts(np.arange(0))  # every search needs them, for r_c
-    try:
+
+        def options(*owners: Any) -> dict[str, Any]:
+            declared = (option for plugin in owners for option in plugin.options)
+            return {each.name: each.parse(self.options.get(each.name, each.default)) for each in declared}
+
+        calls: list[tuple[str, Any, Settings]] = []
         for mode in get_args(Mode):
-            settings = Settings(aligner.name, representation=representation, mode=mode, options=values)
-            aligner.prepare_templates(templates, settings)
-    except (CcframeError, OSError):
-        raise
-    except Exception as error:
-        raise PluginError(f"aligner {aligner.name} failed to prepare the templates: {error!r}") from error
-    for path, arrays in templates.computed.items():
-        for name, array in arrays.items():
-            if array.dtype.hasobject or array.dtype.kind in "UMm":
-                raise PluginError(f"{path}/{name} holds {array.dtype}, and a library stores only numbers")
-    return templates.computed
+            shared = {"aligner": aligner.name, "representation": self.representation, "mode": mode}
+            if prefilter and prefilter is not aligner:
+                calls += [("prefilter", prefilter, Settings(mode=mode, options=options(prefilter)))]
+            calls += [("aligner", aligner, Settings(**shared, options=options(aligner)))]
+            calls += [("scorer", scorer, Settings(**shared, scorer=scorer.name, options=options(*plugins)))]
+        return calls
 
 
-class _LargeTemplates(Templates):
-    """Computes what can be computed in parts on all cores, and joins it on disk."""
+class Earlier(NamedTuple):
+    """The library that the first templates come from, and their positions in it."""
 
-    def __init__(
-        self,
-        maps: MapSet,
-        representation: str | None,
-        scratch: Path,
-        threads: int | None,
-        progress: Progress | None,
-    ) -> None:
-        super().__init__(maps, representation)
-        self._scratch, self._threads, self._progress = scratch, threads, progress
+    library: Library
+    indices: np.ndarray
 
-    def _gather(self, compute: FromMaps) -> Arrays:
-        return concatenate_on_disk(self._parts(compute), self._scratch)
-
-    def _parts(self, compute: FromMaps) -> Iterator[Arrays]:
-        done = 0
-        for count, part in map_chunks(partial(_part, compute), self.maps, self._threads):
-            yield part
-            done += count
-            if self._progress:
-                self._progress(done, len(self))
+    def parts(self, table: Table) -> Iterator[Table]:
+        for start in range(0, len(self.indices), _COPIED_AT_ONCE):
+            yield take(table, self.indices[start : start + _COPIED_AT_ONCE])
+            self.library.file.release()
 
 
-def _part(compute: FromMaps, maps: list[Map]) -> tuple[int, Arrays]:
-    return len(maps), compute(maps)
+@dataclass(frozen=True)
+class Deriving:
+    """Fills in the derived data of `contents`."""
+
+    contents: Contents
+    earlier: Earlier | None
+    draft: Draft
+    threads: int | None
+    progress: Progress | None
+
+    def prepare(self, registry: Registry, wanted: Preparation | None = None) -> None:
+        """For the default settings, those that the library has recorded, and the `wanted` ones."""
+        recorded = [Preparation(**each) for each in self.contents.documents.get("preparations", ())]
+        wanted = wanted or Preparation()
+        preparations = [wanted, *(each for each in (Preparation(), *recorded) if each != wanted)]
+        current = set()
+        for preparation in preparations:
+            try:
+                current |= self._run(preparation, registry)
+            except (OptionError, InputError) as error:
+                if preparation is wanted:
+                    raise
+                _log.warning("the library is no longer prepared for %s: %s", preparation.aligner, error)
+        if wanted not in (Preparation(), *recorded):
+            self.contents.documents["preparations"] = [asdict(each) for each in (*recorded, wanted)]
+        current |= {path.split("/")[0] for path in (*self.contents.derived, *self.contents.derived_by_map)}
+        self.keep_others(outdated=current)
+
+    def _run(self, preparation: Preparation, registry: Registry) -> set[str]:
+        """Returns the names of the plugins that were asked."""
+        templates = _Requests(self, preparation.representation)
+        if preparation.representation != Representation.DISTANCE:
+            templates.listed_contacts()  # every search needs them, for r_c
+        calls = preparation.calls(registry)
+        for family, plugin, settings in calls:
+            try:
+                # A scorer need not subclass its protocol, which is where the default comes from.
+                getattr(plugin, "prepare_templates", lambda *_: None)(templates, settings)
+            except (CcframeError, OSError):
+                raise
+            except Exception as error:
+                raise PluginError(
+                    f"{family} {plugin.name} failed to prepare the templates: {error!r}"
+                ) from error
+        return {plugin.name for _, plugin, _ in calls}
+
+    def keep_others(self, outdated: Collection[str] = ()) -> None:
+        """Keep what the earlier file holds for any other plugin, if that still fits the templates."""
+        if not self.earlier:
+            return
+        file = self.earlier.library.file
+        for path in self.earlier.library.derived_sizes:
+            if (plugin := path.split("/")[0]) in outdated:
+                continue
+            if not self._has_the_same_templates:
+                _log.warning("the data of %s are dropped; `ccframe library prepare` stores them", plugin)
+            elif file.names(f"{WHOLE}/{path}"):
+                self.contents.derived[path] = stored_arrays(file, path)
+            else:
+                self.contents.derived_by_map[path] = file.table(f"{BY_MAP}/{path}")
+
+    @property
+    def _has_the_same_templates(self) -> bool:
+        earlier = self.earlier
+        return earlier is not None and len(earlier.indices) == len(earlier.library) == len(self.contents.maps)
+
+    def arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
+        if path not in self.contents.derived:
+            earlier = self.earlier if self._has_the_same_templates else None
+            arrays = (earlier and stored_arrays(earlier.library.file, path)) or compute()
+            check_numbers(path, arrays)
+            self.contents.derived[path] = arrays
+        return self.contents.derived[path]
+
+    def table(self, path: str, compute: FromMaps) -> Table:
+        if path not in self.contents.derived_by_map:
+            self.contents.derived_by_map[path] = self._completed(path, compute)
+        return self.contents.derived_by_map[path]
+
+    def _completed(self, path: str, compute: FromMaps) -> Table:
+        copied: Iterable[Table] = ()
+        first = 0
+        if self.earlier:
+            file = self.earlier.library.file
+            if held := file.table(f"{BY_MAP}/{path}") or cached_table(file, path):
+                if self._has_the_same_templates:
+                    return held
+                copied, first = self.earlier.parts(held), len(self.earlier.indices)
+        maps = self.contents.maps
+        computed = computed_parts(self.draft, path, compute, maps, first, self.threads, self.progress)
+        return self.draft.join(chain(copied, computed))
+
+
+class _Requests(Templates):
+    """Hands what plugins ask for to the build."""
+
+    def __init__(self, deriving: Deriving, representation: str | None) -> None:
+        super().__init__(deriving.contents.maps, representation)
+        self._deriving = deriving
+
+    def _arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
+        return self._deriving.arrays(path, compute)
+
+    def _table(self, path: str, compute: FromMaps) -> Table:
+        return self._deriving.table(path, compute)

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ccframe.build.assemble import build_library
-from ccframe.build.atomic import check_target
 from ccframe.build.ingest import OnError, warn_skipped
 from ccframe.build.labels import read_labels
-from ccframe.build.workers import Progress
 from ccframe.inputs.files import PathLike
 from ccframe.model import InputError, OptionError
+from ccframe.processes import Progress
 from ccframe.store.library import Library
+from ccframe.store.library_draft import check_target
 
 _log = logging.getLogger("ccframe")
 

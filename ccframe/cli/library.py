@@ -12,9 +12,10 @@ from typing import Any
 import click
 
 import ccframe
+from ccframe.build import upgrade_library
 from ccframe.build.download import DATABASES
 from ccframe.build.ingest import warn_skipped
-from ccframe.cli.common import SOME_SKIPPED, progress_bar, threads_option
+from ccframe.cli.common import SOME_SKIPPED, progress_bar, protect_inputs, threads_option
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import print_records
 from ccframe.inputs import iter_sources
@@ -78,6 +79,7 @@ def build(**arguments: Any) -> None:
 
     Files that cannot be read are listed, the rest are built, and the exit code is 3.
     """
+    protect_inputs([*arguments["sources"], *arguments["labels"]], arguments["out"])
     _write_from_sources("Building", ccframe.build_library, **arguments)
 
 
@@ -115,6 +117,7 @@ def _read_ids(context: click.Context, parameter: click.Parameter, path: str | No
 @threads_option
 def subset(labels: tuple[str, ...], exclude_ids: list[str] | None, **arguments: Any) -> None:
     """Copy the templates that meet every condition to a new library."""
+    protect_inputs([arguments["library"]], arguments["out"])
     _write(
         "Copying", ccframe.subset_library, labels=labels or None, exclude_ids=exclude_ids or (), **arguments
     )
@@ -123,14 +126,40 @@ def subset(labels: tuple[str, ...], exclude_ids: list[str] | None, **arguments: 
 @command.command()
 @_library_argument
 @click.option("--aligner", default=Settings.aligner, show_default=True, metavar="NAME", help="Whose data.")
+@click.option("--scorer", metavar="NAME", help="As given to the search.")
+@click.option("--prefilter", metavar="NAME", help="As given to the search.")
 @click.option("--representation", metavar="NAME", help="As given to the search.")
-@click.option("--set", "options", multiple=True, metavar="NAME=VALUE", help="An option of the aligner.")
+@click.option("--set", "options", multiple=True, metavar="NAME=VALUE", help="An option of one of them.")
 @click.option("--prune", is_flag=True, help="Drop all that was prepared before.")
 @threads_option
 def prepare(options: tuple[str, ...], **arguments: Any) -> None:
     """Store what a search with these settings would compute at every start."""
     values = {name: value for name, _, value in (option.partition("=") for option in options)}
     _write("Preparing", ccframe.prepare_library, options=values, **arguments)
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
+@threads_option
+def upgrade(files: tuple[Path, ...], threads: int | None) -> None:
+    """Bring libraries and results indexes to the current format, in place.
+
+    A library's outdated derived data are renewed too. Earlier results stay valid.
+    """
+    for path in files:
+        with path.open("rb") as stream:
+            is_index = stream.read(16) == b"SQLite format 3\0"
+        if is_index:
+            from ccframe.store.index import upgrade_index
+
+            is_changed = upgrade_index(path)
+        else:
+            modified = path.stat().st_mtime_ns
+            with progress_bar("Upgrading") as progress:
+                is_changed = (
+                    upgrade_library(path, threads=threads, progress=progress).file.modified != modified
+                )
+        _log.info("Upgraded %s" if is_changed else "%s is current", path)
 
 
 @command.command()
@@ -156,8 +185,7 @@ def download(**arguments: Any) -> None:
 def info(library: Path, format: str, listing: bool) -> None:
     """Check a library for damage, and describe it."""
     opened = ccframe.Library(library)
-    for group in opened.derived_sizes:
-        opened.derived(group)
+    opened.verify()
     if listing:
         labels = opened.classification.labels
         columns = opened.ids, map(labels.get, opened.ids), opened.maps.lengths.tolist(), opened.maps.sources
@@ -167,4 +195,5 @@ def info(library: Path, format: str, listing: bool) -> None:
     else:
         for name, value in opened.info().items():
             text = ", ".join(f"{k} {v}" for k, v in value.items()) if isinstance(value, dict) else value
+            text = ", ".join(value) or "none" if isinstance(value, list) else text
             click.echo(f"{name.replace('_', ' '):<16}{text}")

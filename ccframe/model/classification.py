@@ -21,6 +21,8 @@ class Classification:
     scheme: str = "plain"  # a key of LEVELS, or "plain"
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     names: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Template ids by the names of their files, where those differ. Only a build reads them.
+    aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     def fold(self, label: str) -> str:
         """The part of a label that names its fold: a.1 for SCOPe's a.1.1.2."""

@@ -1,16 +1,17 @@
-"""Many maps in a few concatenated arrays: what a library stores."""
+"""Many maps in a few concatenated arrays."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
 
-from ccframe.model.alignment import offsets_of
-from ccframe.model.map import NUMBERING, Kind, Map
+from ccframe.model.map import Map
+from ccframe.model.numbering import NUMBERING
+from ccframe.model.ragged import Table, Texts, encoded, table_of, take
+from ccframe.model.representation import Kind
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -26,54 +27,50 @@ class Coordinates(NamedTuple):
     cb: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
 class MapSet:
-    """A sequence of maps without their labels. The arrays may be mapped from a file, and read-only."""
+    """A sequence of maps without their labels. `_record` names the arrays, which may lie in a file."""
 
-    ids: list[str] = field(repr=False)
-    sources: list[str] = field(repr=False)
-    kinds: np.ndarray  # uint8, an index into KINDS
-    # By residue: map t has the rows offsets[t]:offsets[t + 1].
-    offsets: np.ndarray
-    ca: np.ndarray  # NaN for maps without coordinates
-    cb: np.ndarray
-    letters: np.ndarray  # uint8 ASCII, 0 for maps without a sequence
-    numbering: np.ndarray  # NUMBERING, all zero for maps without one
-    # By listed pair, for maps that are not structures.
-    score_offsets: np.ndarray
-    scores: np.ndarray  # PAIR
-    distance_offsets: np.ndarray
-    distances: np.ndarray  # PAIR
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.ids, self.sources = Texts(table["ids"]), Texts(table["sources"])
 
     @classmethod
-    def of(cls, maps: Iterable[Map]) -> MapSet:
-        items = list(maps)
+    def of(cls, maps: Iterable[Map]) -> Self:
+        if records := [cls._record(item) for item in maps]:
+            return cls(table_of(records))
+        return cls.of([Map("", "weights", scores=np.zeros((1, 1)))]).take(np.arange(0))  # for the dtypes
 
-        def by_residue(rows: list[np.ndarray | None], blank: np.ndarray) -> np.ndarray:
-            filled = (
-                blank.repeat(len(item), axis=0) if own is None else own
-                for item, own in zip(items, rows, strict=True)
-            )
-            return np.concatenate([blank[:0], *filled])
+    @classmethod
+    def _record(cls, item: Map) -> dict[str, np.ndarray]:
+        nowhere = np.full((len(item), 3), np.nan, np.float32)
+        return {
+            "ids": encoded(item.id),
+            "sources": encoded(item.source),
+            "predictors": encoded(item.predictor),
+            "kinds": np.array([KINDS.index(item.kind)], np.uint8),
+            "letters": np.frombuffer((item.sequence or "\0" * len(item)).encode("ascii"), np.uint8),
+            "ca": nowhere if item.ca is None else item.ca,
+            "cb": nowhere if item.cb is None else item.cb,
+            "numbering": np.empty(0, NUMBERING) if item.numbering is None else item.numbering,
+            "plddt": np.empty(0, np.float32) if item.plddt is None else item.plddt,
+            "scores": listed(item.scores, absent=0),
+            "distances": listed(item.distances, absent=np.nan),
+        }
 
-        nowhere = np.full((1, 3), np.nan, np.float32)
-        letters = [np.frombuffer(m.sequence.encode("ascii"), np.uint8) if m.sequence else None for m in items]
-        scores = [_listed(item.scores, absent=0) for item in items]
-        distances = [_listed(item.distances, absent=np.nan) for item in items]
-        return cls(
-            ids=[item.id for item in items],
-            sources=[item.source for item in items],
-            kinds=np.array([KINDS.index(item.kind) for item in items], np.uint8),
-            offsets=offsets_of([len(item) for item in items]),
-            ca=by_residue([item.ca for item in items], nowhere),
-            cb=by_residue([item.cb for item in items], nowhere),
-            letters=by_residue(letters, np.zeros(1, np.uint8)),
-            numbering=by_residue([item.numbering for item in items], np.zeros(1, NUMBERING)),
-            score_offsets=offsets_of([len(pairs) for pairs in scores]),
-            scores=np.concatenate([np.empty(0, PAIR), *scores]),
-            distance_offsets=offsets_of([len(pairs) for pairs in distances]),
-            distances=np.concatenate([np.empty(0, PAIR), *distances]),
-        )
+    @property
+    def kinds(self) -> np.ndarray:
+        """Indices into KINDS."""
+        return self.table["kinds"].rows
+
+    @property
+    def letters(self) -> np.ndarray:
+        """By residue: ASCII, or 0 for a map without a sequence."""
+        return self.table["letters"].rows
+
+    @property
+    def offsets(self) -> np.ndarray:
+        """Map t has the residues `offsets[t]:offsets[t + 1]`."""
+        return self.table["letters"].offsets
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -84,40 +81,49 @@ class MapSet:
         return self.kinds == KINDS.index("coordinates")
 
     def coordinates(self, indices: np.ndarray) -> Coordinates:
-        lengths = self.lengths[indices]
-        offsets = offsets_of(lengths)
-        rows = np.repeat(self.offsets[indices] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return Coordinates(offsets, self.ca.take(rows, axis=0), self.cb.take(rows, axis=0))
+        ca, cb = (self.table[name].take(indices) for name in ("ca", "cb"))
+        # Copies are writable, as a library's are, so that a kernel is compiled for one kind of array.
+        return Coordinates(ca.offsets.copy(), ca.rows.copy(), cb.rows.copy())
+
+    def take(self, indices: np.ndarray) -> Self:
+        return type(self)(take(self.table, indices))
 
     def __len__(self) -> int:
-        return len(self.kinds)
+        return len(self.ids)
 
     def __iter__(self) -> Iterator[Map]:
         return (self[index] for index in range(len(self)))
 
+    def __repr__(self) -> str:
+        return f"<MapSet of {len(self):,} maps>"
+
     def __getitem__(self, index: int) -> Map:
-        index = range(len(self))[index]
-        kind, length = KINDS[self.kinds[index]], self.lengths[index]
-        residues = slice(*self.offsets[index : index + 2])
-        scores = self.scores[slice(*self.score_offsets[index : index + 2])]
-        distances = self.distances[slice(*self.distance_offsets[index : index + 2])]
-        numbering = np.array(self.numbering[residues])
+        table, kind, length = self.table, KINDS[self.kinds[index]], self.lengths[index]
+        _, ca, cb = self.coordinates(np.array([index])) if kind == "coordinates" else (None, None, None)
+        scores, distances, plddt = (table[name][index] for name in ("scores", "distances", "plddt"))
         return Map(
             self.ids[index],
             kind,
-            ca=np.array(self.ca[residues]) if kind == "coordinates" else None,
-            cb=np.array(self.cb[residues]) if kind == "coordinates" else None,
+            ca=ca,
+            cb=cb,
             scores=None if kind in ("coordinates", "distances") else _matrix(scores, length, absent=0),
             distances=_matrix(distances, length, absent=np.nan)
             if len(distances) or kind == "distances"
             else None,
-            sequence=self.letters[residues].tobytes().strip(b"\0").decode() or None,
-            numbering=numbering if any(numbering.tobytes()) else None,
+            sequence=table["letters"][index].tobytes().strip(b"\0").decode() or None,
+            numbering=self._numbering(index),
             source=self.sources[index],
+            plddt=plddt.copy() if len(plddt) else None,
+            predictor=Texts(table["predictors"])[index],
         )
 
+    def _numbering(self, index: int) -> np.ndarray | None:
+        numbering = self.table["numbering"][index]
+        return numbering.copy() if any(numbering.tobytes()) else None
 
-def _listed(matrix: np.ndarray | None, absent: float) -> np.ndarray:
+
+def listed(matrix: np.ndarray | None, absent: float) -> np.ndarray:
+    """A symmetric matrix as PAIRs, row by row."""
     if matrix is None:
         return np.empty(0, PAIR)
     i, j = np.nonzero(np.triu((matrix != absent) & ~np.isnan(matrix)))

@@ -3,42 +3,64 @@
 from __future__ import annotations
 
 import hashlib
-import logging
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ccframe.model import Contacts, Map, MapSet
-from ccframe.model.mapset import Coordinates
+from ccframe.model import Contacts, Map, MapSet, Representation
+from ccframe.model.alignment import offsets_of
+from ccframe.model.mapset import Coordinates, listed
+from ccframe.model.ragged import Pieces, Table, read_only, table_of
 
 Arrays = Mapping[str, np.ndarray]
 FromMaps = Callable[[Iterable[Map]], Arrays]
 
-_log = logging.getLogger("ccframe")
-_CONTACTS_VERSION = 1  # raise it when a representation's weights or the layout of Contacts change
-_SLOW_TO_PREPARE = 1000  # templates
+_CONTACTS_VERSION = 2  # raise it when a representation's weights change
+_OF_COORDINATES = (None, Representation.SMOOTH, Representation.BINARY)
+
+
+class ArraysByMap(Mapping[str, np.ndarray]):
+    """What a plugin derived from each template, joined. `[name]` is a whole array, and reads all of it."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._continued: dict[str, np.ndarray] = {}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if not name.endswith("offsets"):
+            return self._table[name].rows
+        if name not in self._continued:
+            self._continued[name] = read_only(offsets_of(self._table[name].rows))
+        return self._continued[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._table)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def offsets(self, name: str) -> np.ndarray:
+        """Template t gave the rows `offsets[t]:offsets[t + 1]`."""
+        return self._table[name].offsets
+
+    def locate(self, name: str, indices: np.ndarray) -> Pieces:
+        """These templates' rows. Only they are read from the file and verified."""
+        return self._table[name].locate(indices)
 
 
 class Templates:
-    """Maps under one representation. Safe to share between threads.
+    """Maps under one representation. Safe to share between threads."""
 
-    `stored(path)` returns the arrays that a library holds under `derived/<path>`, or None.
-    """
+    calibrations: Sequence[Any] = ()  # the JSON documents that a library holds
 
-    def __init__(
-        self,
-        maps: MapSet,
-        representation: str | None = None,
-        stored: Callable[[str], Arrays | None] | None = None,
-    ) -> None:
+    def __init__(self, maps: MapSet, representation: str | None = None) -> None:
         self.maps = maps
         self.representation = representation
-        self.computed: dict[str, Arrays] = {}  # by path: what `library prepare` has to store
-        self._stored = stored
-        self._known: dict[str, Arrays] = {}
+        self._derived: dict[str, Arrays] = {}
+        self._derived_by_map: dict[str, ArraysByMap] = {}
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
@@ -57,51 +79,68 @@ class Templates:
 
     def contacts(self, indices: np.ndarray) -> Contacts:
         """These templates' weights, sparse, in the order given."""
-        if self.representation == "distance":  # dense, and too large to keep for a whole library
+        if self.representation == Representation.DISTANCE:  # dense, and too large to keep for a library
             return Contacts.of(map(self.dense, indices))
-        compute = partial(self._gather, partial(_contacts, self.representation))
-        arrays = self.derived("contacts", _CONTACTS_VERSION, compute)
-        return Contacts(**{**arrays, "first_rows": self.maps.offsets[:-1]}).take(indices)
+        from ccframe.plugin.contact_kernel import contacts_of
+
+        # A structure's contacts are found sooner than they would be read. Those of other maps are stored.
+        are_listed = self.representation not in _OF_COORDINATES or not self.maps.are_structures[indices].all()
+        pairs = self.listed_contacts().locate("pairs", indices) if are_listed else None
+        return contacts_of(self.coordinates(indices), pairs, self.representation == Representation.BINARY)
+
+    def listed_contacts(self) -> ArraysByMap:
+        """The weights of the templates that have no coordinates."""
+        representation = self.representation
+        parameters = (representation and str(representation), _CONTACTS_VERSION)
+        return self.derived_by_map("contacts", parameters, partial(_listed_contacts, representation))
 
     def derived(self, plugin: str, parameters: Any, compute: Callable[[], Arrays]) -> Arrays:
         """Read-only arrays that `compute` makes from all the templates, from the library if it has them.
 
         `parameters` is anything whose repr changes when the result would: a version, option values.
         """
-        return self._arrays(plugin, (self.representation, parameters), compute)
+        path = _path(plugin, (self.representation, parameters))
+        with self._lock:
+            if path not in self._derived:
+                self._derived[path] = {n: read_only(a) for n, a in self._arrays(path, compute).items()}
+            return self._derived[path]
 
-    def derived_by_map(self, plugin: str, parameters: Any, compute: FromMaps) -> Arrays:
+    def derived_by_map(self, plugin: str, parameters: Any, compute: FromMaps) -> ArraysByMap:
         """Like `derived`, for rows that depend on one map each, and not on the representation.
 
-        A build calls `compute` on parts of the library, in other processes, and concatenates the arrays.
-        One whose name ends in `offsets` starts at 0 in each part, and is continued from the last.
+        `compute` gets a list of one map, perhaps in another process, and the arrays are concatenated.
+        One whose name ends in `offsets` starts at 0 for each map, and is continued from the last.
         """
-        return self._arrays(plugin, parameters, partial(self._gather, compute))
-
-    def _gather(self, compute: FromMaps) -> Arrays:
-        return compute(self.maps)
-
-    def _arrays(self, plugin: str, key: Any, compute: Callable[[], Arrays]) -> Arrays:
-        path = f"{plugin}/{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+        path = _path(plugin, parameters)
         with self._lock:
-            if path not in self._known:
-                arrays = self._stored(path) if self._stored else None
-                if arrays is None:
-                    if self._stored and len(self) >= _SLOW_TO_PREPARE:
-                        _log.warning(
-                            "the library holds no %s data for these settings, so they are computed now; "
-                            "`ccframe library prepare` stores them",
-                            plugin,
-                        )
-                    arrays = self.computed[path] = compute()
-                for array in arrays.values():
-                    # Numba would compile a kernel twice, for mapped and for computed arrays.
-                    array.flags.writeable = False
-                self._known[path] = arrays
-            return self._known[path]
+            if path not in self._derived_by_map:
+                self._derived_by_map[path] = ArraysByMap(self._table(path, compute))
+            return self._derived_by_map[path]
+
+    # A library and a build override these two.
+
+    def _arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
+        return compute()
+
+    def _table(self, path: str, compute: FromMaps) -> Table:
+        return table_by_map(compute, self.maps)
 
 
-def _contacts(representation: str | None, maps: Iterable[Map]) -> Arrays:
-    arrays = Contacts.of(template.to_dense(representation) for template in maps)._asdict()
-    del arrays["first_rows"]  # they are the maps' own offsets
-    return arrays
+def table_by_map(compute: FromMaps, maps: Iterable[Map]) -> Table:
+    """One map at a time, so that each one's rows can later be verified, copied or dropped by themselves."""
+    return table_of(
+        [
+            {name: np.diff(rows) if name.endswith("offsets") else rows for name, rows in arrays.items()}
+            for arrays in (compute([template]) for template in maps)
+        ]
+    )
+
+
+def _path(plugin: str, key: Any) -> str:
+    return f"{plugin}/{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+
+
+def _listed_contacts(representation: str | None, maps: Iterable[Map]) -> Arrays:
+    (template,) = maps
+    is_found = template.kind == "coordinates" and representation in _OF_COORDINATES
+    return {"pairs": listed(None if is_found else template.to_dense(representation), absent=0)}

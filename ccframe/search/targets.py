@@ -38,6 +38,9 @@ class MapsInMemory:
     def index(self, id: str) -> int:
         return self.maps.ids.index(id)
 
+    def labels_at(self, indices: np.ndarray) -> list[str | None]:
+        return [None] * len(indices)
+
     def __contains__(self, id: str) -> bool:
         return id in self.maps.ids
 
@@ -109,14 +112,13 @@ class Targets:
         return np.concatenate([library.maps.lengths for library in self.libraries])
 
     def ids(self, numbers: np.ndarray) -> np.ndarray:
-        return self._gather(numbers, lambda library, indices: [library.maps.ids[i] for i in indices.tolist()])
+        return self._gather(numbers, lambda library, indices: library.maps.ids.take(indices))
 
     def classes(self, numbers: np.ndarray) -> Columns:
         """The templates' labels, folds and the names of those. For reports only: no ranking reads them."""
 
         def look_up(library: Library | MapsInMemory, indices: np.ndarray) -> list[Any]:
-            scheme = library.classification
-            labels = [scheme.labels.get(library.maps.ids[i]) for i in indices.tolist()]
+            scheme, labels = library.classification, library.labels_at(indices)
             folds = {label: label and scheme.fold(label) for label in set(labels)}
             rows = {label: (label, fold, fold and scheme.names.get(fold)) for label, fold in folds.items()}
             return [rows[label] for label in labels]

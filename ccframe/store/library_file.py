@@ -5,71 +5,92 @@ from __future__ import annotations
 import io
 import math
 import mmap
+import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ccframe.model import StoreError
+from ccframe.model.ragged import Ragged, Table
 
 if TYPE_CHECKING:
     import h5py
 
 FORMAT = "ccframe-library"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_CHECKSUMS = "checksums"
 _ALIGNMENT = 64  # bytes: a cache line, and the widest vector that a kernel loads
-_BLOCK = 1 << 24  # bytes handled at a time, so that memory stays small and Ctrl-C is answered
+_BLOCK = 4096  # bytes under one checksum
+_SLICE = 1 << 24  # bytes handled at a time, so that memory stays small and Ctrl-C is answered
+_VERIFIED_WHOLE = 1 << 26  # bytes: up to here, one pass costs less than keeping track of blocks
 
 
 class _Place(NamedTuple):
     offset: int
     dtype: np.dtype
     shape: tuple[int, ...]
-    checksum: int
+    first_block: int  # in the file's checksums
+    checksum: int | None  # format 1 has one for the whole array
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
 
-def blocks_of(array: np.ndarray) -> Iterator[np.ndarray]:
-    """An array's bytes, a block at a time. Those of a mapped file do not pile up in the process's memory."""
-    data = owner = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    view = owner.base
-    for start in range(0, len(data), _BLOCK):
-        yield data[start : start + _BLOCK]
-        if isinstance(view, memoryview) and view.readonly and isinstance(view.obj, mmap.mmap):
-            view.obj.madvise(mmap.MADV_DONTNEED)
+def slices_of(array: np.ndarray) -> Iterator[np.ndarray]:
+    """An array's bytes, a slice at a time."""
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    for start in range(0, len(data), _SLICE):
+        yield data[start : start + _SLICE]
+        _release(data)
 
 
-def _checksum(array: np.ndarray) -> int:
-    """The sum of its bytes as 64-bit words. Unlike a CRC, that is fast enough to verify at every search."""
-    total = 0
-    for block in blocks_of(array):
-        whole = len(block) - len(block) % 8
-        total += int(block[:whole].view("<u8").sum()) + int.from_bytes(block[whole:].tobytes(), "little")
-    return total % 2**64
+def _release(array: np.ndarray) -> None:
+    """If it is mapped from a file, give back the memory of what has been read, lest it pile up."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    view = array.base
+    if isinstance(view, memoryview) and view.readonly and hasattr(view.obj, "madvise"):
+        view.obj.madvise(mmap.MADV_DONTNEED)
+
+
+def _checksums(data: np.ndarray) -> np.ndarray:
+    """Each block's sum as 64-bit words. Unlike a CRC, that is fast enough to verify at every search."""
+    whole = len(data) - len(data) % _BLOCK
+    last = np.pad(data[whole:], (0, -len(data) % _BLOCK))
+    return np.concatenate([each.view("<u8").reshape(-1, _BLOCK // 8).sum(1) for each in (data[:whole], last)])
 
 
 @contextmanager
-def _ctrl_c_deferred() -> Iterator[None]:
-    """h5py runs Python callbacks in which a KeyboardInterrupt is printed, and then lost."""
+def _ctrl_c_deferred() -> Iterator[Callable[[], None]]:
+    """h5py runs Python callbacks in which a KeyboardInterrupt is printed, and then lost.
+
+    Ctrl-C is answered at the end of the block, or when what this yields is called.
+    """
     handler = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
+        yield lambda: None
         return
-    pressed = []
+    pressed: list[Any] = []
+
+    def answer() -> None:
+        if pressed:
+            handler(*pressed.pop())
+
     signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
     try:
-        yield
+        yield answer
     finally:
         signal.signal(signal.SIGINT, handler)
-        if pressed:
-            handler(*pressed[0])
+        answer()
 
 
 class LibraryFile:
@@ -78,10 +99,11 @@ class LibraryFile:
     It goes on reading the file that it opened, even when a rebuild replaces that.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, remedy: str = "") -> None:
+        self.path, self._remedy = path, remedy
         self.attributes: dict[str, Any] = {}
         self._places: dict[str, _Place] = {}
+        self._verified: dict[str, np.ndarray] = {}
         try:
             stream = path.open("rb")
         except OSError as error:
@@ -95,6 +117,7 @@ class LibraryFile:
             except (OSError, KeyError, RuntimeError, TypeError, ValueError, OverflowError) as error:
                 raise self.damaged("it is cut short, or its HDF5 structure is broken") from error
             self._mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            self.modified = os.fstat(stream.fileno()).st_mtime_ns
 
     def _read_structure(self, stream: IO[bytes]) -> None:
         import h5py
@@ -119,15 +142,18 @@ class LibraryFile:
         offset = item.id.get_offset() if item.size else 0
         if offset is None:
             raise self.damaged(f"{name} is compressed or chunked")
-        self._places[name] = _Place(offset, item.dtype, item.shape, int(item.attrs["checksum"]))
+        is_first_format = self.attributes["format_version"] == 1
+        first_block = 0 if is_first_format or name == _CHECKSUMS else int(item.attrs["first_block"])
+        checksum = int(item.attrs["checksum"]) if is_first_format else None
+        self._places[name] = _Place(offset, item.dtype, item.shape, first_block, checksum)
 
     def _foreign(self) -> StoreError:
         return StoreError(f"{self.path} is not a ccframe library; `ccframe library build` makes one")
 
     def damaged(self, cause: str) -> StoreError:
-        remedy = (
+        remedy = self._remedy or (
             "`ccframe library prepare --prune` repairs it"
-            if "derived/" in cause
+            if cause.startswith("derived")
             else "copy or build it again"
         )
         return StoreError(f"{self.path} is a damaged library ({cause}); {remedy}")
@@ -135,89 +161,166 @@ class LibraryFile:
     def __len__(self) -> int:
         return len(self._mapping)
 
-    @property
+    @cached_property
     def sizes(self) -> dict[str, int]:
         """Each array's bytes, by its path in the file."""
-        return {name: math.prod(place.shape) * place.dtype.itemsize for name, place in self._places.items()}
+        return {name: place.size for name, place in self._places.items() if name != _CHECKSUMS}
 
-    def group(self, name: str) -> dict[str, np.ndarray]:
-        """The read-only arrays under `name`, checked: kernels trust the indices that they are given."""
-        return {
-            path.removeprefix(f"{name}/"): self._checked(path, size)
-            for path, size in self.sizes.items()
-            if path.startswith(f"{name}/")
-        }
+    def names(self, group: str) -> list[str]:
+        return [path.removeprefix(f"{group}/") for path in self.sizes if path.startswith(f"{group}/")]
 
-    def _checked(self, path: str, size: int) -> np.ndarray:
-        place = self._places[path]
-        data = np.frombuffer(self._mapping, np.uint8)[place.offset : place.offset + size]
-        if len(data) != size or _checksum(data) != place.checksum:
+    def table(self, group: str) -> Table:
+        """The ragged arrays in a group. Nothing is read yet."""
+        names = {name.rpartition("/")[0] for name in self.names(group)}
+        return {name: _StoredRagged(self, f"{group}/{name}") for name in sorted(names)}
+
+    def array(self, path: str) -> np.ndarray:
+        """Read-only, and verified: kernels trust the indices that they are given."""
+        if path not in self._verified:
+            self._verify(path, _checksums(self._bytes(path)), slice(None))
+            self._verified[path] = self.unverified(path)
+        return self._verified[path]
+
+    def unverified(self, path: str) -> np.ndarray:
+        return self._bytes(path).view(self._place(path).dtype).reshape(self._place(path).shape)
+
+    def verify_blocks(self, path: str, blocks: np.ndarray) -> None:
+        data = self._bytes(path)
+        whole = data[: len(data) - len(data) % _BLOCK].reshape(-1, _BLOCK)
+        if (blocks == len(whole)).any():
+            self._verify(path, _checksums(data[whole.size :]), slice(-1, None))
+        blocks = blocks[blocks < len(whole)]
+        for some in np.array_split(blocks, len(blocks) // 256 + 1):  # a copy of these fits the CPU's cache
+            self._verify(path, _checksums(whole[some].reshape(-1)), some)
+
+    def verify_all(self) -> None:
+        for path in self.sizes:
+            sums = [np.empty(0, np.uint64), *map(_checksums, slices_of(self._bytes(path)))]
+            self._verify(path, np.concatenate(sums), slice(None))
+
+    def release(self) -> None:
+        """Give back the memory of what has been read."""
+        _release(np.frombuffer(self._mapping, np.uint8))
+
+    def _verify(self, path: str, sums: np.ndarray, blocks: np.ndarray | slice) -> None:
+        place = self._place(path)
+        if place.checksum is None:
+            stored = self.unverified(_CHECKSUMS)[place.first_block :][: math.ceil(place.size / _BLOCK)]
+            is_intact = np.array_equal(sums, stored[blocks])
+        else:
+            is_intact = int(sums.sum()) == place.checksum
+        if not is_intact:
             raise self.damaged(f"{path} fails its checksum")
-        return data.view(place.dtype).reshape(place.shape)
+
+    def _place(self, path: str) -> _Place:
+        if path not in self._places:
+            raise self.damaged(f"{path} is missing")
+        return self._places[path]
+
+    def _bytes(self, path: str) -> np.ndarray:
+        place = self._place(path)
+        data = np.frombuffer(self._mapping, np.uint8)[place.offset : place.offset + place.size]
+        if len(data) != place.size:
+            raise self.damaged(f"{path} is cut short")
+        return data
+
+
+class _StoredRagged(Ragged):
+    """Verifies its blocks as they are first used. Two threads may both verify one, which does no harm."""
+
+    def __init__(self, file: LibraryFile, group: str) -> None:
+        self._file, self._group, self._path = file, group, f"{group}/rows"
+
+    @cached_property
+    def offsets(self) -> np.ndarray:  # type: ignore[override]
+        return self._file.array(f"{self._group}/offsets")
+
+    @cached_property
+    def rows(self) -> np.ndarray:  # type: ignore[override]
+        return self._file.array(self._path)
+
+    @cached_property
+    def _are_verified(self) -> np.ndarray:
+        return np.zeros(math.ceil(self._file.sizes[self._path] / _BLOCK), bool)
+
+    def _rows_for(self, starts: np.ndarray | int, stops: np.ndarray | int) -> np.ndarray:
+        if self._file.sizes.get(self._path, 0) <= _VERIFIED_WHOLE:
+            return self.rows
+        rows = self._file.unverified(self._path)
+        first = np.atleast_1d(starts) * rows.strides[0] // _BLOCK
+        counts = -(-np.atleast_1d(stops) * rows.strides[0] // _BLOCK) - first
+        blocks = np.repeat(first + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
+        if len(blocks := blocks[~self._are_verified[blocks]]):
+            self._file.verify_blocks(self._path, np.unique(blocks))
+            self._are_verified[blocks] = True
+        return rows
+
+
+def arrays_of(table: Table, group: str = "") -> dict[str, np.ndarray]:
+    """A table's arrays, by their paths in a file."""
+    return {
+        f"{group}/{name}/{part}".lstrip("/"): getattr(column, part)
+        for name, column in table.items()
+        for part in ("offsets", "rows")
+    }
 
 
 def write_file(path: Path, attributes: Mapping[str, str], arrays: Mapping[str, np.ndarray]) -> None:
-    """HDF5 only lays the file out, in memory: it does not recover from a write that fails on a full disk."""
-    checksums = {name: _checksum(array) for name, array in arrays.items()}
-    structure = _Recording()
-    with _ctrl_c_deferred():
-        offsets = _lay_out(structure, attributes, arrays, checksums)
-    with path.open("wb") as stream:
-        for offset, data in structure.writes:
-            stream.seek(offset)
-            stream.write(data)
-        for name, array in arrays.items():
-            stream.seek(offsets[name])
-            stream.writelines(block.data for block in blocks_of(array))
-        stream.truncate(structure.size)
-
-
-def _lay_out(
-    stream: io.RawIOBase,
-    attributes: Mapping[str, str],
-    arrays: Mapping[str, np.ndarray],
-    checksums: Mapping[str, int],
-) -> dict[str, int]:
-    """Write all but the arrays' contents, and return where those belong."""
     import h5py
 
-    allocated = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    allocated.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    allocated.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
-    allocated.set_obj_track_times(False)
-    offsets = {}
-    # v108 is the oldest HDF5 format with checksums on its own structures.
-    with h5py.File(stream, "w", libver=("v108", "v108"), alignment_interval=_ALIGNMENT) as file:
+    sums = [np.empty(0, np.uint64)]
+    with (
+        _ctrl_c_deferred() as answer_ctrl_c,
+        _ErrorsDeferred(path, "w+") as stream,
+        # v108 is the oldest HDF5 format with checksums on its own structures.
+        h5py.File(stream, "w", libver=("v108", "v108"), alignment_interval=_ALIGNMENT) as file,
+    ):
         file.attrs.update({name: np.bytes_(text) for name, text in {"format": FORMAT, **attributes}.items()})
         file.attrs["format_version"] = FORMAT_VERSION
         for name, array in arrays.items():
-            parent, _, leaf = name.rpartition("/")
-            dtype, space = h5py.h5t.py_create(array.dtype, logical=True), h5py.h5s.create_simple(array.shape)
-            dataset = h5py.h5d.create(file.require_group(parent).id, leaf.encode(), dtype, space, allocated)
-            file[name].attrs["checksum"] = np.uint64(checksums[name])
-            offsets[name] = dataset.get_offset() or 0
-    return offsets
+            dataset = file.create_dataset(name, array.shape, array.dtype)
+            dataset.attrs["first_block"] = sum(map(len, sums))
+            sums += map(_checksums, slices_of(array))
+            for rows in _row_slices(array):
+                dataset[rows] = array[rows]
+                _release(array)
+                stream.check()
+                answer_ctrl_c()
+        file[_CHECKSUMS] = np.concatenate(sums)
+    stream.check()
 
 
-class _Recording(io.RawIOBase):
-    """Stands in for a new file, and records what is written to it."""
+def _row_slices(array: np.ndarray) -> list[Any]:
+    if array.nbytes <= _SLICE:
+        return [...] if array.size else []
+    step = math.ceil(len(array) * _SLICE / array.nbytes)
+    return [slice(start, start + step) for start in range(0, len(array), step)]
 
-    def __init__(self) -> None:
-        self.writes: list[tuple[int, bytes]] = []
-        self.size = self._position = 0
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self.size)[whence]
-        return self._position
+class _ErrorsDeferred(io.FileIO):
+    """HDF5 crashes the process after a write that fails, as on a full disk, so it is never told of one."""
+
+    error: OSError | None = None
 
     def write(self, data: Any) -> int:
-        self.writes.append((self._position, bytes(data)))
-        self.size = max(self.size, self.seek(len(data), io.SEEK_CUR))
-        return len(data)
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left and not self.error:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.error = error
+        return len(whole)
 
     def truncate(self, size: int | None = None) -> int:
-        self.size = self._position if size is None else size
-        return self.size
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = error
+            return 0
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
 
 
 def _plain(value: Any) -> Any:

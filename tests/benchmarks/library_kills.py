@@ -18,15 +18,13 @@ from pathlib import Path
 
 from ccframe import Library, StoreError, examples
 
-CCFRAME = [sys.executable, "-c", "from ccframe.cli import main; main()"]
+CCFRAME = [sys.executable, "-m", "ccframe"]
 
 
 def contents(path):
     """All that a library holds. Its bytes would not do, since older h5py stamps the time on it."""
     library = Library(path)
-    derived = {group: library.derived(group) for group in library.derived_sizes}
-    arrays = {(group, name): each.tobytes() for group, held in derived.items() for name, each in held.items()}
-    return library.content_hash, arrays
+    return library.content_hash, {name: library.file.array(name).tobytes() for name in library.file.sizes}
 
 
 def outcome(path, old_bytes, new):
@@ -38,17 +36,18 @@ def outcome(path, old_bytes, new):
         return "BROKEN"
 
 
-def wait_for_draft(process, folder, earlier):
+def wait_for_draft(process, folder):
     """The clock starts here: a kill during Python's start-up would show nothing."""
-    while process.poll() is None and not set(folder.glob(".*.partial")) - earlier:
+    while process.poll() is None and not any(folder.glob(".*.partial/lock")):
         time.sleep(0.002)
 
 
 def interrupt(command, folder, delay, signal_number):
     """Run the command until `delay` seconds into its work. Returns how long it then took to end."""
-    earlier = set(folder.glob(".*.partial"))
+    for left in folder.glob(".*.partial/lock"):
+        left.unlink()
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    wait_for_draft(process, folder, earlier)
+    wait_for_draft(process, folder)
     start = time.perf_counter()
     try:
         stderr = process.communicate(timeout=delay)[1]

@@ -10,8 +10,8 @@ import pytest
 
 import ccframe
 from ccframe import InputError, OptionError, PluginError, StoreError, examples
-from ccframe.model import Contacts
-from ccframe.plugin import Option, PairAligner, Registry, Settings, Templates, default_registry, hookimpl
+from ccframe.build import ingest, upgrade_library
+from ccframe.plugin import Option, PairAligner, Registry, Settings, hookimpl
 from tests.benchmarks.library_kills import contents
 
 FINGERS = [examples.STRUCTURES / f"{id}.pdb.gz" for id in ("1ard", "1paa", "1znf")]
@@ -67,11 +67,6 @@ def test_processes_and_chunks_change_nothing(whole, tmp_path):
     assert contents(one.path) == contents(two.path)
     assert len(errors) == 1 and steps[-1] == (270, 270)
     assert two[268].content_hash() == whole["1paa"].content_hash()
-    in_one_piece = Templates(two.maps)
-    default_registry().aligners["annealed"].prepare_templates(in_one_piece, Settings())
-    assert in_one_piece.computed
-    for group, arrays in in_one_piece.computed.items():
-        np.testing.assert_equal(two.derived(group), dict(arrays))
 
 
 def test_unreadable_files_are_listed_and_the_rest_built(tmp_path, out, caplog):
@@ -195,6 +190,7 @@ class Scaled(PairAligner):
 def registry():
     registry = Registry.installed()
     registry.add(SimpleNamespace(register_aligners=hookimpl(lambda register: register(Scaled()))), "test")
+    registry.add(SimpleNamespace(register_aligners=hookimpl(lambda register: register(Counted()))), "other")
     return registry
 
 
@@ -206,10 +202,7 @@ def test_prepared_data_are_kept_until_pruned(out, registry):
     templates = library.templates("binary")
     stored = Scaled().prepare_templates(templates, Settings(options={"factor": 3}))
     assert stored["lengths"].tolist() == [58, 60, 50]
-    np.testing.assert_equal(
-        tuple(templates.contacts(np.arange(3))), tuple(Contacts.of(m.to_dense("binary") for m in library))
-    )
-    assert not templates.computed and built.items() < library.derived_sizes.items()
+    assert built.items() < library.derived_sizes.items()
     assert ccframe.prepare_library(out, prune=True).derived_sizes == built
 
 
@@ -226,11 +219,81 @@ def test_preparing_names_what_is_wrong(out, registry):
 
 
 def test_preparing_repairs_damaged_derived_data(whole, out):
-    weights = whole.templates().contacts(np.arange(0)).weights.tobytes()
-    out.write_bytes(whole.path.read_bytes().replace(weights, bytes(len(weights))))
-    with pytest.raises(StoreError, match=r"damaged library .derived/contacts.*library prepare"):
-        ccframe.Library(out).templates().contacts(np.arange(0))
-    assert contents(ccframe.prepare_library(out).path) == contents(whole.path)
+    name = max((name for name in whole.file.sizes if name.startswith("derived")), key=whole.file.sizes.get)
+    rows = whole.file.array(name).tobytes()
+    out.write_bytes(whole.path.read_bytes().replace(rows, bytes(len(rows))))
+    with pytest.raises(StoreError, match=r"damaged library .derived.*library prepare --prune"):
+        ccframe.search(whole["1ard"], out)
+    assert contents(ccframe.prepare_library(out, prune=True).path) == contents(whole.path)
+
+
+class Counted(PairAligner):
+    """Derives each template's x coordinates, and notes for which it had to."""
+
+    name = "counted"
+
+    def __init__(self):
+        self.computed = []
+
+    def prepare_templates(self, templates, settings):
+        return templates.derived_by_map(self.name, self.version, self.rows)
+
+    def rows(self, maps):
+        self.computed += [each.id for each in maps]
+        return {"x": maps[0].ca[:, 0], "offsets": np.array([0, len(maps[0])])}
+
+    def align_pair(self, query, template, settings):
+        raise NotImplementedError
+
+
+def test_nothing_is_computed_twice_for_a_template(tmp_path, out, registry):
+    counted = registry.aligners["counted"]
+    ccframe.build_library(FINGERS[:2], out)
+    ccframe.prepare_library(out, aligner="counted", registry=registry)
+    ccframe.add_to_library(out, FINGERS[2], registry=registry)
+    ccframe.add_to_library(out, labels={"1ard": "g.37.1.1"}, registry=registry)
+    part = ccframe.subset_library(out, tmp_path / "part.h5", exclude_ids=["1paa"], registry=registry)
+    stored = counted.prepare_templates(part.templates(), Settings())
+    assert counted.computed == FINGER_IDS
+    assert stored["offsets"].tolist() == stored.offsets("x").tolist() == [0, 29, 54]
+    np.testing.assert_array_equal(stored["x"], np.concatenate([each.ca[:, 0] for each in part]))
+    counted.version = "2"
+    renewed = upgrade_library(part, registry=registry).derived_sizes
+    assert len(renewed) == len(part.derived_sizes) and renewed.keys() != part.derived_sizes.keys()
+
+
+def test_without_its_plugin_prepared_data_last_while_they_fit(out, registry, caplog):
+    ccframe.build_library(FINGERS[:2], out)
+    prepared = ccframe.prepare_library(out, aligner="counted", registry=registry).derived_sizes
+    assert ccframe.add_to_library(out, labels={"1ard": "g.37.1.1"}).derived_sizes == prepared
+    assert len(ccframe.add_to_library(out, FINGERS[2]).derived_sizes) == len(prepared) - 1
+    assert "the data of counted are dropped" in caplog.text
+
+
+def test_a_long_build_resumes_and_takes_nothing_stale(tmp_path, out, monkeypatch):
+    monkeypatch.setattr("ccframe.build.ingest.PART_SIZE", 1)
+    (folder := tmp_path / "many").mkdir()
+    for number in range(20):
+        shutil.copy(FINGERS[number % 3], folder / f"{number:02}.pdb.gz")
+    (folder / "03.pdb.gz").write_text("")
+    read, load_source = [], ingest.load_source
+    monkeypatch.setattr(
+        ingest, "load_source", lambda file, *a, **k: read.append(file.id) or load_source(file, *a, **k)
+    )
+
+    def stop(done, total):
+        if done == 18:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ccframe.build_library(folder, out, threads=1, progress=stop)
+    shutil.copy(FINGERS[0], folder / "01.pdb.gz")
+    cut_short = max(out.parent.glob(".*.partial/*.npz"), key=lambda part: part.stat().st_mtime_ns)
+    cut_short.write_bytes(cut_short.read_bytes()[:500])
+    errors, read[:] = [], []
+    ccframe.build_library(folder, out, threads=1, on_error=errors.append)
+    assert (read[0], read[2:], len(errors)) == ("01", ["18", "19"], 1) and list(out.parent.iterdir()) == [out]
+    assert contents(out) == contents(ccframe.build_library(folder, tmp_path / "at_once.h5", threads=1).path)
 
 
 def test_a_template_without_contacts_does_no_harm(whole, out):

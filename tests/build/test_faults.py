@@ -7,7 +7,7 @@ import pytest
 
 import ccframe
 from ccframe import StoreError, examples
-from ccframe.build.atomic import replacing
+from ccframe.store.library_draft import drafting
 from tests.benchmarks import library_kills
 
 
@@ -55,12 +55,11 @@ def test_ctrl_c_inside_hdf5_is_not_lost(tmp_path, monkeypatch):
 
 def test_of_two_writers_the_later_one_gives_way(tmp_path):
     path = tmp_path / "library.h5"
-    with pytest.raises(StoreError, match="another process"), replacing(path, overwrite=True) as slow:
-        slow.write_text("slow")
-        with replacing(path, overwrite=False) as quick:
-            quick.write_text("quick")
-        assert slow.exists()  # a live writer's draft is not taken for an abandoned one
-    assert path.read_text() == "quick" and list(tmp_path.iterdir()) == [path]
+    with drafting(path, overwrite=False) as first:
+        first.file.write_text("first")
+        with pytest.raises(StoreError, match="another process"):
+            ccframe.build_library(examples.STRUCTURES, path)
+    assert path.read_text() == "first" and list(tmp_path.iterdir()) == [path]
 
 
 def test_a_target_that_cannot_be_a_library(tmp_path):

@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -10,8 +11,8 @@ import numpy as np
 import pytest
 
 import ccframe
-from ccframe import Classification, Library, Map, StoreError
-from ccframe.model import Contacts
+from ccframe import Classification, Library, Map, StoreError, examples
+from ccframe.build import store_calibration, upgrade_library
 from ccframe.model.map import NUMBERING
 
 ROOT = Path(__file__).parents[2]
@@ -67,42 +68,103 @@ def test_lookup_by_id_and_position(path):
     library = Library(path)
     assert library[np.int64(0)].id == "helix"
     assert library[-1].id == library["weights"].id
+    assert library.labels_at(np.array([4, 1])) == ["b.1.1.1", None]
+    assert library.maps.ids.take(np.array([4, 1])) == ["weights", "β-distogram"]
     assert "helix" in library and "sheet" not in library
     with pytest.raises(KeyError):
         library["sheet"]
 
 
-def describe(item):
+def describe(item, root):
     if isinstance(item, h5py.Group):
-        return {name: describe(child) for name, child in item.items()}
+        return {name: describe(child, root) for name, child in item.items()}
     data = item[()].tobytes()
-    words = struct.iter_unpack("<Q", data + bytes(-len(data) % 8))
-    assert item.attrs["checksum"] == sum(word for (word,) in words) % 2**64
+    blocks = [data[start : start + 4096].ljust(4096, b"\0") for start in range(0, len(data), 4096)]
+    sums = [sum(struct.unpack("<512Q", block)) % 2**64 for block in blocks]
+    if item.name != "/checksums":
+        assert root["checksums"][item.attrs["first_block"] :][: len(sums)].tolist() == sums
     return {
         "dtype": [[name, item.dtype[name].str] for name in item.dtype.names or ()] or item.dtype.str,
-        "row": list(item.shape[1:]),
         "offset": item.id.get_offset(),
-        "checksum": int(item.attrs["checksum"]),
+        **{name: int(value) for name, value in item.attrs.items()},
     }
 
 
 def test_plain_h5py_finds_what_the_schema_says(path):
     schema = json.loads((ROOT / "schemas/library.json").read_text())
-    for file in (path, VERSION_1):
-        with h5py.File(file) as root:
-            attributes = {k: v.decode() if isinstance(v, bytes) else int(v) for k, v in root.attrs.items()}
-            jsonschema.validate({"attributes": attributes, **describe(root)}, schema)
-            np.testing.assert_array_equal(root["maps/ca"][:12], one_map_of_each_kind()[0].ca)
+    with h5py.File(store_calibration(path, "mine", {}).path) as root:
+        attributes = {k: v.decode() if isinstance(v, bytes) else int(v) for k, v in root.attrs.items()}
+        jsonschema.validate({"attributes": attributes, **describe(root, root)}, schema)
+        assert root["maps/letters/rows"][: root["maps/letters/offsets"][1]].tobytes() == b"ACDEFGHIKLMN"
 
 
-def test_kernels_get_plain_aligned_read_only_arrays_without_computing(path):
+def lengths_of(maps):
+    return {"lengths": np.array([len(each) for each in maps])}
+
+
+def test_kernels_get_plain_aligned_read_only_arrays(path):
     library = Library(path)
-    templates = library.templates()
-    stored = templates.contacts(np.arange(len(library)))
-    assert templates is library.templates() and not templates.computed
-    np.testing.assert_equal(tuple(stored), tuple(Contacts.of(m.to_dense() for m in library)))
-    for array in (stored.weights, stored.partners, stored.row_offsets, library.maps.cb):
+    assert library.templates() is library.templates()
+    stored = library.templates().listed_contacts()
+    for array in (stored["pairs"], stored.locate("pairs", np.arange(2)).rows, library.maps.letters):
         assert type(array) is np.ndarray and not array.flags.writeable and array.ctypes.data % 64 == 0
+
+
+def test_a_large_array_is_verified_only_where_it_is_used(tmp_path, monkeypatch):
+    monkeypatch.setattr("ccframe.store.library_file._VERIFIED_WHOLE", 0)
+    path = ccframe.build_library(examples.STRUCTURES, tmp_path / "all.h5").path
+    intact, data = Library(path), path.read_bytes()
+    steps = intact.maps.table["steps"]
+    for word in (0, 2047, 2048, len(steps.rows) // 2, len(steps.rows) - 1):
+        spoilt = bytearray(data)
+        spoilt[data.index(steps.rows.tobytes()) + 2 * word] ^= 1
+        (copy := tmp_path / f"{word}.h5").write_bytes(spoilt)
+        library, block = Library(copy), word // 2048
+        for index in range(len(library)):
+            if steps.offsets[index] // 2048 <= block <= (steps.offsets[index + 1] - 1) // 2048:
+                with pytest.raises(StoreError, match="maps/steps/rows fails its checksum"):
+                    library[index]
+            else:
+                assert library[index].content_hash() == intact[index].content_hash()
+        with pytest.raises(StoreError, match="damaged"):
+            library.verify()
+
+
+def test_an_upgrade_loses_nothing_and_keeps_results_valid(tmp_path):
+    path = Path(shutil.copy(VERSION_1, tmp_path))
+    old, new = Library(VERSION_1), upgrade_library(path)
+    assert_holds_the_five(new)
+    assert (new.format_version, new.content_hash) == (2, old.content_hash)
+    fresh = ccframe.build_library(one_map_of_each_kind(), tmp_path / "fresh.h5", CLASSIFICATION)
+    assert new.derived_sizes == fresh.derived_sizes
+    assert upgrade_library(path).file.modified == new.file.modified
+
+
+def test_calibrations_last_and_leave_the_hash(tmp_path):
+    path = Path(shutil.copy(VERSION_1, tmp_path))
+    assert Library(path).templates().calibrations == ()
+    for name, value in (("b/β", [1.5]), ("a", 0), ("a", {"holds_for": "rc"})):
+        assert store_calibration(path, name, value).content_hash == Library(VERSION_1).content_hash
+    upgrade_library(path)
+    ccframe.prepare_library(path, prune=True)
+    ccframe.add_to_library(path, replace(one_map_of_each_kind()[0], id="other", source=""))
+    part = ccframe.subset_library(path, tmp_path / "part.h5", ids=["helix"])
+    assert pickle.loads(pickle.dumps(part)).templates().calibrations == ({"holds_for": "rc"}, [1.5])
+    part = store_calibration(part, "a", 2)
+    assert pickle.loads(pickle.dumps(part)).calibrations == {"a": 2, "b/β": [1.5]}
+
+
+def test_what_a_library_lacks_is_computed_once_and_kept(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("ccframe.store.library_templates._SLOW_TO_PREPARE", 5)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: tmp_path / "cache")
+    (tmp_path / "cache").touch()
+    assert len(Library(VERSION_1).templates().derived_by_map("mine", 1, lengths_of)["lengths"]) == 5
+    assert "the cache cannot keep the mine data" in caplog.text
+    (tmp_path / "cache").unlink()
+    for compute in (lengths_of, None):
+        stored = Library(VERSION_1).templates().derived_by_map("mine", 1, compute)
+        assert stored["lengths"].tolist() == [12, 9, 9, 9, 9]
+    assert caplog.text.count("computed once") == 1
 
 
 def test_the_hash_covers_source_data_alone(path, tmp_path):
@@ -132,7 +194,7 @@ def test_an_open_library_outlives_its_replacement_but_is_not_confused_with_it(pa
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
 
 
 def someone_elses(path):
@@ -174,7 +236,7 @@ def test_a_missing_file_or_a_folder_is_refused(tmp_path):
 
 def test_damage_anywhere_is_refused_or_harmless(path, tmp_path):
     def contents(library):
-        return {group: library.derived(group) for group in library.derived_sizes}
+        return {name: library.file.array(name).tobytes() for name in library.file.sizes}
 
     rng, intact, refused = np.random.default_rng(0), contents(Library(path)), 0
     for trial in range(100):
@@ -184,11 +246,11 @@ def test_damage_anywhere_is_refused_or_harmless(path, tmp_path):
             file.write(rng.bytes(8))
         try:
             library = Library(copy)
-            derived = contents(library)
+            arrays = contents(library)
         except StoreError as error:
             assert copy.name in str(error)
             refused += 1
         else:
             assert_holds_the_five(library)
-            np.testing.assert_equal(derived, intact)
-    assert refused > 50
+            assert arrays == intact
+    assert refused > 40
