@@ -41,7 +41,7 @@ def register_errors(
     """
     predicted, model = load(predicted), model if isinstance(model, Map) else load(model, min_plddt=0)
     identity = _same_residues(predicted, model)
-    hit = compare(predicted, model, **{"mode": "sensitive", "stats": (), **choices})
+    hit = compare(predicted, model, **{"mode": "sensitive", "stats": (), "circular": False, **choices})
     best = np.full(len(model), GAP)
     best[hit.alignment.pairs[:, 1]] = hit.alignment.pairs[:, 0]
     # A last row and column of zeros, for GAP to index.

@@ -12,7 +12,7 @@ import click
 
 from ccframe.model import OptionError, Representation
 from ccframe.outputs import PathLike, protecting, refuse_input
-from ccframe.search.choices import PROTOCOLS
+from ccframe.search.request import PROTOCOLS
 
 SOME_SKIPPED = 3
 """The exit code when some inputs were reported and skipped, and the rest were done."""
@@ -76,10 +76,6 @@ def protect_inputs(inputs: Iterable[PathLike | None], *outputs: PathLike | None)
             refuse_input(output)
     except OptionError as error:
         raise click.UsageError(str(error)) from error
-
-
-def check_output(output: str | None, inputs: Iterable[PathLike | None]) -> None:
-    protect_inputs(inputs, output)
 
 
 @contextmanager

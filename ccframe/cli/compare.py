@@ -17,6 +17,9 @@ from ccframe.report import plot_overlay
 @click.command("compare")
 @click.argument("a")
 @click.argument("b")
+@click.option(
+    "-l", "--library", metavar="LIB.h5", help="B is the id of a template in it; this gives an E-value."
+)
 @method_options
 @click.option(
     "--alignment",
@@ -40,6 +43,7 @@ from ccframe.report import plot_overlay
 def command(
     a: str,
     b: str,
+    library: str | None,
     method: dict[str, Any],
     alignment: str | None,
     stats: list[str],
@@ -50,12 +54,14 @@ def command(
     b_range: str | None,
 ) -> None:
     """Align two maps or structures, and give r_c with its statistics."""
-    protect_inputs([a, b, alignment], output.path, plot)
+    protect_inputs([a, library or b, alignment], output.path, plot)
     options = asdict(load_options)
     query = load(a, **options)
+    if library and (b_chain or b_range):
+        raise click.UsageError("--b-chain and --b-range are for a file, not for a template of a library")
     options.update(chain=b_chain or load_options.chain, range=b_range)
-    template = load(b, **options)
-    hit = compare(query, template, alignment=alignment, stats=stats or None, **method)
+    template = b if library else load(b, **options)
+    hit = compare(query, template, library=library, alignment=alignment, stats=stats or None, **method)
     if plot:
         plot_overlay(hit, plot)
     output.write(hit)

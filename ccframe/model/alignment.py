@@ -137,6 +137,14 @@ class Alignments:
             cuts[row] = self[row].segments()[1].pairs[0, 0]
         return cuts
 
+    def widths(self, template_lengths: np.ndarray) -> np.ndarray:
+        """How many columns each has when it is spelt out with its gaps, going round a permuted template."""
+        filled, starts, ends = self._ends()
+        in_query, in_template = (self.pairs[ends] - self.pairs[starts]).T
+        widths = np.zeros(len(self), int)
+        widths[filled] = in_query + in_template % template_lengths[filled] + 2 - self.sizes[filled]
+        return widths
+
     def _ends(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Those that are not empty, and where their first and last pairs are."""
         filled = np.flatnonzero(self.sizes)

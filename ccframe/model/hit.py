@@ -118,7 +118,8 @@ class Domain(Part):
 
 def _candidate(hit: Hit) -> Candidate:
     stored = {name: hit.columns.get(name) for name in ("template", "label", "fold", "fold_name", RC, EVALUE)}
-    return Candidate(**stored, scorer=hit.info.scorer, score=hit.columns.get(hit.info.scorer))  # type: ignore[arg-type]
+    scorer = hit.info.scorer
+    return Candidate(**stored, scorer=scorer, score=hit.columns.get(scorer), cut=hit.qauthor_cut)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

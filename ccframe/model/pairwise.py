@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe.model.map import Map
-from ccframe.model.superposition import Superposition, can_superpose, superpose
+from ccframe.model.numbering import text_of
+from ccframe.model.superposition import Superposition, can_superpose, superpose, trace
 
 if TYPE_CHECKING:
     from ccframe.model.hit import Hit
 
 COLUMNS = (
     *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
-    *("qauthor", "tauthor", "tfile", "rmsd", "qtmscore", "ttmscore", "u", "t"),
+    *("qauthor", "tauthor", "qauthor_cut", "tfile", "rmsd", "qtmscore", "ttmscore", "u", "t"),
 )
 """The attributes of Pairwise that are output columns."""
 
@@ -35,16 +36,13 @@ def spell(protein: Map, positions: np.ndarray) -> str:
 
 def author_residue(protein: Map, position: int) -> tuple[str, str]:
     """The chain, and the number with its insertion code, as the protein's own file has them."""
-    if protein.numbering is None:
-        return "", str(position + 1)
-    chain, number, insertion = protein.numbering[position].item()
+    chain, number, insertion = protein.own_numbering()[position].item()
     return chain.decode().strip(), f"{number}{insertion.decode().strip()}"
 
 
 def author_range(protein: Map, first: int, last: int) -> str:
-    """As in `A:12-140`, or `A:12-B:40` across chains."""
-    (chain, start), (last_chain, end) = author_residue(protein, first), author_residue(protein, last)
-    return f"{chain}{':' if chain else ''}{start}-{f'{last_chain}:' if last_chain != chain else ''}{end}"
+    """As `--range` takes it, with the chain if there is one: `A:12-140`."""
+    return text_of(protein.own_numbering(), np.arange(first, last + 1), name_chains=True)
 
 
 def unrolled(pairs: np.ndarray, template_length: int) -> np.ndarray:
@@ -147,26 +145,45 @@ class Pairwise:
 
     @property
     def qauthor(self) -> str | None:
-        return author_range(self.hit.query_map, *self.pairs[[0, -1], 0]) if self.npairs else None
+        """It leaves out another domain that lies within this one."""
+        if not self.npairs:
+            return None
+        positions, (first, last) = self.hit.positions, self.pairs[[0, -1], 0]
+        spanned = positions[(positions >= first) & (positions <= last)]
+        return text_of(self.hit.query_map.own_numbering(), spanned, name_chains=True)
+
+    @property
+    def qauthor_cut(self) -> str | None:
+        """The query's residue at which a circularly permuted template starts over, as in `A:123`."""
+        if not (cut := self.hit.alignment.cut):
+            return None
+        return ":".join(filter(None, author_residue(self.hit.query_map, self.pairs[cut, 0])))
 
     @property
     def tauthor(self) -> str | None:
-        return author_range(self.hit.template_map, *self.pairs[[0, -1], 1]) if self.npairs else None
+        """A circular permutation has two ranges, in the order in which the query meets them."""
+        if not self.npairs:
+            return None
+        sides = self.hit.alignment.segments()
+        return ",".join(author_range(self.hit.template_map, *side[[0, -1], 1]) for side in sides)
 
     @property
     def tfile(self) -> str:
         return self.hit.template_map.source
 
+    def superpose(self) -> Superposition:
+        """On the part of the query that was searched, so that a domain's perfect match scores 1."""
+        hit = self.hit
+        searched = np.full((len(hit.query_map), 3), np.nan)
+        searched[hit.positions] = trace(hit.query_map)[hit.positions]
+        return superpose(searched, hit.template_map, hit.alignment)
+
     @cached_property
     def superposition(self) -> Superposition | None:
-        """Of the part of the query that was searched, so that a domain's perfect match scores 1."""
         hit = self.hit
         if hit.query_map.ca is None or not can_superpose(hit.query_map, hit.template_map, hit.alignment):
             return None
-        positions = getattr(hit, "positions", slice(None))
-        searched = np.full_like(hit.query_map.ca, np.nan)
-        searched[positions] = hit.query_map.ca[positions]
-        return superpose(searched, hit.template_map, hit.alignment)
+        return self.superpose()
 
     @property
     def rmsd(self) -> float | None:

@@ -50,7 +50,7 @@ def tm_score(
     length: int | None = None,
 ) -> float:
     """The alignment's TM-score at its best superposition, normalised by `length` or by the query's."""
-    if not can_superpose(_trace(query), _trace(template), alignment):
+    if not can_superpose(trace(query), trace(template), alignment):
         return 0.0
     fitter = _Fitter(query, template, alignment)
     return fitter.best_fit(length or fitter.lengths[0])[0]
@@ -61,10 +61,10 @@ def can_superpose(
 ) -> bool:
     if any(isinstance(protein, Map) and protein.ca is None for protein in (query, template)):
         return False
-    return len(_paired(_trace(query), _trace(template), alignment)[0]) >= _LEAST_PAIRS
+    return len(_paired(trace(query), trace(template), alignment)[0]) >= _LEAST_PAIRS
 
 
-def _trace(protein: Map | ArrayLike) -> np.ndarray:
+def trace(protein: Map | ArrayLike) -> np.ndarray:
     if isinstance(protein, Map) and protein.ca is None:
         raise InputError(f"a superposition needs coordinates, but {protein.id} holds {protein.kind}")
     return np.asarray(protein.ca if isinstance(protein, Map) else protein, float)
@@ -86,8 +86,8 @@ class _Fitter:
     def __init__(
         self, query: Map | ArrayLike, template: Map | ArrayLike, alignment: Alignment | ArrayLike
     ) -> None:
-        traces = _trace(query), _trace(template)
-        self.lengths = [int(np.isfinite(trace).all(axis=1).sum()) for trace in traces]
+        traces = trace(query), trace(template)
+        self.lengths = [int(np.isfinite(each).all(axis=1).sum()) for each in traces]
         self.fixed, moving = _paired(*traces, alignment)
         if len(moving) < _LEAST_PAIRS:
             raise InputError(f"a superposition needs {_LEAST_PAIRS} aligned residues with coordinates")

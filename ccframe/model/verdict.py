@@ -21,6 +21,7 @@ class Candidate:
     evalue: float | None
     scorer: str  # the name of the score that ranked it
     score: float | None
+    cut: str | None = None  # of a circular permutation, as the column qauthor_cut
 
     @property
     def convincing(self) -> bool:
@@ -29,6 +30,8 @@ class Candidate:
     def __str__(self) -> str:
         name, value = ("rc", self.rc) if self.score is None else (self.scorer, self.score)
         score = f"{name} {value:.3g}" if self.evalue is None else f"E = {self.evalue:.2g}"
+        if self.cut:
+            score += f", circularly permuted at residue {self.cut}"
         if not self.fold:
             return f"{self.template} ({score})"
         return f"fold {self.fold}{f', {self.fold_name}' if self.fold_name else ''} ({self.template}, {score})"

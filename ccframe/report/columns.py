@@ -17,8 +17,6 @@ BLAST = (
 )
 _SUPERPOSITION = ("rmsd", "qtmscore", "ttmscore")
 
-check_names = lambda names, hits: hits.check_names(names)  # noqa: E731
-
 
 def stored_names(hits: Hits) -> list[str]:
     """All that the hits hold, the standard columns first."""

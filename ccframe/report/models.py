@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 import textwrap
 from dataclasses import replace
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ccframe.inputs import atoms_of
 from ccframe.model import Hit, InputError, Map
-from ccframe.model.pairwise import letters
-from ccframe.model.superposition import superpose
-from ccframe.report.text import word
+from ccframe.model.pairwise import Pairwise, author_residue, letters
+from ccframe.report.text import printable, word
 
 if TYPE_CHECKING:
     import gemmi
+
+_log = logging.getLogger("ccframe")
 
 
 def threaded_model(hit: Hit) -> gemmi.Structure:
@@ -28,7 +32,8 @@ def threaded_model(hit: Hit) -> gemmi.Structure:
     if np.isnan(ca).all():
         raise InputError(f"no residue of {query.id} is aligned to coordinates in {template.id}")
     return _structure(
-        [replace(query, ca=ca, cb=cb)],
+        hit,
+        [(query, _carbons(replace(query, ca=ca, cb=cb)))],
         f"Threaded model of {word(query.id)}, made by ccframe: the CA and CB atoms of the template "
         f"{word(template.id)} under the residues of the query. It is not refined, and unaligned residues "
         "are left out.",
@@ -36,15 +41,27 @@ def threaded_model(hit: Hit) -> gemmi.Structure:
 
 
 def superposed_model(hit: Hit) -> gemmi.Structure:
-    """The query's CA and CB atoms as model 1, and the template's, fitted on them, as model 2."""
+    """The query as model 1, and the template as model 2, in the fit that gives `hit.qtmscore`.
+
+    Each has all its atoms if its file is at hand, and else its CA and CB atoms.
+    """
+    import gemmi
+
     query, template = hit.query_map, hit.template_map
-    fit = superpose(query, template, hit.alignment)
-    return _structure(
-        [query, replace(template, ca=fit.apply(template.ca), cb=fit.apply(template.cb))],
+    fit = Pairwise(hit).superpose()
+    assert query.ca is not None
+    length = np.isfinite(query.ca[hit.positions, 0]).sum()
+    structure = _structure(
+        hit,
+        [(query, _all_atoms(query)), (template, _all_atoms(template))],
         f"Model 1 is {word(query.id)} and model 2 is {word(template.id)}, superposed by ccframe. "
-        f"RMSD {fit.rmsd:.2f} A; TM-score {fit.qtmscore:.4f} by the length of the first "
-        f"and {fit.ttmscore:.4f} by that of the second.",
+        f"TM-score {fit.qtmscore:.4f} as they lie here, by the {length} residues of the first that were "
+        f"searched ({printable(query.range_text(hit.positions))}). Other fits give an RMSD of "
+        f"{fit.rmsd:.2f} A, and a TM-score of {fit.ttmscore:.4f} by the length of the second.",
     )
+    move = gemmi.Transform(gemmi.Mat33(fit.rotation.tolist()), gemmi.Vec3(*fit.translation))
+    structure[1].transform_pos_and_adp(move)
+    return structure
 
 
 def as_pdb(structure: gemmi.Structure) -> str:
@@ -53,7 +70,9 @@ def as_pdb(structure: gemmi.Structure) -> str:
     if any(len(chain.name) > 1 for model in structure for chain in model):
         structure = structure.clone()
         structure.shorten_chain_names()
-    return structure.make_pdb_string(gemmi.PdbWriteOptions(cryst1_record=False))
+    # SEQRES would speak for every model.
+    options = gemmi.PdbWriteOptions(cryst1_record=False, seqres_records=len(structure) == 1)
+    return structure.make_pdb_string(options)
 
 
 def as_mmcif(structure: gemmi.Structure) -> str:
@@ -64,41 +83,85 @@ def as_mmcif(structure: gemmi.Structure) -> str:
     ).as_string()
 
 
-def _structure(proteins: list[Map], title: str) -> gemmi.Structure:
+def residues_in(structure: gemmi.Structure) -> list[gemmi.Residue]:
+    """Of what `atoms_of` gave: one for each position of the map."""
+    return [residue for chain in structure[0] for residue in chain.first_conformer()]
+
+
+def _structure(hit: Hit, proteins: list[tuple[Map, list[gemmi.Residue]]], title: str) -> gemmi.Structure:
+    """A model for each protein, given with a residue for each position."""
     import gemmi
 
+    if cut := hit.alignment.cut:
+        i, k = hit.alignment.pairs[cut]
+        title += (
+            " The alignment is a circular permutation: the template starts over, with its residue "
+            f"{author_residue(hit.template_map, k)[1]}, at residue {author_residue(hit.query_map, i)[1]} "
+            "of the query."
+        )
     structure = gemmi.Structure()
-    structure.name = word(proteins[0].id).encode("ascii", "replace").decode()
+    structure.name = word(hit.query_map.id).encode("ascii", "replace").decode()
     structure.info["_struct.title"] = title
     structure.raw_remarks = [f"REMARK  99 {line}" for line in textwrap.wrap(title, 68)]
-    for number, protein in enumerate(proteins, start=1):
-        structure.add_model(_model(protein, number))
-    structure.setup_entities()
+    for number, (protein, residues) in enumerate(proteins, start=1):
+        model = gemmi.Model(number)
+        chains = zip(protein.own_numbering()["chain"].tolist(), residues, strict=True)
+        for name, members in groupby(chains, key=lambda member: member[0]):
+            chain, entity = _chain(name.decode().strip() or "A", [each for _, each in members], structure)
+            if len(chain):
+                model.add_chain(chain)
+                structure.entities.append(entity)
+        structure.add_model(model)
     return structure
 
 
-def _model(protein: Map, number: int) -> gemmi.Model:
+def _chain(
+    name: str, residues: list[gemmi.Residue], structure: gemmi.Structure
+) -> tuple[gemmi.Chain, gemmi.Entity]:
+    """Residues without atoms stand in the sequence alone, which mmCIF's label_seq_id counts."""
+    import gemmi
+
+    number = len(structure.entities) + 1
+    chain, entity = gemmi.Chain(name), gemmi.Entity(str(number))
+    is_taken = any(name in other.subchains for other in structure.entities)
+    entity.subchains = [f"{name}{number}" if is_taken else name]
+    entity.entity_type, entity.polymer_type = gemmi.EntityType.Polymer, gemmi.PolymerType.PeptideL
+    entity.full_sequence = [residue.name for residue in residues]
+    for place, residue in enumerate(residues, start=1):
+        residue.label_seq, residue.subchain, residue.entity_id = place, entity.subchains[0], entity.name
+        residue.entity_type = gemmi.EntityType.Polymer
+        if len(residue):
+            chain.add_residue(residue)
+    return chain, entity
+
+
+def _all_atoms(protein: Map) -> list[gemmi.Residue]:
+    if (structure := atoms_of(protein)) is None:
+        _log.info("%s has only CA and CB atoms, since its file is not at hand", printable(protein.id))
+        return _carbons(protein)
+    return residues_in(structure)
+
+
+def _carbons(protein: Map) -> list[gemmi.Residue]:
+    """With the CA and CB atoms that the map holds."""
     import gemmi
 
     assert protein.ca is not None and protein.cb is not None
-    model, sequence = gemmi.Model(number), letters(protein)
-    for position in np.flatnonzero(np.isfinite(protein.ca).all(axis=1)).tolist():
-        plain = (b"", position + 1, b"")
-        chain, author, insertion = plain if protein.numbering is None else protein.numbering[position].item()
+    residues = []
+    for letter, (_, number, insertion), ca, cb in zip(
+        letters(protein), protein.own_numbering().tolist(), protein.ca, protein.cb, strict=True
+    ):
         residue = gemmi.Residue()
-        residue.name = gemmi.expand_one_letter(sequence[position], gemmi.ResidueKind.AA) or "UNK"
-        residue.seqid = gemmi.SeqId(author, insertion.decode() or " ")
+        residue.name = gemmi.expand_one_letter(letter, gemmi.ResidueKind.AA) or "UNK"
+        residue.seqid = gemmi.SeqId(number, insertion.decode() or " ")
         residue.het_flag = "A"
-        ca, cb = protein.ca[position], protein.cb[position]
         # A map's CB of glycine is its CA.
         has_cb = residue.name != "GLY" and np.linalg.norm(cb - ca) > 0.1
-        for name, point in [("CA", ca), ("CB", cb)][: 1 + int(has_cb)]:
-            atom = gemmi.Atom()
-            atom.name, atom.element = name, gemmi.Element("C")
-            atom.pos, atom.b_iso = gemmi.Position(*point), 0
-            residue.add_atom(atom)
-        name = chain.decode().strip() or "A"
-        if not len(model) or model[-1].name != name:
-            model.add_chain(gemmi.Chain(name))
-        model[-1].add_residue(residue)
-    return model
+        for name, point, is_there in [("CA", ca, np.isfinite(ca).all()), ("CB", cb, has_cb)]:
+            if is_there:
+                atom = gemmi.Atom()
+                atom.name, atom.element = name, gemmi.Element("C")
+                atom.pos, atom.b_iso = gemmi.Position(*point), 0
+                residue.add_atom(atom)
+        residues.append(residue)
+    return residues

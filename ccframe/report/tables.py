@@ -43,6 +43,7 @@ def _json_query(hits: Hits, names: Sequence[str]) -> dict[str, Any]:
     return {
         "query": hits.query.id,
         "length": len(hits.query),
+        "sequence": hits.query.sequence,
         "info": dict(hits.info),
         "verdicts": [
             {**asdict(one, dict_factory=_finite_fields), "status": one.status, "text": str(one)}

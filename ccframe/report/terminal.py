@@ -6,14 +6,17 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ccframe.model import Hits
-from ccframe.model.columns import STANDARD
+from ccframe.model import Hits, InputError, StoreError
+from ccframe.model.columns import POSITIONS, STANDARD
 from ccframe.report.columns import Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
 _NUMBERS = {"fold_score": "%.1f", "rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
 _REMARKS = {
+    "qauthor": "the aligned residues of the query, by its file's own numbers",
+    "qauthor_cut": "a circular permutation: the template starts over at this residue of the query",
+    "tauthor": "those of the template",
     "fold_score": "about the log odds of a shared fold",
     "log10_pvalue_query": "the paper's P-value, with the query's contacts as degrees of freedom",
     "log10_pvalue_template": "with the template's; unrelated proteins get small ones too",
@@ -22,7 +25,7 @@ _REMARKS = {
     "moments": "how the mean and sd were got",
     "qcut": "a circular permutation: the template starts at this residue of the query",
     "rmsd": "Å, over the aligned CA atoms",
-    "qtmscore": "TM-score by the query's length",
+    "qtmscore": "TM-score by the length of the query, or of its --range",
     "ttmscore": "by the template's",
 }
 _MAY_BE_CUT = ("fold_name", "inputs")  # to the terminal's width
@@ -56,8 +59,9 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     """One comparison, a line for each column that has a value."""
     printed = Printed(hits)
     if names is None:
-        names = [name for name in stored_names(hits) if name != "rank" and not name.startswith("domain")]
-        names += ["aligner", "representation"]
+        hidden = ("rank", *POSITIONS, "domain", "domain_range", "domain_rank")
+        stored = [name for name in stored_names(hits) if name not in hidden]
+        names = [*stored[:2], *_place_names(hits), *stored[2:], "aligner", "representation"]
     width = max(map(len, names))
     for name in names:
         if text := texts(printed[name], "%.4g", printable)[0]:
@@ -70,9 +74,18 @@ def _default_names(hits: Hits) -> list[str]:
     split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
     extra = [name for name in hits.columns if name not in (*STANDARD, "qcut")]
     names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", *extra]
-    names += ["qstart", "qend", "qcut", "tstart", "tend", "qcov", "tcov", "fold_name"]
+    names += [*_place_names(hits), "qcov", "tcov", "fold_name"]
     printed = Printed(hits)
     return [name for name in dict.fromkeys(names) if any(value is not None for value in printed[name])]
+
+
+def _place_names(hits: Hits) -> list[str]:
+    """The columns that say where hits lie, by the files' own numbers."""
+    try:
+        hits.values("tauthor")
+    except (InputError, StoreError):  # stored hits outlive their library, which alone has those numbers
+        return ["qauthor", "qauthor_cut", "tstart", "tend"]
+    return ["qauthor", "qauthor_cut", "tauthor"]
 
 
 def grid(values_by_name: Mapping[str, Sequence[Any]]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ccframe.model import Hit, Hits, InputError, OptionError
 from ccframe.outputs import Destination, Inputs, protecting, save
 from ccframe.report import alignments, models, tables, terminal
-from ccframe.report.columns import check_names, with_superposition
+from ccframe.report.columns import with_superposition
 from ccframe.report.text import lines_of, printable, unique, word
 from ccframe.report.verdict import verdicts
 
@@ -87,11 +87,11 @@ def _prepared(
     told: set[str] = set()
     for hits in queries:
         hits = hits.by_fold() if by_fold else hits
-        check_names(columns or (), hits)
+        hits.check_names(columns or ())
         if announce and _log.isEnabledFor(logging.INFO):
             for verdict in verdicts(hits):
                 _log.info("%s", printable(f"{hits.query.id}: {verdict}"))
-            for note in hits.info.get("notes", ()):
+            for note in hits.info.notes:
                 if note not in told:
                     told.add(note)
                     _log.info("%s", printable(f"{hits.query.id}: {note}"))

@@ -83,6 +83,7 @@ def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[st
         **{name: ranking.columns.get(name, np.full(count, np.nan)) for name in stages.method.columns},
         **targets.classes(templates),
         **extent,
+        "alnlen": alignments.widths(targets.lengths[templates]),
         "qlen": np.full(count, len(stages.query)),
         "tlen": targets.lengths[templates],
         "domain": np.full(count, domain["domain"]),
@@ -95,7 +96,7 @@ def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[st
 
 
 def _extent(alignments: Alignments, positions: np.ndarray, template_lengths: np.ndarray) -> Columns:
-    """Where alignments to these positions lie. As in BLAST, coverage and length include their gaps."""
+    """Where alignments to these positions lie. As in BLAST, coverage includes their gaps."""
     first, last = alignments.bounds()
     query_span, template_span = (last - first + 1).T * (alignments.sizes > 0)
     in_query = np.append(positions, -1)
@@ -106,7 +107,6 @@ def _extent(alignments: Alignments, positions: np.ndarray, template_lengths: np.
         "tend": last[:, 1],
         "qcov": query_span / len(positions),
         "tcov": template_span / template_lengths,
-        "alnlen": query_span + template_span - alignments.sizes,
         "qcut": in_query[alignments.cuts()],
     }
 

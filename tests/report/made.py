@@ -49,3 +49,22 @@ def written(hits, format="tsv", **options):
 
 def rows_of(text):
     return list(csv.DictReader(io.StringIO(text), delimiter="\t"))
+
+
+def permuted_hits(template, first):
+    """A structure that starts at position `first` and comes round, aligned with the original."""
+    order = np.roll(np.arange(len(template)), -first)
+    sequence = "".join(template.sequence[k] for k in order)
+    query = Map("permuted", "coordinates", ca=template.ca[order], cb=template.cb[order], sequence=sequence)
+    return made_hits(query, [template], [list(enumerate(order))])
+
+
+def tm_score_in(structure, hit):
+    """Of a superposed file's two models as they lie, by the textbook's formula."""
+    query, template = (
+        np.array([residue["CA"][0].pos.tolist() for chain in model for residue in chain])
+        for model in structure
+    )
+    i, k = hit.alignment.pairs.T
+    d0 = 1.24 * (len(hit.positions) - 15) ** (1 / 3) - 1.8
+    return (1 / (1 + ((query[i] - template[k]) ** 2).sum(axis=1) / d0**2)).sum() / len(hit.positions)

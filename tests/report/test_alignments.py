@@ -8,6 +8,7 @@ from Bio import Align, AlignIO, SeqIO
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ccframe
 from ccframe import InputError, OptionError
 from ccframe.model.map import NUMBERING
 from tests.report.made import made_hits, named_hits, protein, written
@@ -68,6 +69,35 @@ def test_pir_marks_a_change_of_chain_and_names_an_archives_member():
     hits = made_hits(protein("q", "ACDE"), [template], [[(i, i) for i in range(4)]])
     lines = written(hits, "pir").split()
     assert (lines[1], lines[2], lines[5]) == ("structureX:pdb/t.ent:7B:A:2:B:t:::", "WW/YY*", "AC-DE*")
+
+
+def test_pir_leaves_out_the_hetatm_residues_that_modeller_ignores(library, tmp_path):
+    structure = gemmi.read_structure(library["1paa"].source)
+    chain = structure[0][0]
+    for position, name in [(0, "PCA"), (4, "SEP"), (7, "MSE")]:
+        chain[position].name, chain[position].het_flag = name, "H"
+    structure.write_pdb(str(tmp_path / "t.pdb"))
+    template, query = ccframe.load(tmp_path / "t.pdb"), protein("q", "ACDEFGHIKL")
+    text = written(made_hits(query, [template], [[(i, i) for i in range(10)]]), "pir")
+    theirs, ours = SeqIO.parse(io.StringIO(text), "pir")
+    assert theirs.seq == f"-{template.sequence[1:4]}-{template.sequence[5:7]}M{template.sequence[8:10]}"
+    assert theirs.description.split(":")[2] == str(chain[1].seqid) and ours.seq == query.sequence
+
+
+def test_every_format_shows_a_circular_permutation():
+    query, template = protein("q", "KLMACD"), protein("t", "YACDEFKLMW")
+    hits = made_hits(query, [template], [[(0, 6), (1, 7), (2, 8), (3, 1), (4, 2), (5, 3)]])
+    _, ours, header, theirs = written(hits, "fasta").splitlines()
+    assert (ours, theirs) == ("KLM--ACD--", "KLMWYACDEF")
+    assert header == ">t tstart=2 tend=9 tauthor=7-9,2-4 rc=0.9000 qcut=4 tfirst=7"
+    assert written(hits, "a3m").splitlines()[3] == "KLMwyACD"
+    assert (hits[0].qaln, hits[0].taln, hits[0].cigar) == ("KLM--ACD", "KLMWYACD", "3M2D3M")
+    records = SeqIO.parse(io.StringIO(written(hits, "pir")), "pir")
+    assert [(each.id, *each.description.split(":")[2:5:2], each.seq) for each in records] == [
+        ("t", "7", "9", "KLM---"),
+        ("t_2", "2", "4", "---ACD"),
+        ("q", "", "", "KLMACD"),
+    ]
 
 
 def test_what_cannot_be_written_is_explained():

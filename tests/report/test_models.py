@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import gemmi
 import numpy as np
@@ -7,13 +9,15 @@ import tmtools
 from Bio.PDB import MMCIFParser, PDBParser
 from Bio.SeqUtils import seq1
 from Bio.SVDSuperimposer import SVDSuperimposer
+from click.testing import CliRunner
 from scipy.spatial.transform import Rotation
 
 import ccframe
-from ccframe import InputError
+from ccframe import InputError, OptionError
+from ccframe.cli import main
 from ccframe.model.map import NUMBERING
-from ccframe.report import superpose, threaded_model, tm_score, write
-from tests.report.made import made_hits, protein
+from ccframe.report import superpose, superposed_model, threaded_model, tm_score, write
+from tests.report.made import made_hits, permuted_hits, protein, rows_of, tm_score_in
 
 
 @pytest.mark.parametrize(("name", "parser"), [("model.pdb", PDBParser), ("model.cif", MMCIFParser)])
@@ -48,20 +52,66 @@ def test_long_chain_names_unknown_letters_and_masked_residues(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["both.superposed.pdb", "both.superposed.cif"])
-def test_the_superposed_file_has_the_rmsd_that_it_states(structure_hits, tmp_path, name):
-    hit = structure_hits[1]
+def test_the_superposed_file_has_the_tm_score_that_it_states(structure_hits, tmp_path, name):
+    hit = structure_hits[-1]  # a poor match, whose least-squares fit is far from its best
     write(hit, tmp_path / name)
-    query, template = (
-        np.array([residue["CA"][0].pos.tolist() for residue in model[0]])
-        for model in gemmi.read_structure(str(tmp_path / name))
-    )
+    both = gemmi.read_structure(str(tmp_path / name))
+    assert tm_score_in(both, hit) == pytest.approx(hit.qtmscore, abs=1e-4)
+    assert f"{hit.qtmscore:.4f}" in (tmp_path / name).read_text()
+    for model, each in zip(both, (hit.query_map, hit.template_map), strict=True):
+        assert model.count_atom_sites() == gemmi.read_structure(each.source)[0].count_atom_sites()
+
+    u, t = (np.array(text.split(","), float) for text in (hit.u, hit.t))
+    moved = np.array([residue["CA"][0].pos.tolist() for residue in both[1][0]])
+    assert hit.template_map.ca @ u.reshape(3, 3).T + t == pytest.approx(moved, abs=2e-3)
     i, k = hit.alignment.pairs.T
-    rmsd = np.sqrt(((query[i] - template[k]) ** 2).sum(axis=1).mean())
     reference = SVDSuperimposer()
     reference.set(hit.query_map.ca[i].astype(float), hit.template_map.ca[k].astype(float))
     reference.run()
-    assert rmsd == pytest.approx(reference.get_rms(), abs=1e-3)
-    assert f"{rmsd:.2f} A;" in (tmp_path / name).read_text()
+    assert hit.rmsd == pytest.approx(reference.get_rms(), abs=1e-3)
+
+
+def test_a_domain_that_matches_perfectly_scores_1(library):
+    template = library["1ni7A"]
+    hit = ccframe.search(template, library, load_options=ccframe.LoadOptions(range="1-100"), split=False)[0]
+    assert len(hit.positions) == 100 < len(hit.query_map) and hit.qtmscore == pytest.approx(1, abs=0.02)
+
+
+def test_models_of_a_circular_permutation_say_where_the_cut_is(library):
+    hit = permuted_hits(library["1ni7A"], 60)[0]
+    assert tm_score_in(superposed_model(hit), hit) == pytest.approx(1)
+    model = threaded_model(hit)
+    assert [residue["CA"][0].pos.tolist() for residue in model[0][0]] == hit.query_map.ca.tolist()
+    assert f"at residue {len(hit.query_map) - 59} of the query" in model.info["_struct.title"]
+
+
+def test_mmcif_has_the_labels_that_count_the_sequence(predicted_hits, structure_hits, tmp_path):
+    parser = MMCIFParser(auth_residues=False, auth_chains=False, QUIET=True)
+    write(hit := predicted_hits[0], tmp_path / "model.cif")
+    residues = parser.get_structure("model", tmp_path / "model.cif").get_residues()
+    assert [residue.id[1] - 1 for residue in residues] == hit.alignment.pairs[:, 0].tolist()
+    (entity,) = gemmi.read_structure(str(tmp_path / "model.cif")).entities
+    assert gemmi.one_letter_code(entity.full_sequence) == hit.query_map.sequence
+
+    write(hit := structure_hits[1], tmp_path / "both.superposed.cif")
+    both = parser.get_structure("both", tmp_path / "both.superposed.cif")
+    for model, each in zip(both, (hit.query_map, hit.template_map), strict=True):
+        assert [residue.id[1] for residue in model.get_residues()] == list(range(1, len(each) + 1))
+
+
+def test_compare_takes_a_template_of_a_library(library, structure_hits):
+    hit = structure_hits[1]
+    arguments = [hit.query_map.source, hit.template, "-l", str(library.path), "--format", "tsv"]
+    (row,) = rows_of(CliRunner().invoke(main, ["compare", *arguments]).stdout)
+    assert float(row["evalue"]) == pytest.approx(hit.evalue, rel=0.5) and row["fold"] == hit.fold
+
+
+def test_no_model_is_written_over_its_templates_file(library, tmp_path):
+    file = Path(shutil.copy(library["1paa"].source, tmp_path))
+    before = file.read_bytes()
+    with pytest.raises(OptionError, match="would overwrite"):
+        write(ccframe.compare(library["1ard"], file, stats=()), file, "pdb")
+    assert file.read_bytes() == before
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from matplotlib.image import imread
 import ccframe
 from ccframe.report import plot_overlay
 from ccframe.report.overlay import contacts, overlay
+from tests.report.made import permuted_hits
 
 
 def touching(protein):
@@ -29,9 +30,18 @@ def test_the_layers_agree_with_sets_of_contacts(structure_hits):
     }
 
 
+def test_a_circular_permutation_shares_its_contacts_and_shows_its_cut(library):
+    hit = permuted_hits(library["1ni7A"], 60)[0]
+    cut, layers = hit.alignment.cut, overlay(hit)
+    across = {(i, j) for i, j in touching(hit.query_map) if i < cut - 6 and j > cut + 6 and j - i < 100}
+    assert across and across <= set(map(tuple, layers["shared"].tolist()))
+    labels = [text.get_text() for text in plot_overlay(hit).legends[0].texts]
+    assert f"circular cut, before residue {cut + 1}" in labels
+
+
 def test_a_faint_prediction_still_shows_its_best_pairs():
     scores = np.random.default_rng(0).random((40, 40)) / 10
-    assert contacts(ccframe.Map("faint", "probabilities", scores=scores + scores.T)).sum() == 40
+    assert len(contacts(ccframe.Map("faint", "probabilities", scores=scores + scores.T))) == 40
 
 
 def test_plots_are_saved_by_their_ending(library, tmp_path):

@@ -2,6 +2,7 @@ import json
 import logging
 import re
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
@@ -11,8 +12,9 @@ from Bio import SearchIO
 
 import ccframe
 from ccframe import OptionError, examples
+from ccframe.model.numbering import numbering_of
 from ccframe.report import write
-from tests.report.made import made_hits, named_hits, protein, rows_of, written
+from tests.report.made import made_hits, named_hits, permuted_hits, protein, rows_of, written
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "schemas/hits.schema.json").read_text())
 
@@ -61,6 +63,7 @@ def test_json_follows_its_schema(predicted_hits, structure_hits, library):
         jsonschema.validate(document, SCHEMA)
     first = document["queries"][0]["hits"][0]
     assert np.array_equal(first["alignment"], predicted_hits[0].alignment.pairs + 1)
+    assert document["queries"][0]["sequence"] == predicted_hits.query.sequence
     assert first["rc"] == predicted_hits[0].rc
 
 
@@ -102,6 +105,33 @@ def test_derived_columns_of_a_worked_example():
 def test_alnlen_is_the_length_of_the_printed_alignment(predicted_hits):
     for row in rows_of(written(predicted_hits, columns=["alnlen", "qaln", "taln"])):
         assert int(row["alnlen"]) == len(row["qaln"]) == len(row["taln"])
+
+
+def test_a_domain_around_another_has_its_own_range_and_coverage(library):
+    options = ccframe.LoadOptions(range="16-80,120-245")
+    for hit in ccframe.search(library["1a0jA"].source, library, load_options=options, split=False, top=3):
+        assert hit.alnlen == len(hit.qaln) and hit.qcov > 0.9
+        assert re.fullmatch(r"A:\d+-80,A:120-\d+", hit.qauthor)
+
+
+def test_people_see_the_files_own_numbers(structure_hits):
+    itself = structure_hits[:1]
+    assert (itself[0].qstart, itself[0].qend) == (0, 222)
+    assert written(itself, "table").count("A:16-245") == written(itself[0], "table").count("A:16-245") == 2
+    without_library = written(replace(itself, find_template=None), "table")
+    assert without_library.count("A:16-245") == 1 and "tstart" in without_library
+
+
+def test_tables_and_verdicts_show_a_circular_cut(library):
+    hits = permuted_hits(library["1ni7A"], 60)[:1]
+    hits = replace(hits, query=replace(hits.query, numbering=numbering_of(np.arange(149) + 101, b"B")))
+    _, _, header, row, _, verdict, _ = written(hits, "table").splitlines()
+    cells = dict(zip(header.split(), row.split(), strict=True))
+    assert (cells["qauthor_cut"], cells["tauthor"]) == ("B:190", "A:61-149,A:1-60")
+    assert "circularly permuted at residue B:190" in verdict
+    assert json.loads(written(hits, "json"))["queries"][0]["verdicts"][0]["best"]["cut"] == "B:190"
+    gapped = made_hits(hits.query, [library["1ni7A"]], [[(0, 140), (3, 141), (4, 5), (5, 9)]])
+    assert gapped.alignments.widths(np.array([149])).tolist() == [len(gapped[0].qaln)] == [21]
 
 
 def test_blast_without_a_sequence_or_an_e_value_and_with_a_score_to_minimise():
