@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ccframe import Results
+from ccframe.cli.common import protect_inputs
 from ccframe.cli.output import db_option, run_option
 from ccframe.report import write_report
 
@@ -32,6 +33,7 @@ from ccframe.report import write_report
 )
 def command(db: Path, run: int | None, query: str | None, top: int, output: Path) -> None:
     """Make a web page of a run, in one file that works offline."""
+    protect_inputs([db], output)
     with Results(db) as results:
         write_report(results, output, run=run, query=query, top=top)
     click.echo(f"Wrote {output}.", err=True)

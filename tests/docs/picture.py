@@ -6,17 +6,15 @@ from pathlib import Path
 import ccframe
 from ccframe import examples
 from ccframe.report import write_report
-from tests.report.browser import chromium
+from tests.report.browser import chromium, drawn
 
 PICTURE = Path(__file__).resolve().parents[2] / "docs" / "report.png"
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        db, report = Path(scratch, "demo.db"), Path(scratch, "report.html")
+        report = Path(scratch, "report.html")
         library = ccframe.build_library(examples.STRUCTURES, Path(scratch, "demo.h5"), examples.LABELS)
-        ccframe.search(examples.TWO_DOMAIN_QUERY, library, db=db)
-        with ccframe.Results(db) as results:
-            write_report(results, report)
+        write_report(ccframe.search(examples.TWO_DOMAIN_QUERY, library), report)
         page = browser.new_page(offline=True, viewport={"width": 1360, "height": 800})
         page.goto(report.as_uri())
-        page.screenshot(path=PICTURE, full_page=True)
+        drawn(page).screenshot(path=PICTURE, full_page=True)

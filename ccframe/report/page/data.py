@@ -1,0 +1,182 @@
+"""What a page says of each query. The browser works out overlays, alignments and superpositions from it."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ccframe.model import Domain, Hit, Hits, Map, SearchInfo
+from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
+from ccframe.report.overlay import COLOURS
+from ccframe.report.page.packing import blocks_of, pack, pack_protein
+from ccframe.report.terminal import method
+
+_BINS = 50
+
+
+class PageData:
+    """Makes the elements that hold a page's data, a query at a time. Each protein is written once."""
+
+    def __init__(self, top: int) -> None:
+        self.has_coordinates = False
+        self._top = top
+        self._summaries: list[dict[str, Any]] = []
+        self._infos: list[SearchInfo] = []
+        self._proteins: dict[tuple[str, str, str], int] = {}
+
+    def __len__(self) -> int:
+        return len(self._summaries)
+
+    def query(self, hits: Hits) -> Iterator[str]:
+        domains = hits.domains
+        rows: list[tuple[int, Hit]] = []
+        details = []
+        for index, domain in enumerate(domains):
+            shown, leaders = _shown(domain, self._top)
+            details.append(
+                {
+                    "leaders": [len(rows) + row for row in leaders],
+                    "histogram": _histogram(domain.scores),
+                }
+            )
+            rows += [(index, hit) for hit in shown]
+        numbers = []
+        for protein in [hits.query, *(hit.template_map for _, hit in rows)]:
+            key = (protein.id, protein.source, protein.content_hash())
+            if key not in self._proteins:
+                self._proteins[key] = len(self._proteins)
+                self.has_coordinates |= protein.ca is not None
+                yield element(f"protein-{self._proteins[key]}", pack_protein(protein))
+            numbers.append(self._proteins[key])
+        blocks = [blocks_of(hit.alignment.pairs) for _, hit in rows]
+        columns = {
+            "domain": [index for index, _ in rows],
+            "protein": numbers[1:],
+            "blockCount": list(map(len, blocks)),
+            **_columns([hit for _, hit in rows], hits.scorer),
+        }
+        fields = {
+            "protein": numbers[0],
+            "origin": _origin(hits.query),
+            "method": method(hits),
+            "scorer": hits.scorer,
+            "notes": [*hits.query.notes, *hits.info.notes],
+            "omitted": sum(max(len(domain.hits) - self._top, 0) for domain in domains),
+            **_advice(hits, len(rows)),
+            "domains": details,
+            "hits": columns,
+            "blocks": np.concatenate([np.empty((0, 3), int), *blocks]),
+        }
+        yield element(f"query-{len(self)}", pack(fields))
+        summary = {"id": hits.query.id, "length": len(hits.query), "copies": hits.info.copies}
+        self._summaries.append(summary | {"domains": list(map(_summary, domains))})
+        self._infos.append(hits.info)
+
+    def overview(self, skipped: Sequence[tuple[str, str]], skipped_count: int) -> str:
+        """It comes last, once every query has been seen."""
+        run = {
+            "queries": self._summaries,
+            "skipped": skipped,
+            "skippedCount": skipped_count,
+            "provenance": _provenance(self._infos),
+            "convincing": CONVINCING_EVALUE,
+            "plausible": PLAUSIBLE_EVALUE,
+            "colours": COLOURS,
+        }
+        # Without a "<", no name can close the element.
+        return element("run", json.dumps(run, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def element(id: str, text: str) -> str:
+    return f'<script id="{id}" type="text/plain">{text}</script>\n'
+
+
+def _shown(domain: Domain, top: int) -> tuple[list[Hit], list[int]]:
+    """The best hits, then those that the verdict names if they are not among them; and where those are."""
+    shown, leaders = list(domain.hits[:top]), []
+    for leader in domain.leaders:
+        templates = [hit.template for hit in shown]
+        if leader.template not in templates:
+            if not len(leader.alignment):  # as in an index of format 1
+                break
+            shown.append(leader)
+        leaders.append([*templates, leader.template].index(leader.template))
+    return shown, leaders
+
+
+def _columns(hits: list[Hit], scorer: str) -> dict[str, list[Any]]:
+    names = {"place": "domain_rank", "foldName": "fold_name", "score": scorer}
+    names |= {name: name for name in ("label", "fold", "library", "evalue", "rc", "tcov")}
+    return {key: [_short(hit.columns.get(name)) for hit in hits] for key, name in names.items()}
+
+
+def _short(value: Any) -> Any:
+    """With the digits that a table has. JSON has no infinity."""
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if math.isfinite(value) else None
+    return value
+
+
+def _summary(domain: Domain) -> dict[str, Any]:
+    verdict = domain.verdict
+    runs = np.split(domain.positions, np.flatnonzero(np.diff(domain.positions) > 1) + 1)
+    names = {"foldName": "fold_name"} | {name: name for name in ("template", "label", "fold", "evalue")}
+    return {
+        "number": domain.number,
+        "range": domain.range,
+        "segments": [run[[0, -1]].tolist() for run in runs],
+        "status": verdict.status,
+        "sentences": verdict.sentences(),
+        "best": verdict.best and {key: _short(getattr(verdict.best, name)) for key, name in names.items()},
+    }
+
+
+def _histogram(scores: np.ndarray) -> dict[str, Any] | None:
+    if not np.isfinite(scores).any():
+        return None
+    counts, edges = np.histogram(scores[np.isfinite(scores)], _BINS)
+    return {"counts": counts.tolist(), "low": float(edges[0]), "high": float(edges[-1])}
+
+
+def _origin(query: Map) -> str:
+    if query.predictor:
+        return f"a sequence, whose contacts {query.predictor} predicted"
+    return "a structure" if query.ca is not None else f"a map of {query.kind}"
+
+
+def _advice(hits: Hits, shown: int) -> dict[str, Any]:
+    """For a query that has no hit better than chance."""
+    query, info = hits.query, hits.info
+    why = "No template matches better than an unrelated one would. The library may lack this fold."
+    if not shown:
+        why = "There is no hit: no template could be aligned, or none passed the search's filters."
+    tips = {
+        "Search again without -e, --significant or --exclude, if you gave one.": not shown,
+        "Search with --sensitive.": info.mode != "sensitive",
+        "Search a larger library: ccframe library download lists some.": True,
+        "Search one domain at a time with --range, if you know where they lie.": True,
+        "Keep the model's unsure residues with --min-plddt 0.": query.plddt is not None,
+        "Check with ccframe inspect that the file was read as you meant it.": not query.predictor,
+    }
+    return {"whyNothing": f"{why} What to try:", "advice": [tip for tip, applies in tips.items() if applies]}
+
+
+def _provenance(infos: list[SearchInfo]) -> list[str]:
+    from ccframe import __version__
+
+    libraries = dict.fromkeys(Path(path).name for info in infos for path in info.libraries)
+    sizes = {info.library_size for info in infos if info.library_size}
+    dates = sorted({info.date[:10] for info in infos if info.date})
+    versions = sorted({info.version for info in infos if info.version})
+    sentences = {
+        f"Library: {', '.join(libraries)}.": libraries,
+        f"E-values are for {max(sizes, default=0):,} templates.": len(sizes) == 1,
+        f"Searched on {' to '.join(dict.fromkeys(dates[:1] + dates[-1:]))}.": dates,
+        f"Made by ccframe {', '.join(versions or [__version__])}.": True,
+    }
+    return [sentence for sentence, known in sentences.items() if known]

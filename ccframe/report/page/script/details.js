@@ -1,0 +1,74 @@
+// The chosen hit: its facts and its place among the scores. It also links the overlay, the alignment and the 3D view.
+
+const DATABASES = [
+  ["SCOPe", /^[dg]\d[a-z0-9]{3}[a-z0-9._][a-z0-9_]$/, ([id]) => `https://scop.berkeley.edu/sid=${id}`],
+  ["ECOD", /^e\d[a-z0-9]{3}[A-Za-z0-9.]+\d$/, ([id]) => `http://prodata.swmed.edu/ecod/complete/domain/${id}`],
+  ["CATH", /^\d[a-z0-9]{3}[A-Za-z0-9]\d\d$/, ([id]) => `https://www.cathdb.info/version/latest/domain/${id}`],
+  ["AlphaFold DB", /^AF-([A-Z0-9]+)-F\d+/, ([, accession]) => `https://alphafold.ebi.ac.uk/entry/${accession}`],
+  ["the PDB", /^(?:pdb)?([1-9](?!\d{3})[a-z0-9]{3})(?:_\w{1,4}|[a-z0-9]\d?)?$/i, ([, id]) => `https://www.rcsb.org/structure/${id.toUpperCase()}`],
+];
+
+let drawnHit = null;
+const overlay = new Overlay(byId("overlay"), mark);
+const alignment = new AlignmentView(byId("alignment"), mark);
+const viewer = new Viewer(byId("viewer"), mark);
+
+/** Show one residue of the query, or the two of a contact, in all three views. */
+function mark(positions, kind = "") {
+  const { query, template, partners } = drawnHit;
+  const ours = positions.map((i) => query.protein.residue(i));
+  const theirs = positions.map((i) => (partners.has(i) ? template.residue(partners.get(i)) : "(none)"));
+  const text = `${kind && `${kind[0].toUpperCase()}${kind.slice(1)}: `}query ${ours.join(" with ")}; template ${theirs.join(" with ")}`;
+  put("marked", positions.length ? text : html("span", { class: "quiet screen" }, "Point at a contact to name its residues."));
+  for (const view of [overlay, alignment, viewer]) view.mark(positions);
+}
+
+async function drawHit(hit) {
+  for (const section of document.querySelectorAll(".of-hit")) section.hidden = !hit;
+  if (hit === drawnHit) return;
+  drawnHit = hit;
+  if (!hit) return;
+  drawFacts(hit);
+  drawScores(hit);
+  overlay.show(hit);
+  alignment.show(hit);
+  mark([]);
+  offerDownloads(hit);
+  await viewer.show(hit, overlay.layers.shared);
+}
+
+function drawFacts(hit) {
+  const { query, template, pairs, cut, fit } = hit;
+  const identical = pairs.filter(([i, k]) => hit.isIdentical(i, k)).length;
+  const about = [hit.label, hit.foldName, hit.library].filter(Boolean).join(", ");
+  put("chosen", template.id, " ", html("span", { class: "quiet" }, about));
+  const facts = [
+    pairs.length ? `Residues ${hit.queryRange()} of the query align with ${hit.templateRange()} of the template,` : "Nothing is aligned:",
+    `${counted(pairs.length, "pair")}${identical ? `, ${identical} identical` : ""}.`,
+    fit && `TM-score ${fit.tmScore.toFixed(2)}; RMSD ${fit.rmsd.toFixed(1)}\u00a0Å, the typical distance between paired CA atoms.`,
+    cut && `It is a circular permutation: the template starts over, with ${template.residue(cut[1])}, at the query's ${query.protein.residue(cut[0])}.`,
+  ];
+  put("facts", facts.filter(Boolean).join(" "));
+
+  const [database, pattern, urlOf] = DATABASES.find(([, pattern]) => pattern.test(template.id)) ?? [];
+  show("entry", database);
+  if (database) Object.assign(byId("entry"), { href: urlOf(template.id.match(pattern)), textContent: `Its entry in ${database}` });
+}
+
+function drawScores({ query, domain: { histogram }, score, place }) {
+  show("scores-section", histogram && score !== null);
+  if (!histogram || score === null) return;
+  const { counts, low, high } = histogram;
+  const left = (value) => `left: ${clamp((100 * (value - low)) / (high - low), 0, 100)}%`;
+  // Heights are logarithmic, or the few good scores would vanish beside the crowd.
+  const bars = counts.map((count, bin) => {
+    const height = (100 * Math.log1p(count)) / Math.log1p(Math.max(...counts));
+    return html("span", { style: `${placed([bin, bin], counts.length)}; height: ${height}%`, title: counted(count, "template") });
+  });
+  put(
+    "scores",
+    html("div", { class: "track bars" }, ...bars, html("span", { id: "marker", style: left(score) })),
+    html("div", { class: "track axis" }, ...ticks(low, high, 10).map((at) => html("span", { style: left(at) }, rounded(at)))),
+  );
+  put("place", `place ${place} by ${query.scorer} among ${counted(sumOf(counts), "template")}`);
+}

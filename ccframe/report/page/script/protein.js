@@ -1,0 +1,69 @@
+// One query or template, from what packing.py made of it. Positions count from 0.
+
+const RESIDUE_NAMES = Object.fromEntries(
+  "A:Ala C:Cys D:Asp E:Glu F:Phe G:Gly H:His I:Ile K:Lys L:Leu M:Met N:Asn O:Pyl P:Pro Q:Gln R:Arg S:Ser T:Thr U:Sec V:Val W:Trp Y:Tyr B:Asx Z:Glx"
+    .split(" ")
+    .map((entry) => entry.split(":")),
+);
+
+function runningSum(steps) {
+  let sum = 0;
+  return Array.from(steps, (step) => (sum += step));
+}
+
+class Protein {
+  constructor(packed) {
+    this.id = packed.id;
+    this.sequence = packed.sequence;
+    this.length = packed.sequence.length;
+    this.numbers = runningSum(packed.numberSteps);
+    this.insertions = packed.insertions;
+    this.chains = packed.chains.flatMap(([name, count]) => Array(count).fill(name));
+    this.namesChains = packed.namesChains;
+    const reaches = runningSum(packed.reachSteps);
+    this.contacts = runningSum(packed.contactSteps).map((i, index) => [i, i + reaches[index]]);
+    this.ca = this.cb = null; // else [x, y, z] by position, or null for a residue without coordinates
+    if (packed.caSteps) this.readCoordinates(packed);
+  }
+
+  readCoordinates({ placedSteps, caSteps, cbOffsets, unit }) {
+    [this.ca, this.cb] = [Array(this.length).fill(null), Array(this.length).fill(null)];
+    let ca = [0, 0, 0];
+    runningSum(placedSteps).forEach((position, row) => {
+      ca = this.ca[position] = ca.map((value, axis) => value + unit * caSteps[3 * row + axis]);
+      this.cb[position] = ca.map((value, axis) => value + unit * cbOffsets[3 * row + axis]);
+    });
+  }
+
+  /** The file's own number, as in 60A. */
+  number(position) {
+    return `${this.numbers[position]}${this.insertions[position] ?? ""}`;
+  }
+
+  chainPrefix(position, namesChains = this.namesChains) {
+    return namesChains && this.chains[position] ? `${this.chains[position]}:` : "";
+  }
+
+  /** As in Leu45. */
+  residue(position) {
+    return `${this.chainPrefix(position)}${RESIDUE_NAMES[this.sequence[position]] ?? "residue "}${this.number(position)}`;
+  }
+
+  /** As --range takes it. The command's qauthor and tauthor name even a file's only chain. */
+  rangeText(first, last, namesChains) {
+    const starts = range(first, last + 1).filter((at) => at === first || this.chains[at] !== this.chains[at - 1]);
+    const ends = [...starts.slice(1).map((at) => at - 1), last];
+    return starts.map((at, index) => `${this.chainPrefix(at, namesChains)}${this.number(at)}-${this.number(ends[index])}`).join(",");
+  }
+
+  /** About `count` positions from `first` to `last`, whose own numbers are round. */
+  tickPositions(first, last, count) {
+    const step = Math.max(1, ticks(0, last - first + 1, count)[1]);
+    const positions = [];
+    for (const at of range(first, last + 1)) {
+      const isRound = this.numbers[at] % step === 0;
+      if (isRound && at - (positions.at(-1) ?? -Infinity) >= 0.7 * step) positions.push(at);
+    }
+    return positions;
+  }
+}

@@ -1,0 +1,156 @@
+// One query: its domains, their verdicts, and the list of hits that the address lets through.
+
+const SCORE_MEANINGS = { fold_score: "What ranks the hits: about the log odds that the two share a fold." };
+
+function hitColumns(query) {
+  const columns = [
+    { key: "rank", title: "rank", meaning: "The place among all templates aligned with this domain.", value: (hit) => hit.place },
+    {
+      key: "template", title: "template", style: "text", meaning: "The protein of the library. ↻ marks a circular permutation.",
+      value: (hit) => hit.template.id,
+      show: (id, hit) => [rowLink(`hit-row-${query.hits.indexOf(hit)}`, address.with({ hit: hit.key }), id), hit.cut && " ↻"],
+    },
+    { key: "label", title: "label", style: "text extra", meaning: "Its place in the library's classification.", value: (hit) => hit.label },
+    { key: "fold", title: "fold", style: "text long", meaning: "Its fold.", value: (hit) => hit.foldName ?? hit.fold },
+    {
+      key: "evalue", title: "E-value", meaning: `${EVALUE_MEANING} The square has the colour of the verdict.`,
+      value: (hit) => hit.evalue,
+      show: (evalue) => [`${evalueText(evalue)} `, dot(verdictOf(evalue))],
+    },
+    query.scorer !== "rc" && {
+      key: "score", title: query.scorer, style: "extra", meaning: SCORE_MEANINGS[query.scorer] ?? "The score that ranks the hits.",
+      value: (hit) => hit.score, show: (score) => rounded(score),
+    },
+    {
+      key: "rc", title: "rc", style: "extra", value: (hit) => hit.rc, show: fixed(3),
+      meaning: "The congruence coefficient: how alike the two maps are under this alignment, from 0 to 1.",
+    },
+    {
+      key: "range", title: "residues", style: "extra", meaning: "The query's aligned part, by its file's own numbers.",
+      value: (hit) => hit.pairs[0]?.[0], show: (_, hit) => hit.queryRange(),
+    },
+    {
+      key: "tcov", title: "tcov", style: "extra", value: (hit) => hit.tcov, show: fixed(2),
+      meaning: "The share of the template that the alignment spans.",
+    },
+    {
+      key: "tm", title: "TM", value: (hit) => hit.fit?.tmScore, show: fixed(2),
+      meaning: "The TM-score, by the domain's length: 1 for equal structures, and above 0.5 mostly for one fold.",
+    },
+  ];
+  return columns.filter((column) => column && query.hits.some((hit) => (column.value(hit) ?? null) !== null));
+}
+
+/** By domain, best first. */
+function listedHits(query) {
+  const [domain, fold, evalue] = ["domain", "fold", "evalue"].map(address.get);
+  const seen = new Set();
+  const isFirstOfFold = (hit) => {
+    const key = JSON.stringify([hit.domain.number, hit.fold ?? [hit.template.id]]);
+    return !seen.has(key) && seen.add(key);
+  };
+  return query.hits
+    .filter((hit) => !domain || hit.domain.number === Number(domain))
+    .filter((hit) => !fold || hit.fold === fold)
+    .filter((hit) => !evalue || (hit.evalue ?? Infinity) <= Number(evalue))
+    .filter((hit) => !address.get("best") || isFirstOfFold(hit));
+}
+
+const domainLink = (query, domain) => address.of({ query: query.key, domain: domain.number });
+
+function drawLayout(query, hit) {
+  const { protein, length } = query;
+  const aligned = runsOf(hit?.partners.keys() ?? []).map((span) => html("span", { style: placed(span, length) }));
+  const numbers = protein
+    .tickPositions(Math.ceil(0.02 * length), Math.floor(0.98 * length) - 1, 12)
+    .map((at) => html("span", { style: `left: ${(100 * (at + 0.5)) / length}%` }, protein.number(at)));
+  put(
+    "layout",
+    domainBar(query, (domain) => domainLink(query, domain)),
+    html("div", { id: "aligned", class: "track" }, ...aligned),
+    html("div", { class: "track axis" }, ...numbers),
+  );
+  const alignedKey = hit && swatch("var(--ink); height: 4px; vertical-align: middle", `aligned to ${hit.template.id}`);
+  put("query-key", ...verdictKey(query.domains), alignedKey);
+}
+
+function drawVerdicts(query) {
+  const cards = query.domains.map((domain) => {
+    const { number, range, status, sentences, leaders } = domain;
+    const lines = sentences.map((sentence, index) => {
+      const hit = query.hits[leaders[index]];
+      const link = { id: `open-${number}-${index}`, class: "screen", "aria-label": `Open ${hit?.template.id}` };
+      const open = hit && html("a", { ...link, href: address.of({ query: query.key, hit: hit.key }) }, "Open");
+      return html("p", {}, html("span", { class: !index && "answer" }, sentence), " ", open);
+    });
+    const name = html("a", { id: `domain-${number}`, href: domainLink(query, domain) }, `Domain ${number}`);
+    const heading = query.domains.length > 1 ? [name, `, residues ${range}`] : [`Residues ${range}`];
+    return html("div", { class: status }, html("p", { class: "quiet" }, ...heading), ...lines);
+  });
+  put("verdicts", ...cards);
+}
+
+function drawAdvice(query) {
+  show("advice", !query.hits.length || !query.domains.some(isAssigned));
+  put("advice", html("p", {}, query.whyNothing), html("ul", {}, ...query.advice.map((text) => html("li", {}, text))));
+}
+
+function drawFilters(query) {
+  const limits = [1e-10, 1e-5, run.convincing, run.plausible, 10].map((limit) => [limit, `≤ ${limit < 0.001 ? limit.toExponential() : limit}`]);
+  const ofDomain = query.hits.filter((hit) => ["", String(hit.domain.number)].includes(address.get("domain")));
+  fillSelect("domain", [["", "all"], ...query.domains.map(({ number, range }) => [number, `${number}: ${range}`])]);
+  fillSelect("fold", foldChoices(ofDomain));
+  fillSelect("evalue", [["", "any"], ...limits]);
+  byId("best").checked = Boolean(address.get("best"));
+  byId("domain").parentNode.hidden = query.domains.length < 2;
+  byId("fold").parentNode.hidden = !query.hits.some((hit) => hit.fold);
+  byId("evalue").parentNode.hidden = query.hits.every((hit) => hit.evalue === null);
+}
+
+function drawHits(query, hits, chosen) {
+  const columns = hitColumns(query);
+  const groups = query.domains
+    .map((domain) => ({
+      heading: query.domains.length > 1 && [dot(domain.status), `Domain ${domain.number}, residues ${domain.range}`],
+      rows: sortedRows(hits.filter((hit) => hit.domain === domain), columns),
+    }))
+    .filter(({ rows }) => rows.length);
+  drawTable("hits", columns, groups, { chosen, onArrow: (link) => location.replace(link.href) });
+  const omitted = query.omitted ? `; the search reported ${query.omitted} more` : "";
+  put("hit-count", `${hits.length} of ${query.hits.length}${omitted}`);
+  show("none-pass", !hits.length);
+  byId("clear").href = address.of({ query: query.key });
+  byId("save-hits").onclick = () => saveHits(query, groups.flatMap(({ rows }) => rows));
+
+  // Not scrollIntoView, which would move the whole page too.
+  const [box, row] = [byId("hits").parentNode, byId("hits").querySelector(".chosen")];
+  if (row) box.scrollTop = clamp(box.scrollTop, row.offsetTop + 2 * row.offsetHeight - box.clientHeight, row.offsetTop - 2 * row.offsetHeight);
+}
+
+function drawNeighbours(query, overviewAddress) {
+  const link = (id, other, text) => other && html("a", { id, href: address.of({ query: other.key }) }, text);
+  put(
+    "neighbours",
+    overviewAddress && html("a", { id: "to-overview", href: overviewAddress }, "All queries"),
+    link("previous", run.queries[query.index - 1], "Previous"),
+    link("next", run.queries[query.index + 1], "Next"),
+  );
+}
+
+async function drawQuery(query, overviewAddress) {
+  const hits = listedHits(query);
+  const chosen = hits.find((hit) => hit.key === address.get("hit")) ?? hits[0];
+  document.title = `${query.id}: ccframe report`;
+  put("name", query.id);
+  put("method", `${counted(query.length, "residue")}, ${query.origin}; ${query.method}`);
+  const copies = query.copies.length ? [`It stands for the identical ${query.copies.join(", ")} too`] : [];
+  put("notes", [...copies, ...query.notes].join("; "));
+  show("results", query.hits.length);
+  drawNeighbours(query, overviewAddress);
+  drawLayout(query, chosen);
+  drawVerdicts(query);
+  drawAdvice(query);
+  drawFilters(query);
+  drawHits(query, hits, chosen);
+  await drawHit(chosen);
+}

@@ -1,0 +1,50 @@
+// The verdicts' words and colours, and the bar that lays domains out along a chain.
+
+/** From the surest. Each key is also a class of page.css, which gives the colour. */
+const VERDICTS = {
+  convincing: { name: "convincing", meaning: `E ≤ ${run.convincing}` },
+  plausible: { name: "plausible", meaning: `E ≤ ${run.plausible}, worth a look` },
+  uncalibrated: { name: "uncalibrated", meaning: "this method has no E-value" },
+  unconvincing: { name: "nothing convincing", meaning: "no better than chance" },
+};
+const EVALUE_MEANING = "How many unrelated templates would score as well by chance. Lower is surer.";
+
+const verdictOf = (evalue) => (evalue <= run.convincing ? "convincing" : evalue <= run.plausible ? "plausible" : "unconvincing");
+const dot = (status) => html("span", { class: `dot ${status}`, title: VERDICTS[status].name });
+const isAssigned = (domain) => domain.best !== null && domain.status !== "unconvincing";
+const foldText = ({ fold, foldName, template }) => [fold ?? template, foldName].filter(Boolean).join(" ");
+
+function verdictKey(domains) {
+  const isUsed = (status) => status !== "uncalibrated" || domains.some((domain) => domain.status === status);
+  const keys = Object.keys(VERDICTS).filter(isUsed);
+  return [
+    ...keys.map((status) => html("span", {}, dot(status), `${VERDICTS[status].name}: ${VERDICTS[status].meaning}`)),
+    swatch("var(--line); height: 3px; vertical-align: middle", "in no domain"),
+  ];
+}
+
+/** The style that places a run of positions on a track. */
+const placed = ([first, last], length) => `left: ${(100 * first) / length}%; width: ${(100 * (last - first + 1)) / length}%`;
+
+/** `linkOf(domain)`, if given, makes each domain a link. */
+function domainBar({ domains, length }, linkOf) {
+  const boxes = domains.flatMap((domain) => {
+    const fold = isAssigned(domain) ? (domain.best.fold ?? domain.best.template) : "";
+    const text = [domains.length > 1 && domain.number, fold].filter(Boolean).join(": ");
+    const title = `Domain ${domain.number}, residues ${domain.range}: ${VERDICTS[domain.status].name}`;
+    // The verdicts below have the same links, so Tab need not stop here.
+    const link = linkOf ? { href: linkOf(domain), tabindex: -1 } : {};
+    return domain.segments.map((segment) =>
+      html(linkOf ? "a" : "span", { class: domain.status, style: placed(segment, length), title, ...link }, text),
+    );
+  });
+  return html("div", { class: "track chain" }, ...boxes);
+}
+
+/** Choices for a select: the folds of these hits, the commonest first. */
+function foldChoices(hits) {
+  const folds = new Map();
+  for (const hit of hits.filter(({ fold }) => fold)) folds.set(hit.fold, [hit, (folds.get(hit.fold)?.[1] ?? 0) + 1]);
+  const commonest = [...folds.values()].sort((a, b) => b[1] - a[1]);
+  return [["", "all"], ...commonest.map(([hit, count]) => [hit.fold, `${foldText(hit)} (${count})`])];
+}
