@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _RESAMPLES = 2000
+_AT_ONCE = 100  # resamples in memory
 _FEWEST_POINTS = 3
 
 
@@ -37,13 +38,17 @@ def estimate(values: ArrayLike, seed: int = 0) -> Estimate:
 
     For a paired comparison, give the difference of two methods' values by target.
     """
+    from scipy.stats import bootstrap
+
     known = np.asarray(values, float)
     known = known[~np.isnan(known)]
-    if not (n := len(known)):
-        return Estimate(0, math.nan, math.nan, math.nan)
-    distinct, counts = np.unique(known, return_counts=True)  # most measures take few values
-    means = np.random.default_rng(seed).multinomial(n, counts / n, _RESAMPLES) @ distinct / n
-    return Estimate(n, float(known.mean()), *np.quantile(means, (0.025, 0.975)).tolist())
+    n, mean = len(known), float(known.mean()) if len(known) else math.nan
+    if n <= 1:
+        return Estimate(n, mean, mean, mean)
+    low, high = bootstrap(
+        [known], np.mean, n_resamples=_RESAMPLES, batch=_AT_ONCE, method="percentile", random_state=seed
+    ).confidence_interval
+    return Estimate(n, mean, float(low), float(high))
 
 
 def signed_rank_pvalue(differences: np.ndarray) -> float:

@@ -18,12 +18,13 @@ def rows_of(measure, *evaluations, **keywords):
     return [row for row in summarise(evaluations, level="fold", **keywords) if row.measure == measure]
 
 
-def test_the_interval_is_the_percentile_bootstraps():
-    values = np.random.default_rng(0).exponential(size=80)
-    expected = stats.bootstrap([values], np.mean, method="percentile", random_state=0).confidence_interval
+def test_the_interval_of_a_share_is_the_binomials():
+    values = np.arange(80) < 24
+    expected = np.array(stats.binom.interval(0.95, 80, 0.3)) / 80
     found = estimate([*values, math.nan])
     assert (found.n, found.value) == (80, values.mean())
-    assert (found.low, found.high) == pytest.approx(expected, abs=0.02)
+    assert (found.low, found.high) == pytest.approx(expected, abs=0.013)
+    assert estimate([3]) == (1, 3, 3, 3) and estimate([2, 2]) == (2, 2, 2, 2)
 
 
 def test_two_methods_are_compared_target_by_target():
