@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from ccframe.build.assemble import build_library
+from ccframe.build.fetch import fetch
 from ccframe.build.ingest import OnError, warn_skipped
 from ccframe.build.labels import read_labels
 from ccframe.inputs.files import PathLike
-from ccframe.model import InputError, OptionError
+from ccframe.model import InputError, OptionError, StoreError
 from ccframe.processes import Progress
 from ccframe.store.library import Library
 from ccframe.store.library_draft import check_target
@@ -48,7 +46,7 @@ DATABASES = {
     "ecod-f40": Database(
         "ecod",
         "http://prodata.swmed.edu/ecod/distributions",
-        "ecod.latest.F40.pdb.tar.gz",
+        "ecod.develop292.F40.pdb.tar.gz",  # unconfirmed: inferred from the names of F70 and of the table
         "ecod.develop292.F40.domains.txt",
     ),
 }
@@ -71,21 +69,21 @@ def download_library(
 
     `base_url` names a mirror. `structures_url` and `labels_urls` name single files, of another release, say.
     """
-    import pooch
+    import platformdirs
 
     if name not in DATABASES:
         raise OptionError(f"unknown database {name!r}; choose from {', '.join(DATABASES)}")
     database, out = DATABASES[name], Path(out or f"{name}.h5")
     check_target(out, overwrite=overwrite)
     base = (base_url or database.base_url).rstrip("/")
-    folder = Path(cache or pooch.os_cache("ccframe"))
+    folder = Path(cache or platformdirs.user_cache_path("ccframe"))
 
     def table(url: str) -> Path:
-        path = _fetch(url, folder, progress)
+        path = fetch(url, folder, progress)
         try:
             read_labels(path, database.scheme)
         except InputError as error:
-            path.unlink()  # or an error page would be served from the cache for ever
+            path.unlink()  # or it would be served from the cache for ever
             raise InputError(f"{url} is not a table of {database.scheme} labels ({error})") from error
         return path
 
@@ -95,7 +93,7 @@ def download_library(
             tables.append(table(f"{base}/{database.names}"))
         except InputError as error:
             _log.warning("the folds will have no names: %s", error)
-    archive = _fetch(structures_url or f"{base}/{database.structures}", folder, progress)
+    archive = fetch(structures_url or f"{base}/{database.structures}", folder, progress)
     try:
         return build_library(
             archive,
@@ -107,43 +105,7 @@ def download_library(
             threads=threads,
             progress=progress,
         )
-    except InputError:
-        archive.unlink()
-        raise
-
-
-def _fetch(url: str, folder: Path, progress: Progress | None) -> Path:
-    import pooch
-
-    # Releases and mirrors use the same file names.
-    folder /= hashlib.sha256(url.encode()).hexdigest()[:12]
-    name = PurePosixPath(urlsplit(url).path).name or "download"
-    downloader = pooch.HTTPDownloader(progressbar=progress and _Bar(progress), chunk_size=1 << 20, timeout=60)
-    try:
-        return Path(
-            pooch.create(folder, "", registry={name: None}, urls={name: url}).fetch(name, None, downloader)
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"cannot download {url}: {error}; give another address, "
-            "or fetch the files yourself and run `ccframe library build`"
+    except (InputError, StoreError) as error:
+        raise type(error)(
+            f"{error}. The download is kept as {archive}; delete it to fetch it anew"
         ) from error
-
-
-@dataclass
-class _Bar:
-    """A progress callback, in the shape that pooch expects."""
-
-    progress: Progress
-    total: int = 0
-    done: int = 0
-
-    def update(self, count: int) -> None:
-        self.done += count
-        self.progress(self.done, self.total or None)
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        pass

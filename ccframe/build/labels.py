@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from ccframe.inputs.files import PathLike, iter_sources
@@ -22,6 +23,7 @@ class _Table(NamedTuple):
     scheme: str | None  # None where the table does not say
     labels: dict[str, str]
     names: dict[str, str]
+    aliases: Mapping[str, str] = MappingProxyType({})
 
 
 class _Layout(NamedTuple):
@@ -59,6 +61,7 @@ def read_labels(tables: PathLike | Iterable[PathLike], scheme: str | None = None
     scheme = checked_scheme(scheme)
     labels: dict[str, str] = {}
     names: dict[str, str] = {}
+    aliases: dict[str, str] = {}
     for file in iter_sources(tables):
         table = _read_table(file.read().text, file.name, scheme)
         if scheme and table.scheme not in (None, scheme):
@@ -68,7 +71,8 @@ def read_labels(tables: PathLike | Iterable[PathLike], scheme: str | None = None
         scheme = scheme or table.scheme
         labels |= table.labels
         names |= table.names
-    return Classification(scheme or scheme_of(labels.values()), labels, names)
+        aliases |= table.aliases
+    return Classification(scheme or scheme_of(labels.values()), labels, names, aliases)
 
 
 def checked_scheme(scheme: str | None) -> str | None:
@@ -123,13 +127,15 @@ def _read_layout(layout: _Layout, rows: Rows, name: str) -> _Table:
 
 
 def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
-    table = _Table("ecod", {}, {})
+    aliases: dict[str, str] = {}
+    table = _Table("ecod", {}, {}, aliases)
     header = found[0].lower().split() if (found := _ECOD_HEADER.search(text)) else []
     rows = [row for row in rows if not _ECOD_HEADER.match(row[1])]
     for place, match in _matches(_ECOD_ROW, rows, name, "ECOD's domains.txt"):
         cells = match[0].split("\t")
         label = re.sub(r"^((\d+\.){2}\d+)\.0$", r"\1", match["label"])  # family 0 is none
-        for id in (match["id"], cells[0].zfill(9)):  # ECOD's structure files are named by uid
+        aliases[uid := cells[0].zfill(9)] = match["id"]  # ECOD's structure files are named by uid
+        for id in (match["id"], uid):
             _set_label(table.labels, id, label, place)
         row, levels = dict(zip(header, cells, strict=False)), label.split(".")
         for depth, level in enumerate("xhtf"[: len(levels)], 1):

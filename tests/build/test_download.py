@@ -25,7 +25,7 @@ CONTENTS = {
         "data/ecod/domain_data/00000/000000012/000000012.pdbnum.pdb",
         ECOD,
         None,
-        ("000000012", "2.1.3.4", "an X"),
+        ("e1abcA1", "2.1.3.4", "an X"),
     ),
 }
 
@@ -114,3 +114,17 @@ def test_a_failed_download_leaves_nothing_in_the_way_of_the_next(mirror, tmp_pat
     assert not (tmp_path / "scope40.h5").exists()
     good.replace(file)
     assert mirror.download("scope40")[0].label == "a.1.1.2"
+
+
+def test_a_failed_build_keeps_the_archive(mirror):
+    file = mirror.root / DATABASES["scope40"].structures
+    file.write_bytes(file.read_bytes()[:-100])
+    for _ in range(2):
+        with pytest.raises(InputError, match=f"kept as cache/.*{file.name}"):
+            mirror.download("scope40")
+    assert len(mirror.requests) == 3
+
+
+def test_structures_and_labels_are_of_one_release():
+    for name, release in {"scope40": "2.08", "cath-s40": "v4_3_0", "ecod-f40": "develop292"}.items():
+        assert release in DATABASES[name].structures and release in DATABASES[name].labels

@@ -151,7 +151,7 @@ def test_plugins_as_json(run):
 
 
 def test_help_imports_nothing_heavy():
-    heavy = {"numba", "scipy", "matplotlib", "pandas", "Bio", "pooch", "distributed", "sqlite_utils"}
+    heavy = {"numba", "scipy", "matplotlib", "pandas", "Bio", "pycurl", "distributed", "sqlite_utils"}
     script = "import sys, ccframe.cli; ccframe.cli.main.main(['-h'], standalone_mode=False)\n"
     script += f"print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
