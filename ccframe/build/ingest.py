@@ -9,10 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import partial
 from importlib.metadata import version
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -92,21 +91,22 @@ def _stamp(item: InputFile | Map) -> tuple[int, ...]:
 
 
 def _items(sources: Sources, include: str) -> Iterator[InputFile | Map]:
-    for item in [sources] if isinstance(sources, str | os.PathLike | Map) else sources:
-        yield from [item] if isinstance(item, Map) else _files(Path(item), include)
+    """Paths are listed together, so that files of one name get distinct ids."""
+    given = [sources] if isinstance(sources, str | os.PathLike | Map) else sources
+    for are_maps, group in groupby(given, lambda item: isinstance(item, Map)):
+        items: Iterable[Any] = group
+        yield from items if are_maps else _files(list(map(Path, items)), include)
 
 
-def _files(path: Path, include: str) -> Iterator[InputFile]:
+def _files(paths: list[Path], include: str) -> Iterator[InputFile]:
     """One bad file is skipped. A mistyped path or a cut archive would lose many, and stops the build."""
-    if not path.exists():
-        raise InputError(f"{path}: No such file or directory")
-    previous = ""
-    for file in iter_sources(path):
-        if isinstance(file.content, InputError) and previous.startswith(f"{file.name}/"):
+    for path in paths:
+        if not path.exists():  # said now, and not after an hour's work on the others
+            raise InputError(f"{path}: No such file or directory")
+    for file in iter_sources(paths, include):
+        if file.is_whole_source and isinstance(file.content, InputError):
             raise file.content
-        previous = file.name
-        if isinstance(file.content, InputError) or fnmatchcase(Path(file.name).name, include):
-            yield file
+        yield file
 
 
 def _load(options: LoadOptions, registry: Registry, items: list[InputFile | Map]) -> Table:

@@ -92,10 +92,10 @@ def test_what_would_lose_many_templates_stops_the_build(tmp_path, out):
 
 
 def test_duplicate_ids_name_both_files(tmp_path, out):
-    twin = shutil.copy(FINGERS[0], tmp_path / "1ard.ent.gz")
-    both = "1ard is used twice: by .*structures/1ard.pdb.gz and by .*1ard.ent.gz"
+    first, twin = (shutil.copy(FINGERS[0], tmp_path / name) for name in ("1ard.pdb.gz", "1ard.ent.gz"))
+    both = "1ard is used twice: by .*1ard.pdb.gz and by .*1ard.ent.gz"
     with pytest.raises(InputError, match=both):
-        ccframe.build_library([FINGERS[0], twin], out)
+        ccframe.build_library([first, twin], out)
     assert len(ccframe.build_library([*FINGERS, twin], out, include="*.pdb.gz")) == 3
     with pytest.raises(InputError, match=both):
         ccframe.add_to_library(out, twin)
@@ -300,3 +300,11 @@ def test_a_template_without_contacts_does_no_harm(whole, out):
     stub = replace(whole["1ard"].take(np.arange(2)), id="stub")
     library = ccframe.build_library([stub, whole["1paa"]], out)
     assert ccframe.search(whole["1ard"], library)[0].template == "1paa"
+
+
+def test_files_of_one_name_in_several_sources_are_told_apart(tmp_path, out):
+    for run, finger in zip(("first", "second"), FINGERS, strict=False):
+        (tmp_path / run).mkdir()
+        shutil.copy(finger, tmp_path / run / "ranked_0.pdb.gz")
+    ids = ccframe.build_library([tmp_path / "first", tmp_path / "second/ranked_0.pdb.gz"], out).ids
+    assert "first" in ids[0] and "second" in ids[1]
