@@ -256,10 +256,10 @@ def _path_of(library: PathLike | Library) -> Path:
 def _by_label(library: Library) -> dict[str, list[int]]:
     """The templates under each label, and under its leading fields."""
     members: dict[str, list[int]] = {}
-    for id, label in library.classification.labels.items():
-        levels = label.split(".")
+    for index, label in enumerate(library.labels_at(np.arange(len(library)))):
+        levels = label.split(".") if label else []
         for depth in range(1, len(levels) + 1):
-            members.setdefault(".".join(levels[:depth]), []).append(library.index(id))
+            members.setdefault(".".join(levels[:depth]), []).append(index)
     return members
 
 

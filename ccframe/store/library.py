@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import hashlib
 import json
 import operator
@@ -24,6 +25,8 @@ from ccframe.plugin.templates import Arrays
 from ccframe.store.library_file import LibraryFile, arrays_of, slices_of, write_file
 from ccframe.store.library_maps import PackedMaps
 from ccframe.store.library_templates import BY_MAP, WHOLE, StoredTemplates
+
+_ID_ORDER = "id_order"  # so that one id is found without reading all
 
 
 class Library:
@@ -57,7 +60,17 @@ class Library:
 
     def index(self, id: str) -> int:
         """The position of a template. Raises KeyError if there is none of that id."""
-        return self.maps.ids.positions[id]
+        if (index := self._find(id)) is None:
+            raise KeyError(id)
+        return index
+
+    def _find(self, id: str) -> int | None:
+        ids = self.maps.ids
+        if _ID_ORDER not in self.file.sizes:
+            return ids.positions.get(id)
+        order = self.file.array(_ID_ORDER)
+        index = order.item(bisect.bisect_left(order, id, hi=len(order) - 1, key=ids.__getitem__))
+        return index if ids[index] == id else None
 
     def labels_at(self, indices: np.ndarray) -> list[str | None]:
         return [label or None for label in self._labels.take(indices)]
@@ -66,7 +79,7 @@ class Library:
         return len(self.maps)
 
     def __contains__(self, id: object) -> bool:
-        return id in self.maps.ids
+        return isinstance(id, str) and self._find(id) is not None
 
     def __getitem__(self, key: str | int) -> Map:
         index = self.index(key) if isinstance(key, str) else operator.index(key)
@@ -210,9 +223,9 @@ class Contents:
     def write(self, path: Path) -> None:
         """This is not atomic: see `drafting`."""
         scheme, labels = self.classification.scheme, self.classification.labels
-        names = dict(sorted(self.classification.names.items()))
+        ids, names = list(self.maps.ids), dict(sorted(self.classification.names.items()))
         classes = {
-            "labels": [labels.get(id, "") for id in self.maps.ids],
+            "labels": [labels.get(id, "") for id in ids],
             "named": names,
             "names": names.values(),
         }
@@ -225,6 +238,7 @@ class Contents:
             "scheme": scheme,
             "written_by": f"ccframe {version('ccframe')}",
         }
+        arrays[_ID_ORDER] = np.argsort(np.array(ids, object))
         arrays |= {f"documents/{name}": encoded(json.dumps(value)) for name, value in self.documents.items()}
         for group, prepared in self.derived.items():
             arrays |= {f"{WHOLE}/{group}/{name}": array for name, array in prepared.items()}

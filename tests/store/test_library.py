@@ -16,11 +16,11 @@ from ccframe.build import store_calibration, upgrade_library
 from ccframe.model.map import NUMBERING
 
 ROOT = Path(__file__).parents[2]
-VERSION_1 = ROOT / "tests/data/library-v1.h5"
+VERSION_1, VERSION_2 = (ROOT / f"tests/data/library-v{number}.h5" for number in (1, 2))
 
 
 def one_map_of_each_kind():
-    """What tests/data/library-v1.h5 was built from."""
+    """What the libraries in tests/data were built from."""
     turn = np.arange(12) * 1.75
     ca = np.column_stack([2.3 * np.cos(turn), 2.3 * np.sin(turn), 1.5 * np.arange(12)]).round(2)
     numbering = np.array([("A", n - 2, "B" * (n == 5)) for n in range(12)], NUMBERING)
@@ -44,9 +44,9 @@ def path(tmp_path):
     return ccframe.build_library(one_map_of_each_kind(), tmp_path / "five.h5", CLASSIFICATION).path
 
 
-def assert_holds_the_five(library):
-    assert library.classification == CLASSIFICATION
-    for stored, given in zip(library, one_map_of_each_kind(), strict=True):
+def assert_holds_the_five(library, others=0):
+    assert library.classification == CLASSIFICATION and len(library) == 5 + others
+    for stored, given in zip(library, one_map_of_each_kind(), strict=False):
         assert stored.label == CLASSIFICATION.labels.get(given.id)
         for name in ("id", "kind", "ca", "cb", "scores", "distances", "sequence", "numbering", "source"):
             np.testing.assert_equal(getattr(stored, name), getattr(given, name))
@@ -56,11 +56,29 @@ def test_every_kind_of_map_comes_back_as_it_went_in(path):
     assert_holds_the_five(Library(path))
 
 
-def test_a_version_1_library_still_opens_and_is_searched():
-    library = Library(VERSION_1)
-    assert_holds_the_five(library)
-    assert library.info()["format_version"] == 1
-    best = ccframe.search(library["helix"], library)[0]
+def predicted_structure():
+    """Every form of atom, and all that format 2 added. library-v2.h5 holds it after the five."""
+    helix = one_map_of_each_kind()[0]
+    ca = helix.ca + np.float32(40) * (np.arange(12) > 7)[:, None]
+    cb = ca + np.float32(2**-0.5)
+    ca[3] = cb[3] = np.nan
+    return replace(helix, id="model", ca=ca, cb=cb, plddt=np.arange(80, 92, dtype=np.float32), source="")
+
+
+def test_the_version_2_fixture_gives_back_all_that_went_in():
+    library = Library(VERSION_2)
+    library.verify()
+    for name in ("ca", "cb", "plddt", "numbering"):
+        np.testing.assert_array_equal(getattr(library["model"], name), getattr(predicted_structure(), name))
+    assert library.calibrations == {"example": {"method": "example"}}
+
+
+@pytest.mark.parametrize(("version", "path"), [(1, VERSION_1), (2, VERSION_2)])
+def test_a_library_of_each_format_opens_and_is_searched(version, path):
+    library = Library(path)
+    assert_holds_the_five(library, others=version - 1)
+    assert library.info()["format_version"] == version
+    best = ccframe.search(library["helix"], library, exclude=["model"][: version - 1])[0]
     assert (best.template, best.label, best.rc) == ("helix", "a.1.1.2", pytest.approx(1))
 
 
@@ -70,7 +88,9 @@ def test_lookup_by_id_and_position(path):
     assert library[-1].id == library["weights"].id
     assert library.labels_at(np.array([4, 1])) == ["b.1.1.1", None]
     assert library.maps.ids.take(np.array([4, 1])) == ["weights", "β-distogram"]
-    assert "helix" in library and "sheet" not in library
+    for each in (library, Library(VERSION_1)):
+        assert list(map(each.index, each.ids)) == [0, 1, 2, 3, 4]
+        assert "helix" in each and not any(id in each for id in ("", "heli", "sheet", "ω", 0))
     with pytest.raises(KeyError):
         library["sheet"]
 
