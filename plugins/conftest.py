@@ -1,1 +1,1 @@
-from tests.conftest import shared_data  # noqa: F401
+from tests.conftest import own_predictions, shared_data  # noqa: F401

@@ -1,3 +1,4 @@
+import uuid
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,14 @@ from tests.search.fixtures import example_library, toy_search, toy_search_many  
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_predictions(monkeypatch, tmp_path_factory):
+    """No test sees the predictions that the user or another test has cached."""
+    folder = tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex
+    monkeypatch.setattr("ccframe.inputs.prediction_cache.cache_folder", lambda: folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

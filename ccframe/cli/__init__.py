@@ -27,6 +27,7 @@ COMMANDS = (
     "evaluate",
     "inspect",
     "convert",
+    "predict",
     "plugins",
 )
 

@@ -55,7 +55,7 @@ def command(
 ) -> None:
     """Align two maps or structures, and give r_c with its statistics."""
     protect_inputs([a, library or b, alignment], output.path, plot)
-    options = asdict(load_options)
+    options = asdict(load_options.for_mode(method["mode"]))
     query = load(a, **options)
     if library and (b_chain or b_range):
         raise click.UsageError("--b-chain and --b-range are for a file, not for a template of a library")

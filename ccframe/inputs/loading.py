@@ -5,11 +5,14 @@ from __future__ import annotations
 import logging
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
 
+from ccframe.inputs.fasta import Record
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import id_of
+from ccframe.inputs.prediction import BadRecord, is_sequence_file, predicted, with_records
 from ccframe.inputs.selection import select
 from ccframe.inputs.sequences import covered, find_sequence, with_sequence
 from ccframe.model import CcframeError, InputError, Map, OptionError, PluginError
@@ -22,8 +25,8 @@ _DEFAULTS = LoadOptions()
 _NOT_MAPS = {
     r"\s*\Z": "the file is empty",
     r"\s*<": "a web page or XML, not a map or a structure; did a download fail?",
-    r"\s*>": "a sequence file, not a map or a structure; a map's sequence goes with --sequence",
-    r"[A-Z]{20,}\n[A-Z\n-]*\Z": "a sequence, not a map or a structure; it goes with --sequence",
+    r"[A-Z]{20,}\n[A-Z\n-]*\Z": "an alignment without names; give its first sequence as FASTA",
+    r"(.*\n){1,20}>.*\n[A-Z]{20}": "FASTA, but with other text before its first >name",
     r"(?s)PK\x03\x04.*/data\.pkl": "a PyTorch file, which is not read; save the contacts with numpy.save",
     r"(?s)PK\x03\x04.*\.(xml|rels)": "a workbook or a document; save the pairs as CSV",
     r"PK\x03\x04": "a damaged or truncated zip file, or one within an archive",
@@ -33,13 +36,17 @@ _NOT_MAPS = {
 
 
 def load(what: Any, *, id: str | None = None, registry: Registry | None = None, **options: Any) -> Map:
-    """The one protein in a file, an array, a sparse matrix, or a Biopython or gemmi object.
+    """The one protein in a file, an array, a sparse matrix, a sequence, or a Biopython or gemmi object.
 
     `options` are the fields of `LoadOptions`. For a complex, choose a `chain` or use `load_all`.
     """
-    first, *others = maps = load_all(what, id=id, registry=registry, **options)
+    chosen, registry = _options(options), registry or default_registry()
+    items = list(_items(what, chosen, registry))
+    if len(records := [item for item in items if isinstance(item, Record)]) > 1:  # before predicting any
+        raise InputError(f"{what}: several sequences where one is needed ({_listed(records)})")
+    first, *others = maps = _maps(items, chosen, registry, id)
     if others:
-        ids = ", ".join(protein.id for protein in maps[:8]) + (", ..." if len(maps) > 8 else "")
+        ids = _listed(maps)
         if any(protein.source != first.source for protein in others):
             raise InputError(f"{what}: {len(maps)} proteins where one is needed ({ids}); name one file")
         raise InputError(
@@ -53,18 +60,45 @@ def load_all(
     what: Any, *, id: str | None = None, registry: Registry | None = None, **options: Any
 ) -> list[Map]:
     """Every protein chain in a file, a folder, an archive, or an object that `load` takes."""
-    known = [option.name for option in fields(LoadOptions)]
-    if unknown := sorted(set(options) - set(known)):
-        raise OptionError(f"unknown load option {unknown[0]!r}; choose from {', '.join(known)}")
-    chosen = LoadOptions(**options)
-    if isinstance(what, str | os.PathLike):
-        sources = (file.read() for file in iter_sources(what))
-        return [
-            protein
-            for source in sources
-            for protein in load_source(replace(source, id=id or source.id), chosen, registry)
-        ]
+    chosen, registry = _options(options), registry or default_registry()
+    return _maps(_items(what, chosen, registry), chosen, registry, id)
 
+
+def _options(given: dict[str, Any]) -> LoadOptions:
+    known = [option.name for option in fields(LoadOptions)]
+    if unknown := sorted(set(given) - set(known)):
+        raise OptionError(f"unknown load option {unknown[0]!r}; choose from {', '.join(known)}")
+    return LoadOptions(**given)
+
+
+def _listed(proteins: list[Any]) -> str:
+    return ", ".join(protein.id for protein in proteins[:8]) + (", ..." if len(proteins) > 8 else "")
+
+
+def _items(what: Any, options: LoadOptions, registry: Registry) -> Iterable[Any]:
+    return with_records(
+        iter_sources(what) if isinstance(what, str | os.PathLike) else [what], options, registry
+    )
+
+
+def _maps(items: Iterable[Any], options: LoadOptions, registry: Registry, id: str | None = None) -> list[Map]:
+    maps: list[Map] = []
+    bad: list[Any] = []
+    for item in predicted(items, options, registry):
+        if isinstance(item, BadRecord):
+            bad.append(item.content)
+        elif isinstance(item, InputFile):
+            maps += load_source(replace(item.read(), id=id or item.id), options, registry)
+        else:
+            maps += _from_object(item, options, id)
+    if bad and not maps:
+        raise bad[0]
+    for error in bad:
+        _log.warning("%s; skipped", error)
+    return maps
+
+
+def _from_object(what: Any, chosen: LoadOptions, id: str | None) -> list[Map]:
     from ccframe.loaders.objects import from_object
 
     is_map = isinstance(what, Map)
@@ -90,7 +124,12 @@ def load_source(
     """Every protein chain in one file. What was inferred is logged, unless `quiet`."""
     if isinstance(source, InputFile):
         source = source.read()
-    loader = _loader_of(source, options, registry or default_registry())
+    registry = registry or default_registry()
+    if is_sequence_file(source, options, registry):
+        return _maps(
+            _items(InputFile(source.name, source.data, source.id), options, registry), options, registry
+        )
+    loader = _loader_of(source, options, registry)
     sequence = find_sequence(options.sequence, source.id)
     if options.sequence and sequence is None:  # the id may name its folder too
         sequence = find_sequence(options.sequence, id_of(source.name))

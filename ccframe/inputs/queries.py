@@ -6,14 +6,14 @@ import os
 import time
 from collections.abc import Iterator, Sequence, Set, ValuesView
 from dataclasses import asdict, replace
-from itertools import chain, groupby
-from pathlib import Path
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.loading import load_all, load_source
+from ccframe.inputs.prediction import predicted, with_records
 from ccframe.inputs.selection import in_range
 from ccframe.model import InputError, Map, MapSet, OptionError, PluginError
 from ccframe.plugin import LoadOptions, Registry
@@ -39,14 +39,22 @@ class Skipped(NamedTuple):
 
 
 class Queries:
-    """Paths of files, folders and archives, and objects in memory. Shard i of n has every nth of them."""
+    """Paths of files, folders and archives, and objects in memory.
+
+    Shard i of n has every nth file, object or sequence record. `threads` are for predicting from sequences.
+    """
 
     def __init__(
-        self, given: Any, options: LoadOptions, registry: Registry, shard: tuple[int, int] | None = None
+        self,
+        given: Any,
+        options: LoadOptions,
+        registry: Registry,
+        shard: tuple[int, int] | None = None,
+        threads: int | None = None,
     ) -> None:
         several = isinstance(given, Iterator | Sequence | Set | ValuesView | Library | MapSet)
         self._given = given if several and not _is_path(given) else [given]
-        self._options, self._registry = options, registry
+        self._options, self._registry, self._threads = options, registry, threads
         self.shard, self.shards = (counting_number("a shard", number) for number in shard or (1, 1))
         if self.shard > self.shards:
             raise OptionError(f"there is no shard {self.shard} of {self.shards}; they count from 1")
@@ -57,10 +65,11 @@ class Queries:
         return [os.fspath(item) for item in listed if _is_path(item)]
 
     def count(self) -> int | None:
-        """How many files and objects there are, if that is found quickly and uses up no pipe or iterator."""
+        """How many files, objects and records, if that is found quickly and uses up no pipe or iterator."""
         if isinstance(self._given, Iterator):
             return None
-        if not all(path.is_file() or path.is_dir() for path in map(Path, self.paths)):
+        # Unlike Path, these take a typed sequence that is too long to be a name.
+        if not all(os.path.isfile(path) or os.path.isdir(path) for path in self.paths):  # noqa: PTH112, PTH113
             return None
         count, deadline = 0, time.monotonic() + _COUNTING_SECONDS
         for _ in self._items():
@@ -71,7 +80,8 @@ class Queries:
 
     def __iter__(self) -> Iterator[Query | Skipped]:
         """Each query, or why a file gave none."""
-        for number, item in self._items():
+        for turn, item in enumerate(predicted(self._items(), self._options, self._registry, self._threads)):
+            number = turn * self.shards + self.shard - 1
             try:
                 queries = self._load(item, number)
             except (InputError, PluginError) as error:
@@ -79,11 +89,11 @@ class Queries:
             else:
                 yield from queries
 
-    def _items(self) -> Iterator[tuple[int, Any]]:
+    def _items(self) -> Iterator[Any]:
         # Paths go together, since equal names in different folders need distinct ids.
         runs = groupby(self._given, _is_path)
         items = chain.from_iterable(iter_sources(list(run)) if are_paths else run for are_paths, run in runs)
-        return (pair for pair in enumerate(items) if pair[0] % self.shards == self.shard - 1)
+        return islice(with_records(items, self._options, self._registry), self.shard - 1, None, self.shards)
 
     def _load(self, item: Any, number: int) -> list[Query]:
         whole = replace(self._options, range=None)  # hits are reported in positions of the whole query

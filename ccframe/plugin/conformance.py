@@ -12,17 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from ccframe.model import Alignment, Alignments, Columns, InputError, Map, MapSet, PluginError
 from ccframe.plugin.aligner import Aligner
 from ccframe.plugin.loader import Loader, LoadOptions, Source
+from ccframe.plugin.predictor import Predictor
 from ccframe.plugin.prefilter import Prefilter, Shortlist, candidates_of
 from ccframe.plugin.registry import Registry
 from ccframe.plugin.scoring import Batch, Scorer, Statistics
-from ccframe.plugin.settings import Settings
+from ccframe.plugin.settings import Mode, Settings
 from ccframe.plugin.templates import Templates
 
 Options = Mapping[str, object] | None
@@ -47,6 +48,8 @@ def check_plugin(plugin: object, samples: Iterable[str | Path] = (), options: Op
         check_scorer(scorer, options)
     for statistics in registry.statistics.values():
         check_statistics(statistics, options)
+    for predictor in registry.predictors.values():
+        check_predictor(predictor)
 
 
 def check_loader(loader: Loader, samples: Iterable[str | Path]) -> None:
@@ -117,6 +120,23 @@ def check_statistics(statistics: Statistics, options: Options = None) -> None:
             with _given(query, templates):
                 if statistics.objection(query, templates, settings) is None:
                     _check_columns(statistics, _batch(statistics, query, templates, settings), settings)
+
+
+def check_predictor(predictor: Predictor, model: str | None = None) -> None:
+    """A model, by default the fast one, gives symmetric probabilities whatever the batch and the threads."""
+    with _checking("predictor", predictor):
+        _require(set(predictor.models) == set(get_args(Mode)), "it must name a model for each mode")
+        model = model or predictor.models["fast"]
+        _require(predictor.fingerprint(model) == predictor.fingerprint(model), "its fingerprint changes")
+        sequences = ["M", "ACDEFGHIKLMNPQRSTVWY" * 3, "MKXUBZOJVLAAGHHE", "M"]
+        together = predictor.predict(sequences, model, 2)
+        _require(len(together) == len(sequences), "it must return a matrix for each sequence")
+        for sequence, matrix in zip(sequences, together, strict=True):
+            _require(matrix.shape == (len(sequence),) * 2, "a matrix must have a row for each letter")
+            _require(bool(((matrix >= 0) & (matrix <= 1)).all()), "its numbers are not probabilities")
+            _require(np.allclose(matrix, matrix.T, atol=1e-5), "a matrix is not symmetric")
+            alone = predictor.predict([sequence], model, 1)[0]
+            _require(np.array_equal(matrix, alone), "a map depends on its batch, on threads, or on chance")
 
 
 class _Fault(Exception):

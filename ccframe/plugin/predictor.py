@@ -19,7 +19,7 @@ class Predictor(Protocol):
     models: Mapping[Mode, str]  # the model of each mode; the user may name any other
 
     def fingerprint(self, model: str) -> str:
-        """Text that changes when the model's maps would. Predictions are kept under it, so it must be quick."""
+        """Text that changes when the model's maps would. Predictions are kept under it; it must be quick."""
         return model
 
     @abstractmethod

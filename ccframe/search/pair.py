@@ -58,9 +58,9 @@ def compare(
     chosen = Request.of(choices)
     if choices.get("stats") is None or chosen.stats:
         chosen = replace(chosen, stats=_with_defaults(chosen, registry))
-    query = load(a, registry=registry)
+    query = load(a, registry=registry, predictor_model=chosen.mode)
     if library is None:
-        template = load(b, registry=registry)
+        template = load(b, registry=registry, predictor_model=chosen.mode)
         targets, only = Targets.of(MapSet.of([template])), np.arange(1)
     else:
         targets = Targets.of(library)

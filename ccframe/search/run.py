@@ -45,7 +45,11 @@ def search(
     if isinstance(query, list | tuple) and any(isinstance(each, str | os.PathLike | Map) for each in query):
         raise InputError("search takes one query; search_many takes several")
     options = load_options or LoadOptions()
-    protein = load(query, registry=keywords.get("registry"), **asdict(replace(options, range=None)))
+    protein = load(
+        query,
+        registry=keywords.get("registry"),
+        **asdict(replace(options, range=None).for_mode(keywords.get("mode", "default"))),
+    )
     only_range = LoadOptions(range=options.range)
     (hits,) = search_many([protein], library, load_options=only_range, on_error=_raise, **keywords)
     return hits
@@ -85,7 +89,7 @@ def search_many(
         raise OptionError("a Dask scheduler's workers have their own threads, so give one or the other")
     count = usable_cores() if threads is None else counting_number("threads", threads)
     options = load_options or LoadOptions()
-    inputs = Queries(queries, options, registry, shard)
+    inputs = Queries(queries, options.for_mode(choices.get("mode", "default")), registry, shard, count)
     pipeline = Pipeline(method, Targets.of(library), Exclusions.of(exclude))
 
     def answers() -> Generator[Hits, None, None]:

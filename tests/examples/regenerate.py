@@ -7,11 +7,13 @@ python tests/examples/regenerate.py unpacked
 
 import gzip
 import sys
+import textwrap
 from pathlib import Path
 
 import gemmi
 import numpy as np
 
+import ccframe
 from ccframe import examples
 
 THESEUS = "theseus/examples"
@@ -145,6 +147,9 @@ def main(unpacked):
     examples.LABELS.write_text("".join([note, "id\tlabel\tfold_name\n", *rows]))
     for path, (code, file) in QUERIES.items():
         path.write_text(simulated_prediction(path.stem, code, backbone(docs / file)))
+    letters = textwrap.fill(ccframe.load(examples.QUERY).sequence, 60)
+    header = ">factor_D Human complement factor D, from PDB entry 1DSU, chain A"
+    examples.SEQUENCE.write_text(f"{header}\n{letters}\n")
 
 
 if __name__ == "__main__":

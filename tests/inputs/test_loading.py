@@ -16,7 +16,7 @@ COMPLEX = trace("A", first=-3) + trace("B", first=101, shift=30)
     [
         (b"", "empty"),
         (b"<!DOCTYPE html><html>404</html>", "web page"),
-        (b">a\nMKT\n", "--sequence"),
+        (b"My proteins\n>a\nMQIFVKTLTGKTITLEVEPSDTIENV\n", "other text before its first >name"),
         ("1 9 0 8 0.9\n".encode("utf-16"), "UTF-8"),
         (b"Dear colleague,\n", "not a map or a structure"),
     ],

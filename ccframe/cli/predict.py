@@ -1,0 +1,66 @@
+"""`ccframe predict`"""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+
+import click
+
+from ccframe.cli.common import SOME_SKIPPED, progress_bar, protect_inputs, threads_option
+from ccframe.inputs import LoadOptions
+from ccframe.inputs.queries import Queries, Skipped
+from ccframe.plugin import default_registry
+from ccframe.report.maps import write_map
+from ccframe.report.text import unique, word
+
+_log = logging.getLogger("ccframe")
+
+
+@click.command("predict")
+@click.argument("sequences", metavar="FASTA...", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    metavar="FOLDER",
+    help="Takes a file for each sequence.",
+)
+@click.option("--fast", "mode", flag_value="fast", help="Use the model of `search --fast`.")
+@click.option("--sensitive", "mode", flag_value="sensitive", help="Use the model of `search --sensitive`.")
+@click.option("--predictor", metavar="NAME", help="As `ccframe plugins` lists them.")
+@click.option("--predictor-model", metavar="MODEL", help="Its model, by name or folder.")
+@threads_option
+def command(
+    sequences: tuple[str, ...],
+    output: Path,
+    mode: str | None,
+    predictor: str | None,
+    predictor_model: str | None,
+    threads: int | None,
+) -> None:
+    """Predict a contact map from each sequence, and save it as CASP RR.
+
+    A record that cannot be used is reported and skipped, and the exit code is then 3.
+    """
+    protect_inputs(sequences)
+    options = LoadOptions(predictor=predictor, predictor_model=predictor_model or mode)
+    queries = Queries(sequences, options, default_registry(), threads=threads)
+    taken: set[str] = set()
+    skipped = 0
+    with progress_bar("Predicting") as progress:
+        total = queries.count() if progress else None
+        for query in queries:
+            if isinstance(query, Skipped) or not query.map.predictor:
+                skipped += 1
+                _log.error(
+                    "%s", query.error if isinstance(query, Skipped) else f"{query.map.source}: not a sequence"
+                )
+            else:
+                output.mkdir(parents=True, exist_ok=True)
+                write_map(query.map, output / f"{unique(word(query.map.id), taken)}.rr")
+            if progress:
+                progress(query.place[0] + 1, total)
+    if skipped:
+        click.get_current_context().exit(SOME_SKIPPED if taken else 1)
