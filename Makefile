@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# The release that the tests run on. It goes in before ccframe-esm, which would take the newest with all of CUDA.
+TORCH ?= torch==2.13.0
 
 BIN := $(VENV)/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
@@ -29,5 +31,6 @@ $(VENV)/installed: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/installed-for-development: pyproject.toml $(PLUGINS:=/pyproject.toml) | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check $(TORCH)
 	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[dev]' $(addprefix -e ,$(PLUGINS))
 	touch $@ $(VENV)/installed
