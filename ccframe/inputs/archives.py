@@ -24,12 +24,16 @@ def members(path: Path) -> Iterator[Member]:
     if not STRUCTURE.search(path.name):
         with decompressed(path) as stream:
             head = stream.read(tarfile.BLOCKSIZE)
-    if head[257:262] == b"ustar":
+    if is_tar(head):
         yield from _tar_members(path)
     elif head.startswith(b"PK") and zipfile.is_zipfile(path) and not _is_one_document(path):
         yield from _zip_members(path)
     else:
         yield str(path), lambda: path
+
+
+def is_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
 
 
 def is_hidden(name: str) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
 
+from ccframe.inputs.archives import is_tar
 from ccframe.inputs.fasta import Record
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import id_of
@@ -30,7 +31,6 @@ _NOT_MAPS = {
     r"(?s)PK\x03\x04.*/data\.pkl": "a PyTorch file, which is not read; save the contacts with numpy.save",
     r"(?s)PK\x03\x04.*\.(xml|rels)": "a workbook or a document; save the pairs as CSV",
     r"PK\x03\x04": "a damaged or truncated zip file, or one within an archive",
-    r"(?s).{257}ustar": "an archive within an archive; unpack the outer one",
     r"(?s).{0,2}(.\x00){8}": "UTF-16 text or binary data; save text as UTF-8",
 }
 
@@ -151,6 +151,8 @@ def load_source(
 def _loader_of(source: Source, options: LoadOptions, registry: Registry) -> Loader:
     if options.format:
         return registry.loaders.choose(options.format)
+    if is_tar(source.data):  # a loader would claim the first file in it
+        raise source.error("a tar archive within an archive, or named like a structure; unpack or rename it")
     claims = {}
     for name, loader in registry.loaders.items():
         try:

@@ -34,7 +34,7 @@ _BESIDE_MODELS = _pattern(
     r"""
     \.(json|pkl|pickle|pt|png|pdf|svg|html|md|log|bibtex|sto|hhr|atab|m8|ya?ml|sh|out|err|pqt|ffdata|ffindex)
     | (^(log|sequence) | \.done)\.txt
-    | (^(pae|pde|plddt|pre_affinity|scores)[._].* | model_\d+ | distogram | embeddings)\.npz
+    | (^(pae|pde|plddt|pre_affinity|embeddings|scores)[._].* | model_\d+ | distogram | embeddings)\.npz
     | _repr_.*\.npy | (scores | template.*)\.csv
     """
 )

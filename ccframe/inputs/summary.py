@@ -8,6 +8,7 @@ import numpy as np
 
 from ccframe.model import Map, Representation
 from ccframe.model.beta_carbons import LONGEST_STEP
+from ccframe.model.numbering import text_of
 
 
 def summarise(protein: Map) -> dict[str, Any]:
@@ -18,9 +19,10 @@ def summarise(protein: Map) -> dict[str, Any]:
         "format": protein.format,
         "kind": protein.kind,
         "length": len(protein),
-        "numbering": None if protein.numbering is None else _ranges(protein.numbering),
+        "numbering": None if protein.numbering is None else _ranges(protein),
         "sequence": protein.sequence,
         "label": protein.label,
+        "mean_plddt": None if protein.plddt is None else round(float(protein.plddt.mean()), 1),
         **dict.fromkeys(("chain_breaks", "masked", "listed_pairs", "values")),
     }
     if protein.ca is not None:
@@ -40,12 +42,9 @@ def summarise(protein: Map) -> dict[str, Any]:
     }
 
 
-def _ranges(numbering: np.ndarray) -> str:
-    """As `--range` takes them: A:3-80,A:85-170."""
+def _ranges(protein: Map) -> str:
+    """As `--range` takes them, with the chain and the gaps: A:3-80,A:85-170."""
+    numbering = protein.own_numbering()
     steps = np.diff(numbering["number"])
-    ends = (numbering["chain"][1:] != numbering["chain"][:-1]) | (steps < 0) | (steps > 1)
-    spans = []
-    for run in np.split(numbering, np.flatnonzero(ends) + 1):
-        (chain, first, first_code), (_, last, last_code) = run[[0, -1]].tolist()
-        spans.append(b"%s%d%s-%d%s" % (chain and chain + b":", first, first_code, last, last_code))
-    return b",".join(spans).decode(errors="replace")
+    runs = np.split(np.arange(len(protein)), np.flatnonzero((steps < 0) | (steps > 1)) + 1)
+    return ",".join(text_of(numbering, run, name_chains=True) for run in runs)

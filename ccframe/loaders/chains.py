@@ -58,14 +58,13 @@ def protein_chains(model: Model, source: Source, options: LoadOptions) -> list[M
     """The maps have the observed residues in the file's order."""
     residues = residues_of(model.structure, source)
     table, notes = residues.table, model.notes + residues.notes
+    if not options.join_chains:
+        notes += residues.chain_notes
     if model.count > 1:
         notes = (f"model {options.model} of {model.count} was read; --model chooses", *notes)
     # Simulations have a box too, but no symmetry.
-    is_crystal = model.structure.cell.is_crystal() and model.structure.spacegroup_hm.strip() not in (
-        "",
-        "P 1",
-        "P1",
-    )
+    has_symmetry = model.structure.spacegroup_hm.replace(" ", "") not in ("", "P1")
+    is_crystal = has_symmetry and model.structure.cell.is_crystal()
     origin = "experiment" if is_crystal and model.origin != "prediction" else model.origin
     predicted = holds_plddt(table, origin) if options.predicted is None else options.predicted
     if predicted is None and as_plddt(table["b_factor"]).min() < options.min_plddt:

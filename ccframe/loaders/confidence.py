@@ -35,20 +35,24 @@ def holds_plddt(residues: np.ndarray, stated: Origin | None) -> bool | None:
     if stated != "prediction" and (plddt.min() < 1 or plddt.max() < 30):
         return False
     evidence = _evidence(residues, plddt)
-    if stated and evidence > _ENOUGH[stated]:
-        return True
+    if stated:
+        return True if evidence > _ENOUGH[stated] else None
     # A short chain shows any pattern by chance, and most B-factors stay below the pLDDT of a useful model.
     is_high = plddt.max() >= 80
-    if evidence > (0.4 if is_high else 0.7) + 3 / np.sqrt(len(residues)):
+    if evidence > (0.4 if is_high else 0.7) + 3 / np.sqrt(len(residues)) and not _is_capped(at_ca):
         return True
     return None if evidence > (0 if is_high else 0.4) else False
+
+
+def _is_capped(values: np.ndarray) -> bool:
+    """Old refinement programs cap B-factors at 100, which crowds them there as well."""
+    return bool(np.mean(values > 99.5) > 0.02)
 
 
 def _evidence(residues: np.ndarray, plddt: np.ndarray) -> float:
     """About -1 for B-factors, and about 1 for pLDDT."""
     deviations = (plddt - plddt.mean()) / plddt.std()
-    # Old refinement programs cap B-factors at 100, which crowds them there as well.
-    skew = 0 if np.mean(plddt > 99.5) > 0.02 else np.clip(np.mean(deviations**3), -2, 2)
+    skew = 0 if _is_capped(plddt) else np.clip(np.mean(deviations**3), -2, 2)
     beyond_ca = residues["mean_b_factor"] - residues["b_factor"]
     falls, rises = np.mean(beyond_ca < -1e-3), np.mean(beyond_ca > 1e-3)
     return float(

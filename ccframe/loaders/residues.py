@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import gemmi
 
 _ATOMS = ("N", "CA", "C", "CB")
+_LAST_OXYGENS = (b"OXT", b"OT2", b"OC2")  # in the wwPDB, CHARMM and GROMACS
 _RESIDUE = np.dtype(
     [
         ("chain", "S12"),
@@ -25,6 +26,7 @@ _RESIDUE = np.dtype(
         ("letter", "S1"),
         ("part", "i4"),  # gemmi's chain, which ends at a TER record or where the id changes
         ("index", "i4"),  # among all the model's residues
+        ("is_last", "?"),  # it has the second oxygen that ends a chain
         ("b_factor", "f4"),  # of its CA
         ("mean_b_factor", "f4"),
         *((atom, "f4", 3) for atom in _ATOMS),
@@ -38,6 +40,7 @@ class Residues:
     structure: gemmi.Structure
     positions: np.ndarray  # of the structure's atoms, with each chain in one piece
     notes: tuple[str, ...]
+    chain_notes: tuple[str, ...]  # on where chains end, which does not matter if they are joined
 
 
 def residues_of(structure: gemmi.Structure, source: Source) -> Residues:
@@ -76,6 +79,7 @@ def residues_of(structure: gemmi.Structure, source: Source) -> Residues:
     table["insertion"] = np.where(codes[alphas] > 32, codes[alphas], 0).view("S1")
     table["letter"] = _letters(types, structure)[type_of[kept]]
     table["index"], table["b_factor"] = owners[alphas], atoms.b_iso[alphas]
+    table["is_last"] = np.bincount(owners, np.isin(atom_names, _LAST_OXYGENS))[kept] > 0
     # Atoms that a program has added, hydrogens above all, have a B-factor of 0.
     counts = np.maximum(np.bincount(owners, atoms.b_iso > 0), 1)
     table["mean_b_factor"] = (np.bincount(owners, atoms.b_iso) / counts)[kept]
@@ -98,7 +102,7 @@ def residues_of(structure: gemmi.Structure, source: Source) -> Residues:
         table = table[_in_polymer(table, ordinary)]
     if not len(table):
         raise source.error("there is no protein in it: no amino acid has a CA atom")
-    return Residues(table, structure, positions[:-1], notes + _name_chains(table, structure[0]))
+    return Residues(table, structure, positions[:-1], notes, _name_chains(table, structure[0]))
 
 
 def _strings(characters: np.ndarray) -> np.ndarray:
@@ -143,8 +147,12 @@ def _refuse_merged(atoms: Any, alphas: np.ndarray, first_alphas: np.ndarray, sou
         raise source.error(f"two residues of one chain are numbered {number}; chains need ids of their own")
 
 
+def _step_lengths(residues: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(np.diff(residues["CA"], axis=0), axis=1)
+
+
 def _bonded(residues: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(np.diff(residues["CA"], axis=0), axis=1) < LONGEST_STEP
+    return _step_lengths(residues) < LONGEST_STEP
 
 
 def _in_polymer(residues: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
@@ -158,7 +166,8 @@ def _in_polymer(residues: np.ndarray, ordinary: np.ndarray) -> np.ndarray:
 
 def _name_chains(table: np.ndarray, model: gemmi.Model) -> tuple[str, ...]:
     """Renames chains that share an id or have none: by their segment ids, or else A.1, A.2 or 1, 2."""
-    if table["part"][0] == table["part"][-1] and (np.diff(table["number"]) >= 0).all():
+    is_one_part = table["part"][0] == table["part"][-1] and not table["is_last"][:-1].any()
+    if is_one_part and (np.diff(table["number"]) >= 0).all():
         return ()
     ids = table["chain"].copy()
     distinct = dict.fromkeys(ids.tolist())
@@ -176,29 +185,35 @@ def _name_chains(table: np.ndarray, model: gemmi.Model) -> tuple[str, ...]:
         for name, own in zip(names, np.split(rows, starts[1:]), strict=True):
             table["chain"][own] = name.encode()
         renamed += names if len(names) > 1 else ()
-    if not renamed:
-        return ()
-    return ("chains without ids of their own were told apart; --join-chains reads them as one",)
+    notes = ["chains without ids of their own were told apart; --join-chains reads them as one"] * bool(
+        renamed
+    )
+    gaps = (table["chain"][1:] == table["chain"][:-1]) & (np.diff(table["part"]) != 0) & ~_bonded(table)
+    if gaps.any():
+        number = table["number"][gaps.argmax()]
+        notes.append(
+            f"the TER after residue {number} is taken for a gap in its chain; --range chooses a part"
+        )
+    return tuple(notes)
 
 
 def _chain_starts(residues: np.ndarray, segments: dict[int, str]) -> list[int]:
     """Where a new chain begins, among residues of one chain id."""
-    steps, parts = np.diff(residues["number"]), residues["part"]
-    after_ter = parts[1:] != parts[:-1]
-    candidates = np.flatnonzero(after_ter | (steps < 0)) + 1
+    steps, after_ter = np.diff(residues["number"]), np.diff(residues["part"]) != 0
+    after_last, lengths = residues["is_last"][:-1], _step_lengths(residues)
+    candidates = np.flatnonzero(after_ter | after_last | (steps < 0)) + 1
     starts = [0]
     if not len(candidates):
         return starts
-    parted = after_ter & ~_bonded(residues)
+    parted = lengths >= LONGEST_STEP
+    if residues["chain"][0]:
+        # Within a chain that has an id, some programs write TER wherever residues are missing.
+        segment = np.array([segments[part] for part in residues["part"].tolist()])
+        too_far_for_a_gap = (steps > 0) & (lengths >= LONGEST_STEP * steps)
+        parted &= after_ter & (after_last | too_far_for_a_gap | (segment[1:] != segment[:-1]))
     names = residues[["number", "insertion"]].tolist()
     for start, end in pairwise([*candidates.tolist(), len(residues)]):
-        # Within a chain that has an id, some programs write TER wherever residues are missing.
-        may_be_gap = (
-            residues["chain"][0]
-            and steps[start - 1] != 1
-            and segments[parts[start]] == segments[parts[start - 1]]
-        )
         comes_again = not set(names[starts[-1] : start]).isdisjoint(names[start:end])
-        if comes_again or (parted[start - 1] and not may_be_gap):
+        if comes_again or parted[start - 1]:
             starts.append(start)
     return starts

@@ -52,7 +52,7 @@ class PqrLoader(StructureLoader):
     def recognise(self, source: Source) -> int:
         atom = PQR_ATOM.match(source.head, source.head.find("\nATOM") + 1)
         # A PDB file has an occupancy there, with two decimals.
-        return 55 if atom and len(atom["decimals"]) > 2 else 0
+        return 55 if atom and (len(atom["decimals"]) > 2 or ".pqr" in source.name[-8:].lower()) else 0
 
 
 class MmcifLoader(StructureLoader):

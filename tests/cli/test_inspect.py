@@ -3,6 +3,7 @@ import json
 from click.testing import CliRunner
 
 from ccframe.cli import main
+from tests.inputs.test_ranges import ODD
 from tests.loaders.protein import COUPLINGS, text_matrix, trace
 
 
@@ -18,6 +19,13 @@ def test_it_says_how_a_file_was_understood(tmp_path):
         summary[name] for name in ("id", "kind", "length", "numbering", "listed_pairs", "representation")
     ]
     assert facts == ["a", "weights", 10, "3-12", 45, "as-is"]
+
+
+def test_its_numbering_is_a_range_that_selects_every_residue(tmp_path):
+    (path := tmp_path / "a.pdb").write_text(ODD)
+    (summary,) = json.loads(inspect(path, "--format", "json").stdout)
+    assert summary["numbering"] == "A:7A-9A,A:-1-1,A:7-9,A:1001-1002,A:10-11"
+    assert json.loads(inspect(path, "--format", "json", "--range", summary["numbering"]).stdout) == [summary]
 
 
 def test_a_bad_file_is_one_line_and_does_not_hide_the_others(tmp_path):

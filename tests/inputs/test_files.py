@@ -10,6 +10,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from xopen import xopen
 
 import ccframe
 from ccframe import InputError
@@ -35,6 +36,12 @@ def outcomes(paths):
         except InputError as error:
             found[file.id] = str(error)
     return found
+
+
+def zstandard(data):
+    with xopen(saved := io.BytesIO(), "wb", format="zst", threads=0) as stream:
+        stream.write(data)
+    return saved.getvalue()
 
 
 def write_tar(path, mode):
@@ -63,10 +70,18 @@ def test_ids(name, id):
     assert InputFile(name, b"").id == id
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress, bz2.compress])
-def test_compression_is_found_by_content(tmp_path, compress):
-    (tmp_path / "a.rr").write_bytes(compress(PDB))
-    assert outcomes(tmp_path / "a.rr") == {"a": LENGTH}
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, lzma.compress, bz2.compress, zstandard])
+@pytest.mark.parametrize("name", ["a.rr", "a.pdb.gz", "a.cif.zst"])
+def test_compression_is_found_by_content(tmp_path, compress, name):
+    (tmp_path / name).write_bytes(compress(PDB))
+    assert outcomes(tmp_path / name) == {"a": LENGTH}
+    (tmp_path / name).write_bytes(compress(PDB)[:-30])
+    assert "truncated" in outcomes(tmp_path / name)["a"]
+
+
+def test_a_tar_archive_named_like_a_structure_is_said_to_be_one(tmp_path):
+    write_tar(tmp_path / "a.pdb.gz", "w:gz")
+    assert "a tar archive" in outcomes(tmp_path / "a.pdb.gz")["a"]
 
 
 @pytest.mark.parametrize("container", ["folder", "zip", "w", "w:gz", "w:xz"])

@@ -1,5 +1,6 @@
 """Other people's files, held to the native structures and to each other."""
 
+import gzip
 import re
 import warnings
 
@@ -9,6 +10,7 @@ from Bio.PDB import MMCIFParser, PDBParser
 from numpy.testing import assert_allclose
 
 import ccframe
+from tests.loaders.protein import read_all
 
 REFUSED = {
     r"predicted_aligned_error|_scores_rank": "error estimates",
@@ -58,6 +60,41 @@ def test_every_file_loads_as_its_kind_or_is_refused_with_the_cause(shared_data):
         else:
             kind = next(kind for name, kind in KINDS.items() if re.search(name, str(path)))
             assert {protein.kind for protein in ccframe.load_all(path)} == {kind}, path
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "lengths", "clean"),
+    [
+        ("four_letter_names.pdb", {}, [85], "1ycrA"),
+        ("ter_numbers_restart_lower.pdb", {}, [85, 13], "1ycrA"),
+        ("ter_numbers_continue.pdb", {}, [99, 99], "1hvrA"),
+        ("segid_heterodimer.pdb", {}, [85, 13], "1ycrA"),
+        ("segid_homodimer.pdb", {}, [99, 99], "1hvrA"),
+        ("frames_with_end.pdb", {}, [99], "1hvrA"),
+        ("frames_with_end.pdb", {"model": 2}, [99], None),
+        ("wrapped_in_box.pdb", {}, [85], "1ycrA"),
+        ("spaced_columns.pqr", {}, [85], "1ycrA"),
+        ("poly_gly.pdb", {}, [85], "poly_ala"),
+        ("sifts_two_models.cif", {}, [99], "1hvrA"),
+        ("no_alt_id_column.cif", {}, [85], "1ycrA"),
+        ("range_insertion_codes.pdb", {"range": "A:7A-95A"}, [89], None),
+        ("range_insertion_codes.pdb", {"range": "A:93A-307"}, [308], None),
+        ("assembly_chain_range.cif", {"range": "A-2:1-50"}, [50], None),
+    ],
+)
+def test_awkward_files(shared_data, name, options, lengths, clean):
+    chains = ccframe.load_all(shared_data / "awkward" / name, **options)
+    assert list(map(len, chains)) == lengths
+    if clean:
+        expected = ccframe.load(shared_data / "awkward" / "clean" / f"{clean}.pdb")
+        assert_allclose(chains[0].distance_matrix(), expected.distance_matrix(), atol=0.01)
+
+
+def test_only_models_are_masked_whatever_their_header_and_name(shared_data):
+    for folder, is_predicted in (("alphafold", True), ("entries", False)):
+        for path in (shared_data / folder).glob("*.pdb.gz"):
+            atoms = re.findall(rb"(?m)^ATOM.*\n", gzip.decompress(path.read_bytes()))
+            assert {each.plddt is not None for each in read_all(b"".join(atoms))} == {is_predicted}, path
 
 
 def precision(protein, native, offset):

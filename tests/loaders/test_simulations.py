@@ -65,6 +65,10 @@ def test_a_chain_id_of_two_letters_is_no_fourth_letter():
         (" ", -8, "TER\n", ["1", "2"]),
         (" ", -8, "", ["1", "2"]),
         (" ", 1, "", ["1", "2"]),
+        (" ", -50, "", ["1", "2"]),
+        (" ", 41, atom(40, CA[-1] + 1, "OC2", "VAL", " "), ["1", "2"]),
+        ("X", 43, "TER\n", ["X.1", "X.2"]),  # two missing residues could not span that far
+        ("X", 101, atom(40, CA[-1] + 1, "OXT", "VAL", "X") + "TER\n", ["X.1", "X.2"]),
         ("X", 41, "TER\n", ["X.1", "X.2"]),
         ("X", -8, "TER\n", ["X.1", "X.2"]),
         ("P", 1, "segments", ["PROA", "PROB"]),
@@ -83,12 +87,15 @@ def test_chains_without_ids_of_their_own(chain, first, between, names):
     assert [(each.id, each.sequence) for each in chains] == [(f"x_{name}", SEQUENCE) for name in names]
     assert_allclose(read(text, range=chains[1].range_text()).ca, CA + 30, atol=1e-3)
     assert_allclose(read(text, chain=names[1]).ca, CA + 30, atol=1e-3)
-    assert len(read(text, join_chains=True)) == 2 * LENGTH
+    joined = read(text, join_chains=True)
+    assert (len(joined), joined.notes) == (2 * LENGTH, ())
 
 
 def test_a_ter_within_a_chain_does_not_split_it():
     lines = trace().splitlines(keepends=True)
-    assert len(read("".join([*lines[:10], "TER\n", *lines[15:]]))) == LENGTH - 5
+    gapped = read("".join([*lines[:10], "TER\n", *lines[15:]]))
+    assert len(gapped) == LENGTH - 5
+    assert "TER after residue 10 is taken for a gap" in gapped.notes[0]
     numbered = [with_segment(line, f"{at:04}") for at, line in enumerate(lines)]
     assert len(read("".join(numbered[:10] + numbered[15:]))) == LENGTH - 5
     assert len(read("".join([*lines[:10], "TER\n", *lines[10:]]).replace(" A ", "   "))) == LENGTH
@@ -132,17 +139,19 @@ def test_a_wrapped_chain_is_made_whole(tmp_path, angles, by_residue):
         "ATOM {0} CA {1} {0} {2:.3f} {3:.3f} {4:.3f} -0.0252 1.9080",
         "ATOM  {0:5}  CA  {1} A{0:4}    {2:8.3f}{3:8.3f}{4:8.3f}  0.8800 1.9080",
         "ATOM\t{0}\tCA\t{1}\tA\t{0}\t{2:.5f}\t{3:.5f}\t{4:.5f}\t0.070\t2.00\tC",
+        "ATOM {0} CA {1} {0} {2:.2f} {3:.2f} {4:.2f} 0.07 2.00",
     ],
 )
 def test_pqr(template):
     lines = [
         template.format(at + 1, NAMES[letter], *CA[at] - 120) + "\n" for at, letter in enumerate(SEQUENCE)
     ]
-    protein = read("REMARK   1 PQR file\n" + "".join(lines))
+    name = "x.pqr" if " 0.07 " in template else "x"  # a charge of two decimals looks like an occupancy
+    protein = read("REMARK   1 PQR file\n" + "".join(lines), name)
     assert (protein.sequence, protein.range_text(), protein.notes) == (SEQUENCE, "1-40", ())
-    assert_allclose(protein.ca, CA - 120, atol=1e-3)
+    assert_allclose(protein.ca, CA - 120, atol=0.006)
     with pytest.raises(InputError, match=r"line 40: .*cut short"):
-        read("".join(lines)[:-20])
+        read("".join(lines)[:-20], name)
 
 
 @pytest.mark.parametrize("undesigned", [range(LENGTH), range(14)])
@@ -177,8 +186,16 @@ def test_a_prediction_is_known_by_its_data(header, scale, outward):
 @pytest.mark.parametrize("header", ["", "MODEL     1\n", "TITLE     ALPHAFOLD PREDICTION, AS B-FACTORS\n"])
 @pytest.mark.parametrize(("low", "high", "outward"), [(10, 60, 3), (65, 98, 0), (0.2, 0.9, 0), (20, 20, 0)])
 def test_b_factors_are_never_masked(header, low, high, outward):
-    protein = read(header + scored(low, high, in_core=False, outward=outward)[0], "ranked_0.pdb")
-    assert (protein.plddt, protein.notes) == (None, ())
+    protein = read(header + scored(low, high, in_core=False, outward=outward)[0])
+    assert protein.plddt is None
+    assert ["--predicted" in note for note in protein.notes] == [True] * (header != "" and low != high)
+
+
+def test_b_factors_that_were_capped_at_100_are_not_masked():
+    structure = gemmi.read_pdb_string(scored(20, 115, in_core=True)[0])
+    for each in structure[0].all():
+        each.atom.b_iso = min(each.atom.b_iso, 100)
+    assert ccframe.load(structure).plddt is None
 
 
 def test_a_crystal_is_no_prediction_and_a_doubt_is_said():
