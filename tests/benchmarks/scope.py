@@ -5,6 +5,7 @@ docs/benchmarks.md says what DATA and WORK hold.
 
 import argparse
 import csv
+import gzip
 import logging
 import os
 import subprocess
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from Bio.SeqIO.FastaIO import SimpleFastaParser
 from tmtools import tm_align
 
 import ccframe
@@ -103,6 +105,12 @@ class Scope:
             )
             maps = (source[id] for id in labels)
         return list(zip(maps, labels.values(), strict=True))
+
+    def sequences(self):
+        """By held-out query."""
+        with gzip.open(self.data / "scope40.fasta.gz", "rt") as file:
+            every = {title.split()[0]: letters.upper() for title, letters in SimpleFastaParser(file)}
+        return {query: every[query] for query in self.query_labels("structures")}
 
     def run_search(self, files, table, *options, environment=None):
         with table.open("w") as output:
