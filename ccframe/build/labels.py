@@ -147,7 +147,7 @@ def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
 def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Table:
     """Two columns, id and label; or any number under a header that names the `label` column.
 
-    The `hashed` lines start with a # and no blank. Those that have as many cells as the rows are rows too.
+    The `hashed` lines start with a # and no blank. Those with cells, no more than the rows, are rows too.
     """
     delimiter = _delimiter([line for _, line in rows or hashed])
 
@@ -159,8 +159,8 @@ def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Tab
         except csv.Error as error:
             raise InputError(f"{name}, line {number}: {error}") from error
 
-    widths = {len(cells_of(*row)) for row in rows or hashed} - {1}
-    rows = sorted(rows + [row for row in hashed if len(cells_of(*row)) in widths])
+    width = max(len(cells_of(*row)) for row in rows or hashed)
+    rows = sorted(rows + [row for row in hashed if 1 < len(cells_of(*row)) <= width])
     table = _Table(None, {}, {})
     header: list[str] = []
     for number, line in rows:

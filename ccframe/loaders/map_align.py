@@ -9,7 +9,7 @@ import numpy as np
 
 from ccframe.loaders.kinds import map_of
 from ccframe.loaders.pairs import Fault, place, whole_numbers
-from ccframe.loaders.table import Table, is_number, split_lines
+from ccframe.loaders.table import MISSING, Table, is_number, split_lines
 from ccframe.model import InputError, Map
 from ccframe.model.map import check_length
 from ccframe.plugin import LoadOptions, Source
@@ -26,8 +26,11 @@ class MapAlignLoader:
 
     def load(self, source: Source, options: LoadOptions) -> list[Map]:
         length, rows, lines, letters = None, [], [], {}
+        unscored = 0
         for line, text in enumerate(split_lines(source), 1):
             match text.split():
+                case ["CON", _, _, score] if score in MISSING or score.lower() == "nan":
+                    unscored += 1
                 case ["CON", i, j, *weight] if len(weight) <= 1:
                     try:
                         rows.append((float(i), float(j), float(weight[0]) if weight else 1))
@@ -51,7 +54,8 @@ class MapAlignLoader:
         columns = np.array(rows).reshape(-1, 3).T
         protein = _map_of(columns[:2], columns[2], length, "weights", source, options, fault)
         sequence = "".join(letters.get(position, "X") for position in range(len(protein)))
-        return [replace(protein, format="map_align", sequence=sequence if letters else None)]
+        notes = protein.notes + (f"{unscored} pairs have no score, and are left out",) * (unscored > 0)
+        return [replace(protein, format="map_align", sequence=sequence if letters else None, notes=notes)]
 
 
 class AlEigenLoader:

@@ -13,7 +13,7 @@ from ccframe.model import Map
 from ccframe.plugin import Loader, LoadOptions, Source
 
 _PDB_RECORD = re.compile(r"\n(ATOM[ \t]|HETATM|HEADER {4}|CRYST1 |SEQRES |PFRMAT\s+TS)")
-_MMCIF_START = re.compile(r"(?:\s|#.*\n)*+data_", re.IGNORECASE)
+_MMCIF_START = re.compile(r"(?:\s|#.*\n)*+(data_|loop_\s+_)", re.IGNORECASE)
 # A MessagePack map whose first key is one of BinaryCIF's.
 _BINARY_CIF_START = re.compile(rb"[\x81-\x8f](\xaadataBlocks|\xa7encoder|\xa7version)")
 _PREDICTORS_NAME = re.compile(r"AF-\w+-F\d+-model|relaxed_(rank|model)_\d|ranked_\d+$")

@@ -63,6 +63,7 @@ def read(tmp_path):
         (("domain,sccs\nx,a.1.1.2\n",), Classification("scope", {"x": "a.1.1.2"})),
         ((ECOD.replace("\t2.1.3\t", "\t2.1.3.0\t"),), ECOD_READ),
         (("# my folds, 2\n#notes\n#1\tOB\ntwo\tOB\n",), Classification("plain", {"#1": "OB", "two": "OB"})),
+        (("id,label,name\n#1,OB\n",), Classification("plain", {"#1": "OB"})),
         (("#id,label\n#1,OB\n",), Classification("plain", {"#1": "OB"})),
         (
             ("#my labels\nx a.1.1.2\n#2 a.1.1.3\n",),

@@ -201,6 +201,13 @@ def test_refusals(text, message):
         read(text)
 
 
+@pytest.mark.parametrize("absent", ["n/a", "NaN"])
+def test_a_map_align_pair_without_a_score_is_left_out(absent):
+    protein = read(f"LEN 40\nCON 0 9 {absent}\nCON 1 10 0.5\n")
+    assert np.argwhere(np.triu(protein.scores)).tolist() == [[1, 10]]
+    assert "1 pairs have no score, and are left out" in protein.notes
+
+
 @pytest.mark.parametrize("at", [0, 100, -1])
 @pytest.mark.parametrize("absent", ["", "n/a", "NA", "#N/A", "nan", "-", "None"])
 @pytest.mark.parametrize(

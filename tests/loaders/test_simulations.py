@@ -231,6 +231,11 @@ def test_mmcif_with_a_faulty_table_that_is_not_needed(fault):
         read(text.replace("Cartn_y", "other"))
 
 
+def test_mmcif_that_is_only_its_table_of_atoms():
+    text = mmcif(trace()).as_string()
+    assert read(text[text.index("loop_\n_atom_site.") :]).sequence == SEQUENCE
+
+
 def test_long_chain_names():
     structure = gemmi.read_pdb_string(trace("A") + trace("B", shift=30))
     structure[0][0].name, structure[0][1].name = "AB-1", "AB-10"
