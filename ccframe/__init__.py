@@ -19,7 +19,8 @@ from ccframe.model import (
     SearchInfo,
     StoreError,
 )
-from ccframe.search import compare, merge_hits, search, search_many
+from ccframe.model.merge import merge_hits
+from ccframe.search import compare, search, search_many
 from ccframe.stats import congruence
 from ccframe.store.library import Library
 from ccframe.store.results import Results

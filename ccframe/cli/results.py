@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from ccframe import Hits, Results
+from ccframe.analysis.again import all_that_pass
 from ccframe.cli.common import protect_inputs
 from ccframe.cli.output import Output, db_option, output_options, print_records, records_option, run_option
 from ccframe.cli.search import count_or_all
-from ccframe.search.again import all_that_pass
 from ccframe.store.results import selected
 
 _evalue_option = click.option(

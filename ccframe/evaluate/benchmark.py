@@ -15,7 +15,7 @@ from ccframe.evaluate.metrics import Evaluation, Prediction, Ranking
 from ccframe.evaluate.truth import Entry, Truth, TruthLike
 from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
 from ccframe.model import Classification, Hits, InputError, OptionError
-from ccframe.search.merge import merge_hits
+from ccframe.model.merge import merge_hits
 from ccframe.store.library import Library
 
 Listed = Hits | Sequence[str]

@@ -10,6 +10,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from ccframe.inputs.archives import is_tar
+from ccframe.inputs.complexes import with_cleavage_notes
 from ccframe.inputs.fasta import Record
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import id_of
@@ -180,7 +181,7 @@ def _finish(maps: list[Map], source: Source, options: LoadOptions, sequence: str
             raise source.error(f"none of the sequences in {options.sequence} is called {source.id}")
         if sequence is not None:
             maps = [with_sequence(protein, sequence, source) for protein in maps]
-    return select(maps, options, source.name)
+    return select(with_cleavage_notes(maps), options, source.name)
 
 
 def _report(maps: list[Map]) -> None:

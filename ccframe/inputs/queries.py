@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ccframe.inputs.complexes import group_identical
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.loading import load_all, load_source
 from ccframe.inputs.prediction import predicted, with_records
@@ -28,6 +29,7 @@ class Query(NamedTuple):
     selection: np.ndarray | None = None  # the positions that the user's range chose
     place: tuple[int, int] = (0, 0)  # its file among the inputs, and its entry in that
     copies: tuple[str, ...] = ()  # the ids of the file's identical chains, which it stands for
+    is_copy: bool = False  # an earlier query stands for it
 
 
 class Skipped(NamedTuple):
@@ -101,10 +103,15 @@ class Queries:
             maps = load_source(item, whole, self._registry)
         else:
             maps = load_all(item, registry=self._registry, **asdict(whole))
-        if self._options.range is None:
-            return [Query(protein, None, (number, entry)) for entry, protein in enumerate(maps)]
-        chosen = in_range(maps, self._options.range)
-        return [Query(*selected, (number, entry)) for entry, selected in enumerate(chosen)]
+        if self._options.range is not None:
+            chosen = in_range(maps, self._options.range)
+            return [Query(*selected, (number, entry)) for entry, selected in enumerate(chosen)]
+        # Chains that were asked for by name each get their own answer.
+        copies = dict.fromkeys(range(len(maps)), ()) if self._options.chain else group_identical(maps)
+        return [
+            Query(protein, None, (number, entry), copies.get(entry, ()), entry not in copies)
+            for entry, protein in enumerate(maps)
+        ]
 
 
 def _is_path(item: Any) -> bool:

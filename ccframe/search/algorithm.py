@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from ccframe.domains import split
 from ccframe.model import InputError, Map, Representation
+from ccframe.search.boundaries import divided, joined
 from ccframe.search.circular import with_permutations
-from ccframe.search.joining import choose_parts
 from ccframe.search.ranking import Ranking
 from ccframe.search.relatives import reranked_by_relatives
 from ccframe.search.repeats import with_further_copies
@@ -19,21 +20,14 @@ from ccframe.search.waves import next_wave, with_all_that_pass
 
 def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ranking]:
     """A ranking for each domain. `selection` is the positions that the user's range chose."""
-    query, request = stages.query, stages.method.request
-    if selection is not None:
-        selected = replace(query.take(selection), id=f"{query.id} ({query.range_text(selection)})")
-        check_contacts(selected, selected.to_dense(request.representation), request.representation)
-        rankings = [rank(stages, selection)]
-    else:
-        check_contacts(query, stages.whole.weights, request.representation)
-        rankings = (
-            choose_parts(stages, partial(rank, stages))
-            if request.split
-            else [rank(stages, np.arange(len(query)))]
-        )
+    method, rank_part = stages.method, partial(rank, stages)
+    parts = list(map(rank_part, _parts(stages, selection)))
+    if method.gives_evalues and method.request.split and selection is None:
+        parts = joined(stages, parts, rank_part)
+        parts = [each for part in parts for each in divided(stages, part, rank_part)]
     for refine in (with_all_that_pass, reranked_by_relatives, with_further_copies, with_permutations):
-        rankings = [refine(stages, ranking) for ranking in rankings]
-    return rankings
+        parts = [refine(stages, part) for part in parts]
+    return sorted(parts, key=lambda part: part.positions[0])
 
 
 def rank(stages: Stages, positions: np.ndarray) -> Ranking:
@@ -45,6 +39,17 @@ def rank(stages: Stages, positions: np.ndarray) -> Ranking:
         alignments = stages.align(part, wave)
         ranking = ranking.including(stages.score(part, wave, alignments))
     return ranking
+
+
+def _parts(stages: Stages, selection: np.ndarray | None) -> list[np.ndarray]:
+    """The user's choice, or else the domains that the map shows, or else all of it."""
+    query, request = stages.query, stages.method.request
+    if selection is not None:
+        selected = replace(query.take(selection), id=f"{query.id} ({query.range_text(selection)})")
+        check_contacts(selected, selected.to_dense(request.representation), request.representation)
+        return [selection]
+    check_contacts(query, stages.whole.weights, request.representation)
+    return (split(query) if request.split else []) or [np.arange(len(query))]
 
 
 def check_contacts(protein: Map, weights: np.ndarray, representation: str | None) -> None:

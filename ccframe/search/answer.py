@@ -18,7 +18,7 @@ from ccframe.search.stages import Stages
 version = cache(lambda: metadata.version("ccframe"))
 
 
-def answer_of(stages: Stages, rankings: Sequence[Ranking]) -> Hits:
+def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ...] = ()) -> Hits:
     query, method, request = stages.query, stages.method, stages.method.request
     passed = [np.flatnonzero(ranking.passing()) for ranking in rankings]
     parts, tables, merits = [], [], []
@@ -50,7 +50,8 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking]) -> Hits:
         searched=stages.searched,
         aligned=max(len(np.unique(ranking.templates)) for ranking in rankings),
         cut_short=any(len(rows) > (request.top or len(rows)) for rows in passed),
-        notes=(*method.notes(), *_notes(stages, rankings, passed)),
+        copies=copies,
+        notes=(*method.notes(), *_notes(stages, rankings, passed, copies)),
         version=version(),
         date=datetime.now(UTC).isoformat(timespec="seconds"),
         **stages.cost._asdict(),
@@ -111,8 +112,11 @@ def _extent(alignments: Alignments, positions: np.ndarray, template_lengths: np.
     }
 
 
-def _notes(stages: Stages, rankings: Sequence[Ranking], passed: Sequence[np.ndarray]) -> list[str]:
-    request, notes = stages.method.request, []
+def _notes(
+    stages: Stages, rankings: Sequence[Ranking], passed: Sequence[np.ndarray], copies: Sequence[str]
+) -> list[str]:
+    request = stages.method.request
+    notes = [f"It stands for the identical chains too: {', '.join(copies)}."] if copies else []
     cuts = [] if request.evalue is None else [f"has an E-value of {request.evalue:g} or less"]
     cut = " and ".join(cuts + ["passes the paper's filter"] * request.significant)
     for domain, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):

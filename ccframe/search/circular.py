@@ -5,6 +5,7 @@ A rotation's alignment is kept in the query's own order, so that the template's 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,6 @@ from ccframe.search.stages import Stages
 
 _ROTATIONS = 4  # evenly spaced, in a search
 _ROTATIONS_OF_A_PAIR = 15
-_SHORTLIST = 30  # of a rotation; each earlier stage of the prefilter keeps four times as many
 _CARRIED = 20  # the best templates so far are aligned to every rotation
 _REFINED = 3  # so many of them each propose a better cut
 _SAME_CUT = 4  # residues
@@ -34,17 +34,18 @@ def with_permutations(stages: Stages, ranking: Ranking) -> Ranking:
         return ranking
     count = min(_ROTATIONS if stages.only is None else _ROTATIONS_OF_A_PAIR, length // _SHORTEST_SIDE)
     cuts = [length * step // (count + 1) for step in range(1, count + 1)]
-    sizes = [min(size, _SHORTLIST * 4**later) for later, size in enumerate(stages.mode_sizes()[::-1])][::-1]
     trials = ranking.take(slice(_CARRIED))
     for cut in cuts:
-        trials = trials.including(_rotated(stages, ranking, cut, ranking.templates[:_CARRIED], sizes))
+        trials = trials.including(_rotated(stages, ranking, cut, stages.glance, ranking.templates[:_CARRIED]))
 
     leaders = _best_of_each_template(trials).take(slice(_CARRIED))
     for template, alignment in zip(leaders.templates[:_REFINED], leaders.alignments(), strict=False):
         cut = _cut_by_overhang(alignment, length, stages.targets.lengths[template])
         if min(abs(cut - tried) for tried in (0, *cuts, length)) > _SAME_CUT:
             cuts.append(cut)
-            trials = trials.including(_rotated(stages, ranking, cut, leaders.templates))
+            trials = trials.including(
+                _rotated(stages, ranking, cut, stages.align_and_score, leaders.templates)
+            )
 
     permuted = _best_of_each_template(trials.take(_is_permuted(trials.alignments())))
     return _with_winners(stages, ranking, permuted, len(cuts))
@@ -59,16 +60,13 @@ def _is_wanted(stages: Stages, ranking: Ranking) -> bool:
 
 
 def _rotated(
-    stages: Stages, ranking: Ranking, cut: int, templates: np.ndarray, sizes: list[int] | None = None
+    stages: Stages, ranking: Ranking, cut: int, search: Callable[..., Scored], templates: np.ndarray
 ) -> Scored:
-    """The query from `cut` onwards, against these templates and a shortlist of these `sizes`."""
-    part = stages.part(np.roll(ranking.positions, -cut))
-    if sizes is not None:
-        templates = np.union1d(templates, stages.shortlist(part, sizes))
-    scored = stages.align_and_score(part, templates)
-    pairs, sizes_of_rows = scored.alignments.pairs.copy(), scored.alignments.sizes
+    """What `search` finds with the query from `cut` onwards."""
+    scored = search(stages.part(np.roll(ranking.positions, -cut)), templates)
+    pairs, sizes = scored.alignments.pairs.copy(), scored.alignments.sizes
     pairs[:, 0] = (pairs[:, 0] + cut) % len(ranking.positions)
-    in_query_order = np.lexsort((pairs[:, 0], np.arange(len(templates)).repeat(sizes_of_rows)))
+    in_query_order = np.lexsort((pairs[:, 0], np.arange(len(sizes)).repeat(sizes)))
     return scored._replace(alignments=replace(scored.alignments, pairs=pairs[in_query_order]))
 
 

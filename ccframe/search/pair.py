@@ -19,7 +19,7 @@ from ccframe.search.answer import answer_of
 from ccframe.search.method import PVALUE, Method
 from ccframe.search.request import Request
 from ccframe.search.stages import Stages
-from ccframe.search.targets import Libraries, Targets
+from ccframe.store.targets import Libraries, Targets
 
 MOMENTS = "moments"  # exact where that is quick, and sampled beyond
 _FOR_LIBRARIES = ("top", "prefilter", "exhaustive", "significant", "evalue", "exclude_homologues", "split")

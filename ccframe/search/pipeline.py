@@ -17,8 +17,8 @@ from ccframe.search.answer import answer_of
 from ccframe.search.method import Method
 from ccframe.search.reuse import Keys, ReusingStages
 from ccframe.search.stages import Stages
-from ccframe.search.targets import Targets
 from ccframe.store.index_recorder import Recorder
+from ccframe.store.targets import Targets
 
 Record = tuple[Recorder, Keys]
 
@@ -66,13 +66,7 @@ class Pipeline:
             excluded = np.union1d(excluded, self._homologues(query.map))
 
         def compute(stages: Stages) -> Hits:
-            hits = answer_of(stages, search_query(stages, query.selection))
-            notes = [f"It stands for the identical chains too: {', '.join(query.copies)}."] * bool(
-                query.copies
-            )
-            return replace(
-                hits, info=replace(hits.info, copies=query.copies, notes=(*hits.info.notes, *notes))
-            )
+            return answer_of(stages, search_query(stages, query.selection), query.copies)
 
         arguments = query.map, self._method_for(query.map), self.targets, workers, excluded
         if record is None:

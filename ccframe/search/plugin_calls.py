@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -13,12 +13,13 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns, InputError, Map, OptionError, PluginError, StoreError
 from ccframe.model.columns import RC
-from ccframe.plugin import Batch, Candidates, Templates
+from ccframe.plugin import Batch, Candidates
+from ccframe.plugin.answers import BadAlignment, checked_alignments, checked_columns, one_each
 from ccframe.plugin.prefilter import candidates_of
 from ccframe.processes import one_blas_thread
 from ccframe.scheduling import Call
 from ccframe.search.method import Method, Plugin
-from ccframe.search.targets import Targets
+from ccframe.store.targets import Targets
 
 _NAMED_TEMPLATES = 8
 
@@ -72,7 +73,7 @@ class PluginCalls:
         templates, indices = self.targets.locate(numbers, settings.representation)
         with self._blaming(f"prefilter {prefilter.name}", numbers):
             scores = prefilter.screen(self._prepare(prefilter), templates, indices, stage, settings)
-            return _one_each(scores, len(indices))
+            return one_each(scores, len(indices))
 
     def align(self, numbers: np.ndarray) -> Alignments:
         aligner = self.method.aligner
@@ -80,7 +81,7 @@ class PluginCalls:
         templates, indices = self.targets.locate(numbers, settings.representation)
         with self._blaming(f"aligner {aligner.name}", numbers):
             alignments = aligner.align(self._prepare(aligner), templates, indices, settings)
-            return _checked(alignments, len(self.query), templates, indices)
+            return checked_alignments(alignments, len(self.query), templates, indices)
 
     def score(self, numbers: np.ndarray, alignments: Alignments) -> Columns:
         """The scorers' columns, and the per-pair ones of the statistics that are had for every alignment."""
@@ -89,7 +90,7 @@ class PluginCalls:
             if name not in self.method.objections:
                 with self._blaming(f"scorer {name}", numbers):
                     scores = scorer.score(self._for(scorer, batch), self.method.settings_of(scorer))
-                    columns[name] = _one_each(scores, len(batch))
+                    columns[name] = one_each(scores, len(batch))
         return self._per_pair(numbers, batch, columns, reported_only=False)
 
     def per_pair(
@@ -103,7 +104,7 @@ class PluginCalls:
         for backend in self.method.backends(reported_only):
             with self._blaming(f"statistics backend {backend.name}"):
                 added = backend.per_query(dict(columns), library_size, self.method.settings_of(backend))
-                columns = {**columns, **_columns(added, len(columns[RC]))}
+                columns = {**columns, **checked_columns(added, len(columns[RC]))}
                 for name in backend.columns:
                     if name not in columns or columns[name].ndim != 1:
                         raise ValueError(f"it did not fill its column {name}")
@@ -118,7 +119,7 @@ class PluginCalls:
         for backend in self.method.backends(reported_only):
             with self._blaming(f"statistics backend {backend.name}", numbers):
                 settings = self.method.settings_of(backend)
-                added |= _columns(
+                added |= checked_columns(
                     backend.per_pair(self._for(backend, batch), dict(columns), settings), len(batch)
                 )
         return columns | added
@@ -148,7 +149,7 @@ class PluginCalls:
             yield
         except (PluginError, OptionError, StoreError):
             raise
-        except _BadAlignment as error:
+        except BadAlignment as error:
             raise PluginError(f"{plugin} failed on template {error}") from error
         except Exception as error:
             cause = error if type(error) in (ValueError, InputError) else f"{type(error).__name__}: {error}"
@@ -160,55 +161,3 @@ class PluginCalls:
         names = ", ".join(self.targets.ids(numbers[:_NAMED_TEMPLATES]))
         more = f" and {len(numbers) - _NAMED_TEMPLATES} more" * (len(numbers) > _NAMED_TEMPLATES)
         return f" on template {names}" if len(numbers) == 1 else f" on the batch of templates {names}{more}"
-
-
-class _BadAlignment(Exception):
-    """Its message starts with the template."""
-
-
-def _one_each(returned: Any, count: int) -> np.ndarray:
-    values = np.asarray(returned, float)
-    if values.shape != (count,):
-        raise ValueError(f"it returned an array of shape {values.shape} for {count} templates")
-    return values
-
-
-def _columns(returned: Mapping[str, Any], count: int) -> Columns:
-    columns = {name: np.asarray(values) for name, values in returned.items()}
-    for name, values in columns.items():
-        if values.shape[:1] != (count,):
-            raise ValueError(f"its column {name} has shape {values.shape}, for {count} templates")
-    return {name: each.astype(object) if each.dtype.kind == "U" else each for name, each in columns.items()}
-
-
-def _checked(
-    alignments: Alignments, query_length: int, templates: Templates, indices: np.ndarray
-) -> Alignments:
-    """Kernels trust alignments, so a bad one must stop here."""
-    if not isinstance(alignments, Alignments):
-        raise ValueError(f"it returned a {type(alignments).__name__}, not Alignments")
-    count, template_lengths = len(indices), templates.maps.lengths[indices]
-    offsets = np.asarray(alignments.offsets).astype(np.int64, casting="same_kind", copy=False)
-    pairs, sizes = np.asarray(alignments.pairs), np.diff(offsets)
-    if offsets.shape != (count + 1,):
-        raise ValueError(f"it returned {len(sizes)} alignments for {count} templates")
-    if offsets[0] or (sizes < 0).any() or pairs.shape != (offsets[-1], 2) or pairs.dtype.kind not in "iu":
-        raise ValueError("its alignments are not pairs of whole numbers that fit their offsets")
-
-    filled = np.flatnonzero(sizes)
-    first, last = pairs[offsets[filled]], pairs[offsets[filled + 1] - 1]
-    outside = (
-        (first < 0).any(axis=1) | (last[:, 0] >= query_length) | (last[:, 1] >= template_lengths[filled])
-    )
-    backward = (pairs[1:] <= pairs[:-1]).reshape(-1, 2)
-    backward[offsets[filled[1:]] - 1] = False  # from one alignment to the next
-    if outside.any() or backward.any():
-        for alignment, index, length in zip(alignments, indices, template_lengths, strict=True):
-            try:
-                alignment.check(query_length, length)
-            except InputError as error:
-                raise _BadAlignment(f"{templates.maps.ids[index]}: {error}") from error
-    columns = {name: _one_each(values, count) for name, values in alignments.columns.items()}
-    return Alignments(
-        offsets, np.ascontiguousarray(pairs, np.int32), _one_each(alignments.scores, count), columns
-    )

@@ -10,7 +10,7 @@ from ccframe.model import MapSet
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
-from ccframe.search.targets import Targets
+from ccframe.store.targets import Targets
 
 _ROOM = 0.7  # of the domain's length: a shorter rest of a template holds no copy
 

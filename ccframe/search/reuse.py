@@ -16,9 +16,9 @@ from ccframe.plugin.provenance import signature, source_digest
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.stages import Stages
-from ccframe.search.targets import Targets
 from ccframe.store.index_cache import Aligned, QueryCache, Shortlisted
 from ccframe.store.library import Library
+from ccframe.store.targets import Targets
 
 
 class Keys:

@@ -26,9 +26,9 @@ from ccframe.search.pipeline import Pipeline
 from ccframe.search.request import Request
 from ccframe.search.reuse import Keys
 from ccframe.search.summary import Summary
-from ccframe.search.targets import Libraries, Targets
 from ccframe.store.index import Index
 from ccframe.store.index_recorder import Recorder
+from ccframe.store.targets import Libraries, Targets
 
 Progress = Callable[[float, int | None], None]
 
@@ -101,7 +101,8 @@ def search_many(
             workers = stack.enter_context(closing(start_workers(count, scheduler)))
             summary = Summary(pipeline, db, complete=shard is None)
             tell = _by_files(progress, inputs.count()) if progress else None
-            outcomes = in_order(partial(pipeline.outcome, workers, record), inputs, workers, tell)
+            distinct = (each for each in inputs if isinstance(each, Skipped) or not each.is_copy)
+            outcomes = in_order(partial(pipeline.outcome, workers, record), distinct, workers, tell)
             for outcome in stack.enter_context(closing(outcomes)):
                 if isinstance(outcome, Skipped):
                     summary.skipped += 1

@@ -17,10 +17,11 @@ from ccframe.scheduling import Call, Cost, Workers
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import NONE, Ranking, Scored
-from ccframe.search.targets import Targets
+from ccframe.store.targets import Targets
 
 _CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how long Ctrl-C waits
 _SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
+_GLANCE = 30  # templates; each earlier stage of the prefilter keeps four times as many
 _HOMOLOGOUS_PVALUE = 1e-4  # of phmmer: such a template is aligned whatever the prefilter says
 
 
@@ -65,16 +66,10 @@ class Stages:
         """For the templates really searched, so that a stated `library_size` changes only E-values."""
         return ranking.columns[EVALUE] * (self.searched / max(self.library_size, 1))
 
-    def mode_sizes(self) -> list[int]:
-        """How many templates each stage of the prefilter keeps in this mode."""
-        prefilter: Any = self.method.prefilter
-        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter)) if prefilter else ()
-        return list(map(int, sizes))
-
     def sizes(self) -> list[int]:
-        """The same as this search needs them: no stages if all templates are aligned."""
+        """How many templates each stage of the prefilter keeps: no stages if all templates are aligned."""
         top = self.method.request.top or 1
-        return [max(size, top) for size in self.mode_sizes()] if self.method.shortlisted_by else []
+        return [max(size, top) for size in self._mode_sizes()] if self.method.shortlisted_by else []
 
     @cached_property
     def homologues(self) -> np.ndarray:
@@ -95,6 +90,11 @@ class Stages:
         if self.only is not None:
             return self.only
         return self._prefilter(part, sizes) if sizes else self._everything()
+
+    def glance(self, part: PluginCalls, known: np.ndarray) -> Scored:
+        """A brief search, to try a guess: of the `known` templates and a very short shortlist."""
+        sizes = [min(size, _GLANCE * 4**later) for later, size in enumerate(self._mode_sizes()[::-1])]
+        return self.align_and_score(part, np.union1d(known, self.shortlist(part, sizes[::-1])))
 
     def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
         if not len(numbers):
@@ -138,6 +138,11 @@ class Stages:
         return replace(
             ranking, columns=ranking.part.per_query(columns, self.library_size, reported_only=True)
         )
+
+    def _mode_sizes(self) -> list[int]:
+        prefilter: Any = self.method.prefilter
+        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter)) if prefilter else ()
+        return list(map(int, sizes))
 
     def _everything(self) -> np.ndarray:
         return np.delete(np.arange(len(self.targets)), self.excluded)

@@ -12,8 +12,8 @@ from ccframe.search.method import Method
 from ccframe.search.request import Request
 from ccframe.search.reuse import Keys
 from ccframe.search.run import search
-from ccframe.search.targets import Targets
 from ccframe.store.results import Results, Run
+from ccframe.store.targets import Targets
 
 _log = logging.getLogger("ccframe")
 

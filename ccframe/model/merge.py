@@ -9,9 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ccframe.model import Alignments, Hits, InputError
-from ccframe.model.alignment import TIE_BREAK
+from ccframe.model.alignment import TIE_BREAK, Alignments
 from ccframe.model.columns import RC
+from ccframe.model.errors import InputError
+from ccframe.model.hit import Hits
 
 _log = logging.getLogger("ccframe")
 

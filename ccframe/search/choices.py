@@ -1,1 +1,0 @@
-from ccframe.search.request import PROTOCOLS as PROTOCOLS
