@@ -56,5 +56,5 @@ def command(
     protect_inputs([source, load_options.sequence])
     for path in filter(None, paths):
         refuse_input(path)
-    for protein, path in zip(proteins, paths, strict=True):
-        write_map(protein, path, format or (None if path else "rr"), representation)
+    for protein, file in zip(proteins, paths, strict=True):
+        write_map(protein, file, format or (None if file else "rr"), representation)

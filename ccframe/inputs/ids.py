@@ -25,7 +25,8 @@ def distinct_ids(names: Iterable[str]) -> dict[str, str]:
     sharing = defaultdict(list)
     for name in names:
         sharing[id_of(name)].append(name)
-    taken, ids = set(sharing), {}
+    taken = set(sharing)
+    ids: dict[str, str] = {}
     for id, group in sharing.items():
         if len(group) == 1:
             continue

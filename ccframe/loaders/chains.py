@@ -69,7 +69,7 @@ def protein_chains(model: Model, source: Source, options: LoadOptions) -> list[M
     predicted = holds_plddt(table, origin) if options.predicted is None else options.predicted
     if predicted is None and as_plddt(table["b_factor"]).min() < options.min_plddt:
         notes += ("its B-factors may be pLDDT, but nothing is masked; say --predicted or --experimental",)
-    if predicted := predicted and table["b_factor"].any():  # relaxation can wipe the column
+    if predicted := bool(predicted and table["b_factor"].any()):  # relaxation can wipe the column
         table["b_factor"] = as_plddt(table["b_factor"])
 
     names = [b""] if options.join_chains else list(dict.fromkeys(table["chain"].tolist()))

@@ -31,7 +31,7 @@ def looks_wrapped(ca: np.ndarray) -> bool:
     """Whether the chain keeps leaping along one axis, as it does across a box that is not stated."""
     steps = np.abs(np.diff(ca, axis=0))
     leaps = steps[steps.sum(axis=1) > 2 * _TORN]
-    return len(leaps) > 2 and np.count_nonzero(np.sort(leaps)[:, 1] < _BONDED) > 2
+    return bool(np.count_nonzero(np.sort(leaps)[:, 1] < _BONDED) > 2)
 
 
 def _shortest(vectors: np.ndarray, box: np.ndarray) -> np.ndarray:
