@@ -8,8 +8,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
@@ -67,14 +67,17 @@ def map_in_processes(task: Callable[[T], R], items: Iterable[T], processes: int 
     # joblib keeps its workers while their arguments stay the same, and paths are relative to their folder.
     workers = {"initializer": _follow, "initargs": (os.getpid(), Path.cwd()), "max_nbytes": None}
     parallel = joblib.Parallel(count, "loky", return_as="generator", batch_size=1, **workers)
-    with _ctrl_c_masked():
-        results = parallel(map(joblib.delayed(task), chain(first, remaining)))
-    try:
-        for result in results:  # noqa: UP028 - `yield from` would close it before the filter below
+    with ExitStack() as stack:
+        with _ctrl_c_masked():  # a Ctrl-C that it held back is raised as it ends, and must stop the tasks too
+            results = parallel(map(joblib.delayed(task), chain(first, remaining)))
+            stack.callback(_cancel, results)
+        for result in results:  # noqa: UP028 - `yield from` would close it before `_cancel` does
             yield result
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # of the tasks that an error has cancelled
-            results.close()
+
+
+def _cancel(results: Generator[Any, None, None]) -> None:
+    with warnings.catch_warnings(action="ignore"):  # of the tasks that are left undone
+        results.close()
 
 
 @contextmanager

@@ -53,10 +53,11 @@ def interrupt(command, folder, delay, signal_number):
         stderr = process.communicate(timeout=delay)[1]
         assert process.returncode == 0, stderr
     except subprocess.TimeoutExpired:
-        start = time.perf_counter()
+        start, was_drafting = time.perf_counter(), any(folder.glob(".*.partial/*.npz"))
         # Ctrl-C reaches the workers too. A kill hits the parent alone, and they have to notice.
         (os.killpg if signal_number == signal.SIGINT else os.kill)(process.pid, signal_number)
         stderr = process.communicate(timeout=60)[1]  # returns only once no worker holds the pipe
+        assert process.returncode or not was_drafting, f"the signal was lost: {stderr}"
     return time.perf_counter() - start, stderr
 
 
