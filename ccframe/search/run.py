@@ -90,7 +90,7 @@ def search_many(
     count = usable_cores() if threads is None else counting_number("threads", threads)
     options = load_options or LoadOptions()
     inputs = Queries(queries, options.for_mode(choices.get("mode", "default")), registry, shard, count)
-    pipeline = Pipeline(method, Targets.of(library), Exclusions.of(exclude))
+    pipeline = Pipeline(method, Targets.of(library, threads), Exclusions.of(exclude))
 
     def answers() -> Generator[Hits, None, None]:
         with ExitStack() as stack:

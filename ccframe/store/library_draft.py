@@ -145,7 +145,7 @@ def _kept(folder: Path, task: Callable[[T], Table], keyed: tuple[Any, T]) -> Tab
         return {name: Ragged(arrays[f"{name}/offsets"], arrays[f"{name}/rows"]) for name in names}
     table = task(item)
     with file.open("wb") as stream:
-        np.savez(stream, **arrays_of(table))
+        np.savez(stream, **arrays_of(table))  # type: ignore[arg-type]
     return table
 
 

@@ -32,7 +32,7 @@ class MapsInMemory:
         self.maps = maps
         self._templates: dict[str | None, Templates] = {}
 
-    def templates(self, representation: str | None) -> Templates:
+    def templates(self, representation: str | None, threads: int | None = None) -> Templates:
         return self._templates.setdefault(representation, Templates(self.maps, representation))
 
     def index(self, id: str) -> int:
@@ -54,12 +54,13 @@ class MapsInMemory:
 class Targets:
     """Searching several libraries gives what one library of all their templates would."""
 
-    def __init__(self, libraries: Sequence[Library | MapsInMemory]) -> None:
+    def __init__(self, libraries: Sequence[Library | MapsInMemory], threads: int | None = None) -> None:
         self.libraries = libraries
+        self._threads = threads  # for what a library has not stored
         self.starts = offsets_of([len(library.maps) for library in libraries])
 
     @classmethod
-    def of(cls, given: Libraries) -> Targets:
+    def of(cls, given: Libraries, threads: int | None = None) -> Targets:
         libraries: dict[object, Library | MapsInMemory] = {}
         for item in [given] if isinstance(given, Library | MapSet | str | os.PathLike) else given:
             if isinstance(item, MapSet):
@@ -74,7 +75,7 @@ class Targets:
                     )
             else:
                 raise OptionError(f"a library is a path, a Library or a MapSet, not a {type(item).__name__}")
-        targets = cls(list(libraries.values()))
+        targets = cls(list(libraries.values()), threads)
         if not len(targets):
             raise OptionError("there are no templates to search")
         return targets
@@ -90,7 +91,7 @@ class Targets:
         return Targets, (self.libraries,)
 
     def templates(self, representation: str | None) -> list[Templates]:
-        return [library.templates(representation) for library in self.libraries]
+        return [library.templates(representation, self._threads) for library in self.libraries]
 
     def owners(self, numbers: np.ndarray) -> np.ndarray:
         """Which library each of these templates is in."""
@@ -105,7 +106,7 @@ class Targets:
     def locate(self, numbers: np.ndarray, representation: str | None) -> tuple[Templates, np.ndarray]:
         """The library that all these templates are in, and their indices there."""
         owner = int(self.owners(numbers[0]))
-        return self.libraries[owner].templates(representation), numbers - self.starts[owner]
+        return self.libraries[owner].templates(representation, self._threads), numbers - self.starts[owner]
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -170,7 +171,7 @@ class Targets:
         for library in self.libraries if representation else ():
             for example in np.unique(library.maps.kinds, return_index=True)[1]:
                 try:
-                    library.templates(representation).dense(example)
+                    library.maps[example].to_dense(representation)
                 except InputError as error:
                     raise OptionError(f"{library.path}: {error}") from error
         if needs != "coordinates":
