@@ -65,12 +65,11 @@ def names(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) ->
 
 
 def protect_inputs(inputs: Iterable[PathLike | None], *outputs: PathLike | None) -> None:
-    """Until the command ends, nothing is written over these files and folders, or over its --sequence.
+    """Until the command ends, nothing is written over these files and folders.
 
     The `outputs` are checked at once, before any work is done.
     """
-    context = click.get_current_context()
-    context.with_resource(protecting([*inputs, context.params.get("sequence")]))
+    click.get_current_context().with_resource(protecting(inputs))
     try:
         for output in filter(None, outputs):
             refuse_input(output)

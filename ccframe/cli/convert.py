@@ -53,7 +53,7 @@ def command(
         paths: list[Path | None] = [target / f"{unique(word(each.id), taken)}.{format}" for each in proteins]
     else:
         proteins, paths = [load(source, **asdict(load_options))], [target]
-    protect_inputs([source, load_options.sequence])
+    protect_inputs([source])
     for path in filter(None, paths):
         refuse_input(path)
     for protein, file in zip(proteins, paths, strict=True):

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from ccframe.cli.common import protect_inputs
 from ccframe.plugin.loader import NUMBER_KINDS, LoadOptions
 
 # By field of LoadOptions.
@@ -73,6 +74,7 @@ def load_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def gathered(*args: Any, **kwargs: Any) -> Any:
         given = {field.name: kwargs.pop(f"load_{field.name}") for field in fields(LoadOptions)}
+        protect_inputs([given["sequence"]])
         return command(*args, load_options=LoadOptions(**given), **kwargs)
 
     for name, (flag, settings) in reversed(_OPTIONS.items()):

@@ -104,3 +104,26 @@ def test_mistakes_get_one_line_and_write_nothing(run, line, cause):
     result = run(line)
     assert result.exit_code and cause in result.stderr.splitlines()[-1]
     assert [path.name for path in Path().iterdir()] == ["ccframe.db"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "search q.rr -l lib.h5 --sequence q.fasta --format fasta -o ./",
+        "results export --format fasta -o ./",
+        "results export --format tsv -o q.rr",
+        "report -o q.fasta",
+        "compare q.rr 1a0jA -l lib.h5 --sequence q.fasta -o q.fasta",
+        "convert q.rr q.rr",
+        "matrix q.rr q.rr -o q.rr",
+    ],
+)
+def test_no_command_writes_over_what_a_run_was_made_from(run, library, line):
+    shutil.copy(examples.QUERY, "q.rr")
+    Path("q.fasta").write_text(f">q\n{ccframe.load('q.rr').sequence}\n")
+    Path("lib.h5").symlink_to(library.path)
+    before = Path("q.rr").read_text(), Path("q.fasta").read_text()
+    assert run("search q.rr -l lib.h5 --sequence q.fasta --no-split --fast --threads 1").exit_code == 0
+    result = run(line)
+    assert result.exit_code and "would overwrite" in result.stderr
+    assert (Path("q.rr").read_text(), Path("q.fasta").read_text()) == before
