@@ -100,7 +100,7 @@ def counts_of(hit):
 def test_the_overview_is_searched_sorted_and_filtered(visit, run):
     page = visit(run[0])
     assert column(page, "query", "#queries") == [TWO_DOMAINS, TRYPSIN, "1lcdA"]
-    assert page.locator("#queries .chain").first.locator("*").all_text_contents() == ["1: c.2", "2: d.162"]
+    assert page.locator("#queries .chain").first.locator("> *").all_text_contents() == ["1: c.2", "2: d.162"]
     assert "broken.pdb" in page.inner_text("#skipped") and "not a map" in page.inner_text("#skipped")
     assert "demo.h5" in page.inner_text("footer") and ccframe.__version__ in page.inner_text("footer")
     page.click("#queries-by-length")
@@ -122,7 +122,7 @@ def test_hits_are_narrowed_and_the_runner_up_opens(visit, run):
     page.click("#layout a >> nth=1")
     assert column(page, "template")[:6] == second.hits.values("template")
     assert key_counts(page) == counts_of(second.best)
-    assert page.inner_text("#place") == "place 1 by fold_score among 35 templates"
+    assert page.inner_text("#place") == f"fold_score of {len(second.scores)} alignments; this hit ranks 1"
     page.select_option("#evalue", "0.01")
     assert column(page, "template") == [hit.template for hit in second.hits if hit.evalue <= 0.01]
     page.select_option("#fold", second.runner_up.fold)

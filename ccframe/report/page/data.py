@@ -17,6 +17,7 @@ from ccframe.report.page.packing import blocks_of, pack, pack_protein
 from ccframe.report.terminal import method
 
 _BINS = 50
+_SHORTEST_FOLD = 25  # residues: about a zinc finger
 
 
 class PageData:
@@ -155,6 +156,8 @@ def _advice(hits: Hits, shown: int) -> dict[str, Any]:
     why = "No template matches better than an unrelated one would. The library may lack this fold."
     if not shown:
         why = "There is no hit: no template could be aligned, or none passed the search's filters."
+    elif len(query) < _SHORTEST_FOLD:
+        why = f"{len(query)} residues are too few to tell a fold from chance."
     tips = {
         "Search again without -e, --significant or --exclude, if you gave one.": not shown,
         "Search with --sensitive.": info.mode != "sensitive",

@@ -45,7 +45,7 @@ class AlignmentView {
       swatch("#b9ddf5", "identical"),
       hit.cut && swatch(`${MARK}; width: 3px`, "the circular cut"),
       html("span", {}, "- is a gap"),
-      (query.sequence + template.sequence).includes("X") && html("span", {}, "X is an unknown residue"),
+      (query.sequence + template.sequence).includes("X") && html("span", {}, `X is an unknown residue${/[^X]/.test(query.sequence) ? "" : "; search with --sequence to name them"}`),
     );
   }
 

@@ -63,12 +63,12 @@ function drawScores({ query, domain: { histogram }, score, place }) {
   // Heights are logarithmic, or the few good scores would vanish beside the crowd.
   const bars = counts.map((count, bin) => {
     const height = (100 * Math.log1p(count)) / Math.log1p(Math.max(...counts));
-    return html("span", { style: `${placed([bin, bin], counts.length)}; height: ${height}%`, title: counted(count, "template") });
+    return html("span", { style: `${placed([bin, bin], counts.length)}; height: ${height}%`, title: counted(count, "alignment") });
   });
   put(
     "scores",
     html("div", { class: "track bars" }, ...bars, html("span", { id: "marker", style: left(score) })),
     html("div", { class: "track axis" }, ...ticks(low, high, 10).map((at) => html("span", { style: left(at) }, rounded(at)))),
   );
-  put("place", `place ${place} by ${query.scorer} among ${counted(sumOf(counts), "template")}`);
+  put("place", `${query.scorer} of ${counted(sumOf(counts), "alignment")}; this hit ranks ${place}`);
 }

@@ -61,5 +61,9 @@ addEventListener("afterprint", () => {
 });
 
 put("provenance", run.provenance.join(" "));
+addEventListener("unhandledrejection", ({ reason }) => {
+  put("problem", `This could not be shown (${reason}). The report needs a browser of 2023 or later.`);
+  show("problem", true);
+});
 addEventListener("hashchange", draw);
 draw();

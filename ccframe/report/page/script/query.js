@@ -19,7 +19,7 @@ function hitColumns(query) {
     },
     query.scorer !== "rc" && {
       key: "score", title: query.scorer, style: "extra", meaning: SCORE_MEANINGS[query.scorer] ?? "The score that ranks the hits.",
-      value: (hit) => hit.score, show: (score) => rounded(score),
+      value: (hit) => hit.score, show: (score) => (Math.abs(score) < 1000 ? score.toPrecision(3) : rounded(score)),
     },
     {
       key: "rc", title: "rc", style: "extra", value: (hit) => hit.rc, show: fixed(3),
@@ -143,6 +143,7 @@ async function drawQuery(query, overviewAddress) {
   document.title = `${query.id}: ccframe report`;
   put("name", query.id);
   put("method", `${counted(query.length, "residue")}, ${query.origin}; ${query.method}`);
+  put("sequence", /[^X]/.test(query.protein.sequence) && `Its sequence: ${query.protein.sequence}`);
   const copies = query.copies.length ? [`It stands for the identical ${query.copies.join(", ")} too`] : [];
   put("notes", [...copies, ...query.notes].join("; "));
   show("results", query.hits.length);

@@ -5,7 +5,7 @@ const VERDICTS = {
   convincing: { name: "convincing", meaning: `E ≤ ${run.convincing}` },
   plausible: { name: "plausible", meaning: `E ≤ ${run.plausible}, worth a look` },
   uncalibrated: { name: "uncalibrated", meaning: "this method has no E-value" },
-  unconvincing: { name: "nothing convincing", meaning: "no better than chance" },
+  unconvincing: { name: "unconvincing", meaning: "no better than chance" },
 };
 const EVALUE_MEANING = "How many unrelated templates would score as well by chance. Lower is surer.";
 
@@ -30,12 +30,13 @@ const placed = ([first, last], length) => `left: ${(100 * first) / length}%; wid
 function domainBar({ domains, length }, linkOf) {
   const boxes = domains.flatMap((domain) => {
     const fold = isAssigned(domain) ? (domain.best.fold ?? domain.best.template) : "";
-    const text = [domains.length > 1 && domain.number, fold].filter(Boolean).join(": ");
+    const number = domains.length > 1 && String(domain.number);
+    const label = () => [number, fold && html("span", { class: number && "if-room" }, number && ": ", fold)];
     const title = `Domain ${domain.number}, residues ${domain.range}: ${VERDICTS[domain.status].name}`;
     // The verdicts below have the same links, so Tab need not stop here.
     const link = linkOf ? { href: linkOf(domain), tabindex: -1 } : {};
     return domain.segments.map((segment) =>
-      html(linkOf ? "a" : "span", { class: domain.status, style: placed(segment, length), title, ...link }, text),
+      html(linkOf ? "a" : "span", { class: domain.status, style: placed(segment, length), title, ...link }, ...label()),
     );
   });
   return html("div", { class: "track chain" }, ...boxes);
