@@ -1,25 +1,25 @@
 """How often register errors are found with real predicted maps, and how often they are invented.
 
 Each map is compared with its protein's SCOPe40 structure, as it is and with one strand shifted.
-
-    python -m tests.benchmarks.register
 """
 
+import sys
 from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 import ccframe
-from ccframe.report import register_errors
-from tests.benchmarks.scope import DATA, LIBRARY, rows
+from ccframe.analysis import register_errors
+from tests.benchmarks.scope import Scope, parser_of, print_header, print_row, rows
 from tests.report.shifting import STRAND, shift_strand, strand_starts
 
 SHIFTS = (1, -1, 2, -2, 3, -4)
+SIZES = sorted(set(map(abs, SHIFTS)))
 
 
-def pairs(library, name):
-    folder = DATA / "predicted" / name
+def pairs(scope, name):
+    library, folder = scope.library, scope.data / "predicted" / name
     for row in rows(folder.with_suffix(".tsv")):
         if (domain := f"d{row['query'].lower()}_") in library:
             predicted = ccframe.load(next(folder.glob(f"{row['query']}.*")))
@@ -27,14 +27,15 @@ def pairs(library, name):
 
 
 def main():
-    library = ccframe.Library(LIBRARY)
+    scope = Scope(parser_of(__doc__).parse_args())
+    print_header("Maps", "Unchanged, yet flagged", *(f"Shift of {size} found" for size in SIZES))
     for name in ("rbo", "gremlin"):
         random, flagged, found = np.random.default_rng(1), [], defaultdict(list)
-        for predicted, native in pairs(library, name):
+        for predicted, native in pairs(scope, name):
             try:
                 flagged.append(bool(register_errors(predicted, native)))
             except ccframe.InputError as error:
-                print("left out:", error)
+                print("left out:", error, file=sys.stderr)
                 continue
             starts = strand_starts(native)
             for shift in SHIFTS if starts else ():
@@ -43,11 +44,8 @@ def main():
                 found[abs(shift)].append(
                     any(e.shift == shift and e.start < first + STRAND and e.end >= first for e in errors)
                 )
-        print(f"{name}: {sum(flagged)} of {len(flagged)} unchanged structures are flagged")
-        for size, outcomes in found.items():
-            print(
-                f"  shift of {size}: {np.mean(outcomes):.2f} of {len(outcomes)} found, with the right shift"
-            )
+        shares = (f"{np.mean(found[size]):.2f} of {len(found[size])}" for size in SIZES)
+        print_row(name, f"{sum(flagged)} of {len(flagged)}", *shares)
 
 
 if __name__ == "__main__":
