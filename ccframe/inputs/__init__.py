@@ -1,7 +1,7 @@
 """From what the user names (files, folders, archives, objects in memory) to maps."""
 
 from ccframe.inputs.atoms import atoms_of
-from ccframe.inputs.files import InputFile, count_sources, iter_sources
+from ccframe.inputs.files import InputFile, count_sources, find_again, iter_sources
 from ccframe.inputs.loading import load, load_all, load_source
 from ccframe.inputs.selection import in_range, range_positions
 from ccframe.plugin import LoadOptions, Source
@@ -12,6 +12,7 @@ __all__ = [
     "Source",
     "atoms_of",
     "count_sources",
+    "find_again",
     "in_range",
     "iter_sources",
     "load",

@@ -29,7 +29,9 @@ def atoms_of(
     None if the map is no structure, or its file is gone or has changed. Masked residues are included.
     Pass the `file` if it is at hand, since finding a member of an archive again takes a pass through that.
     """
-    if protein.ca is None or protein.numbering is None or not (file := file or find_again(protein.source)):
+    if protein.ca is None or protein.numbering is None:
+        return None
+    if not (file := file or find_again([protein.source]).get(protein.source)):
         return None
     with suppress(InputError):
         source, number, count = file.read(), 0, 1

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -80,12 +81,19 @@ def count_sources(paths: PathLike | Iterable[PathLike], include: str = "*") -> i
     return len(listing.names) + sum(isinstance(entry, InputFile) for entry in listing.entries)
 
 
-def find_again(name: str) -> InputFile | None:
-    """The file or the member of an archive that had this name, if it is still there."""
-    with suppress(Exception):
-        path = next(filter(Path.is_file, [Path(name), *Path(name).parents]))
-        return next(InputFile(name, content()) for found, content in members(path) if found == name)
-    return None
+def find_again(names: Iterable[str]) -> dict[str, InputFile]:
+    """The files and members of archives that had these names and are still there. An archive is read once."""
+    wanted: dict[Path, set[str]] = {}
+    for name in names:
+        with suppress(StopIteration, OSError, ValueError):
+            path = next(filter(Path.is_file, [Path(name), *Path(name).parents]))
+            wanted.setdefault(path, set()).add(name)
+    files = {}
+    for path, own in wanted.items():
+        with suppress(Exception):
+            for name, content in islice((member for member in members(path) if member[0] in own), len(own)):
+                files[name] = InputFile(name, content())
+    return files
 
 
 class _Listing:

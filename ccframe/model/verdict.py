@@ -29,7 +29,7 @@ class Candidate:
 
     def __str__(self) -> str:
         name, value = ("rc", self.rc) if self.score is None else (self.scorer, self.score)
-        score = f"{name} {value:.3g}" if self.evalue is None else f"E = {self.evalue:.2g}"
+        score = f"{name} {value:.3g}" if self.evalue is None else f"E = {float(f'{self.evalue:.2g}'):g}"
         if self.cut:
             score += f", circularly permuted at residue {self.cut}"
         if not self.fold:

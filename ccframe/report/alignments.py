@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ccframe.inputs import atoms_of
 from ccframe.model import Hit, Hits, InputError, Map
 from ccframe.model.pairwise import GAP, author_residue, letters, rolled, spell, unrolled
-from ccframe.report.models import residues_in
+from ccframe.report.models import residues_from_files, unpacked_name
 from ccframe.report.text import printable, unique, word
 
 Aligned = tuple[Map, np.ndarray]
 """A template, and its pairs with the query."""
 
 _PIR_WIDTH = 75
-# MODELLER needs an archive's member as it would be once unpacked, and takes a colon for the field's end.
-_ARCHIVE_OR_DRIVE = re.compile(r".*\.(zip|tgz|tar(\.\w+)?)/|^\w:")
 
 _log = logging.getLogger("ccframe")
 
@@ -55,7 +50,7 @@ def pir(hits: Hits) -> Iterator[str]:
     if query.sequence is None:
         raise InputError(f"MODELLER needs the sequence of {query.id}; search again with --sequence FASTA")
     aligned = _aligned(hits)
-    ignored = _ignored_by_modeller(hit.template_map for hit in aligned)
+    ignored = _ignored_by_modeller([hit.template_map for hit in aligned])
     sides = [(hit.template_map, side.pairs) for hit in aligned for side in hit.alignment.segments()]
     sides = [(template, pairs[~np.isin(pairs[:, 1], ignored[template])]) for template, pairs in sides]
     sides = [(template, pairs) for template, pairs in sides if len(pairs)]
@@ -77,26 +72,24 @@ def pir(hits: Hits) -> Iterator[str]:
 
     for code, (template, pairs), row, own_breaks in zip(codes, sides, rows, breaks, strict=True):
         (chain, start), (last_chain, end) = (author_residue(template, k) for k in pairs[[0, -1], 1])
-        file = _unpacked(template) or code
+        file = unpacked_name(template) or code
         fields = ["structureX", file, start, chain, end, last_chain, template.id, "", "", ""]
         yield from entry(code, fields, spell(template, row), own_breaks)
     yield from entry(query_code, ["sequence", query_code, *[""] * 8], spell(query, query_row), set())
 
 
-def _ignored_by_modeller(templates: Iterable[Map]) -> dict[Map, list[int]]:
+def _ignored_by_modeller(templates: Sequence[Map]) -> dict[Map, list[int]]:
     """The positions of HETATM residues other than MSE. Only the files can tell: a map holds their parents."""
     ignored: dict[Map, list[int]] = {}
     absent = []
-    for template in templates:
+    for template, residues in zip(templates, residues_from_files(templates), strict=True):
         if template.ca is None:
             raise InputError(
                 f"MODELLER needs coordinates, but the template {template.id} holds {template.kind}"
             )
-        structure = atoms_of(replace(template, source=_unpacked(template))) or atoms_of(template)
-        residues = residues_in(structure) if structure else []
         ignored[template] = [k for k, one in enumerate(residues) if one.het_flag == "H" and one.name != "MSE"]
-        if not structure:
-            absent.append(_unpacked(template) or template.id)
+        if not residues:
+            absent.append(unpacked_name(template) or template.id)
     if absent:
         _log.warning(
             "%d of the templates' files are not at hand, such as %s, so their HETATM residues are spelt out, "
@@ -104,10 +97,6 @@ def _ignored_by_modeller(templates: Iterable[Map]) -> dict[Map, list[int]]:
             *(len(absent), printable(absent[0])),
         )
     return ignored
-
-
-def _unpacked(template: Map) -> str:
-    return _ARCHIVE_OR_DRIVE.sub("", template.source)
 
 
 def _aligned(hits: Hits) -> list[Hit]:

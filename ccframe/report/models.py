@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import logging
+import re
 import textwrap
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ccframe.inputs import atoms_of
+from ccframe.inputs import atoms_of, find_again
 from ccframe.model import Hit, InputError, Map
 from ccframe.model.pairwise import Pairwise, author_residue, letters
+from ccframe.model.superposition import trace
 from ccframe.report.text import printable, word
 
 if TYPE_CHECKING:
     import gemmi
+
+# An archive's member is named as it would be once unpacked. MODELLER takes a drive's colon for a field's end.
+_ARCHIVE_OR_DRIVE = re.compile(r".*\.(zip|tgz|tar(\.\w+)?)/|^\w:")
 
 _log = logging.getLogger("ccframe")
 
@@ -45,6 +51,22 @@ def superposed_model(hit: Hit) -> gemmi.Structure:
 
     Each has all its atoms if its file is at hand, and else its CA and CB atoms.
     """
+    return next(superposed_models([hit]))
+
+
+def threaded_models(hits: Sequence[Hit]) -> Iterator[gemmi.Structure]:
+    return map(threaded_model, hits)
+
+
+def superposed_models(hits: Sequence[Hit]) -> Iterator[gemmi.Structure]:
+    """Of one query's hits."""
+    proteins = [hits[0].query_map, *(hit.template_map for hit in hits)]
+    residues = map(_or_carbons, proteins, residues_from_files(proteins))
+    of_query = next(residues)
+    return (_superposed(hit, of_query, of_template) for hit, of_template in zip(hits, residues, strict=True))
+
+
+def _superposed(hit: Hit, of_query: list[gemmi.Residue], of_template: list[gemmi.Residue]) -> gemmi.Structure:
     import gemmi
 
     query, template = hit.query_map, hit.template_map
@@ -53,7 +75,7 @@ def superposed_model(hit: Hit) -> gemmi.Structure:
     length = np.isfinite(query.ca[hit.positions, 0]).sum()
     structure = _structure(
         hit,
-        [(query, _all_atoms(query)), (template, _all_atoms(template))],
+        [(query, of_query), (template, of_template)],
         f"Model 1 is {word(query.id)} and model 2 is {word(template.id)}, superposed by ccframe. "
         f"TM-score {fit.qtmscore:.4f} as they lie here, by the {length} residues of the first that were "
         f"searched ({printable(query.range_text(hit.positions))}). Other fits give an RMSD of "
@@ -83,9 +105,20 @@ def as_mmcif(structure: gemmi.Structure) -> str:
     ).as_string()
 
 
-def residues_in(structure: gemmi.Structure) -> list[gemmi.Residue]:
-    """Of what `atoms_of` gave: one for each position of the map."""
-    return [residue for chain in structure[0] for residue in chain.first_conformer()]
+def unpacked_name(protein: Map) -> str:
+    return _ARCHIVE_OR_DRIVE.sub("", protein.source)
+
+
+def residues_from_files(proteins: Sequence[Map]) -> Iterator[list[gemmi.Residue]]:
+    """For each protein, a residue with all its atoms for each position; or none if its file is not at hand.
+
+    A file may be where it was, or have been unpacked from its archive into the working folder.
+    """
+    files = find_again(name for protein in proteins for name in (protein.source, unpacked_name(protein)))
+    for protein in proteins:
+        found = (files[name] for name in (protein.source, unpacked_name(protein)) if name in files)
+        structure = next(filter(None, (atoms_of(protein, file=file) for file in found)), None)
+        yield [residue for chain in structure[0] for residue in chain.first_conformer()] if structure else []
 
 
 def _structure(hit: Hit, proteins: list[tuple[Map, list[gemmi.Residue]]], title: str) -> gemmi.Structure:
@@ -135,11 +168,12 @@ def _chain(
     return chain, entity
 
 
-def _all_atoms(protein: Map) -> list[gemmi.Residue]:
-    if (structure := atoms_of(protein)) is None:
-        _log.info("%s has only CA and CB atoms, since its file is not at hand", printable(protein.id))
-        return _carbons(protein)
-    return residues_in(structure)
+def _or_carbons(protein: Map, residues: list[gemmi.Residue]) -> list[gemmi.Residue]:
+    if residues:
+        return residues
+    trace(protein)  # refuses a map without coordinates
+    _log.info("%s has only CA and CB atoms, since its file is not at hand", printable(protein.id))
+    return _carbons(protein)
 
 
 def _carbons(protein: Map) -> list[gemmi.Residue]:

@@ -16,10 +16,10 @@ from ccframe.report.verdict import verdicts
 
 _ALIGNMENTS = {"fasta": alignments.fasta, "a3m": alignments.a3m, "pir": alignments.pir}
 _MODELS = {
-    "pdb": (models.threaded_model, models.as_pdb),
-    "mmcif": (models.threaded_model, models.as_mmcif),
-    "superposed-pdb": (models.superposed_model, models.as_pdb),
-    "superposed-mmcif": (models.superposed_model, models.as_mmcif),
+    "pdb": (models.threaded_models, models.as_pdb),
+    "mmcif": (models.threaded_models, models.as_mmcif),
+    "superposed-pdb": (models.superposed_models, models.as_pdb),
+    "superposed-mmcif": (models.superposed_models, models.as_mmcif),
 }
 # The first ending is written, and all are understood, the later formats' first.
 _ENDINGS = {
@@ -119,7 +119,7 @@ def _pieces(queries: Iterable[Hits], format: str, columns: Sequence[str] | None)
     if len(hits) > 1:
         _log.info("the model is that of the best hit; name a folder, as in -o models/, to get one for each")
     build, render = _MODELS[format]
-    return [render(build(hits[0]))]
+    return [render(next(build([hits[0]])))]
 
 
 def _fill_folder(folder: Path, queries: Iterable[Hits], format: str, columns: Sequence[str] | None) -> None:
@@ -127,9 +127,12 @@ def _fill_folder(folder: Path, queries: Iterable[Hits], format: str, columns: Se
     taken: set[str] = set()
     ending = _ENDINGS.get(format, _ENDINGS["table"])[0]
     for hits in filter(len, queries):
-        parts = [(hits.query.id, hits)]
         if format in _MODELS:
-            parts = [(f"{hits.query.id}_{hit.rank}_{hit.template}", hit.alone) for hit in hits]
-        for name, part in parts:
-            save(_pieces([part], format, columns), folder / f"{unique(word(name), taken)}{ending}")
+            build, render = _MODELS[format]
+            names = [f"{hits.query.id}_{hit.rank}_{hit.template}" for hit in hits]
+            contents: Iterable[Iterable[str]] = ([render(model)] for model in build(list(hits)))
+        else:
+            names, contents = [hits.query.id], [_pieces([hits], format, columns)]
+        for name, pieces in zip(names, contents, strict=True):
+            save(pieces, folder / f"{unique(word(name), taken)}{ending}")
     _log.info("wrote %d files in %s", len(taken), folder)

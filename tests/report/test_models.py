@@ -1,6 +1,8 @@
 import shutil
+import tarfile
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import gemmi
 import numpy as np
@@ -69,6 +71,29 @@ def test_the_superposed_file_has_the_tm_score_that_it_states(structure_hits, tmp
     reference.set(hit.query_map.ca[i].astype(float), hit.template_map.ca[k].astype(float))
     reference.run()
     assert hit.rmsd == pytest.approx(reference.get_rms(), abs=1e-3)
+
+
+def test_an_archive_is_read_once_for_all_atoms_or_else_found_unpacked(library, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["1paa", "1ard", "5znf"]
+    with tarfile.open("fingers.tgz", "w:gz") as archive:
+        for name in names:
+            archive.add(library[name].source, f"pdb/{name}.pdb.gz")
+    templates = [replace(library[name], source=f"fingers.tgz/pdb/{name}.pdb.gz") for name in names]
+    hits = made_hits(library["1znf"], templates, [[(i, i) for i in range(20)]] * 3)
+
+    def atom_counts():
+        write(hits, "models/", "superposed-pdb")
+        paths = sorted(Path("models").iterdir())
+        return np.array([gemmi.read_structure(str(path))[1].count_atom_sites() for path in paths])
+
+    whole = [gemmi.read_structure(library[name].source)[0].count_atom_sites() for name in names]
+    with mock.patch("tarfile.open", wraps=tarfile.open) as opened:
+        assert atom_counts().tolist() == whole and opened.call_count == 1
+    Path("fingers.tgz").rename("moved.tgz")
+    assert (atom_counts() <= [2 * len(template) for template in templates]).all()
+    shutil.unpack_archive("moved.tgz", filter="data")
+    assert atom_counts().tolist() == whole
 
 
 def test_a_domain_that_matches_perfectly_scores_1(library):
