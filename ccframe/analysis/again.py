@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from ccframe.model import CcframeError, Hits, StoreError
@@ -36,7 +37,8 @@ def all_that_pass(results: Results, run_id: int | None, query: str | None, evalu
                         "more hits may pass than run %d kept; search with -e, since %s", run.id, error
                     )
             if keywords:
-                hits = search(hits.query, **keywords)
+                again = search(hits.query, **keywords)
+                hits = replace(again, info=replace(again.info, copies=hits.info.copies))
         yield hits
 
 

@@ -198,3 +198,25 @@ def test_a_full_disk_keeps_whole_queries(search, example_library, tmp_path):
     assert full.stderr.splitlines()[-1].startswith("Error: ccframe.db: cannot write the results index")
     assert 0 < assert_whole(tmp_path / "ccframe.db", 10) < 35
     assert search(*arguments).stdout == expected
+
+
+def test_an_evalue_cut_and_top_all_leave_nothing_out(search, run):
+    query = structure("1a0jA")
+    everything = rows(search(query, "--top", "all", "--no-db"))
+    assert len({row["template"] for row in everything}) == 35
+    cut = 1.001 * float(everything[24]["evalue"])
+    passing = [row for row in everything if float(row["evalue"]) <= cut]
+    assert rows(search(query, "-e", cut, "--no-db")) == passing
+    assert "--top reports only 3" in search(query, "-e", cut, "--top", 3, "--no-db").stderr
+    assert len(rows(search(query))) == 20
+    assert rows(run("results", "show", "-e", cut)) == passing
+
+
+def test_python_has_the_columns_of_the_command(search, example_library):
+    names = ["template", "rmsd", "qtmscore", "evalue"]
+    printed = rows(search(structure("1a0jA"), "--top", 3, "--columns", ",".join(names)))
+    hits = ccframe.search(structure("1a0jA"), example_library, top=3)
+    assert list(frame := hits.to_pandas(names)) == names
+    for name in names[1:]:
+        expected = pytest.approx([float(row[name]) for row in printed], rel=1e-4)
+        assert frame[name].tolist() == [getattr(hit, name) for hit in hits] == expected

@@ -10,7 +10,8 @@ from click.testing import CliRunner
 import ccframe
 from ccframe import examples
 from ccframe.cli import main
-from ccframe.report import FORMATS, columns
+from ccframe.model import columns
+from ccframe.report import FORMATS
 from tests.docs.cli_reference import PAGE, reference
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -77,7 +78,11 @@ def test_the_libraries_page_can_be_followed(tmp_path, monkeypatch):
     assert follow("docs/libraries.md", monkeypatch)["template"].label == "b.47.1.2"
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("plugins/*/README.md"))],
+    ids=lambda p: str(p.relative_to(ROOT)),
+)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", text_of(page)):
         target = page.parent / name if name else page

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from ccframe import Alignment, Alignments, InputError, Map, PluginError
-from ccframe.plugin import Loader, Option, PairAligner, Scorer, Statistics, default_registry
+from ccframe.plugin import Loader, Option, PairAligner, Prefilter, Scorer, Statistics, default_registry
 from ccframe.plugin.conformance import (
     check_aligner,
     check_loader,
     check_plugin,
+    check_prefilter,
     check_scorer,
     check_statistics,
 )
@@ -24,6 +25,20 @@ class Diagonal(PairAligner):
         size = min(len(query), len(template))
         shared = (query.to_dense()[:size, :size] * template.to_dense()[:size, :size]).sum()
         return Alignment(np.arange(size)[:, None].repeat(2, axis=1), shared)
+
+
+class Lengths(Prefilter):
+    name = "lengths"
+
+    def stages(self, library_size, settings):
+        return [100, 10]
+
+    def candidates(self, query, templates, count, excluded, settings):
+        indices = np.delete(np.arange(len(templates)), excluded)
+        return indices, self.screen(query, templates, indices, 0, settings)
+
+    def screen(self, query, templates, indices, stage, settings):
+        return -abs(templates.maps.lengths[indices] - len(query))
 
 
 class Own(Scorer):
@@ -70,13 +85,14 @@ def changed(member, **attributes):
 
 def test_sound_plugins_pass(samples):
     assert check_aligner(Diagonal()) is check_scorer(Own()) is check_statistics(Doubled()) is None
-    assert check_loader(Numbers(), samples) is None
+    assert check_loader(Numbers(), samples) is check_prefilter(Lengths()) is None
 
 
 @pytest.mark.parametrize(
     ("check", "family", "name"),
     [
         (check_aligner, "aligners", "annealed"),
+        (check_prefilter, "prefilters", "descriptors"),
         (check_scorer, "scorers", "rc"),
         (check_statistics, "statistics", "pvalue"),
     ],
@@ -119,6 +135,29 @@ def test_faults_of_aligners(attributes, fault):
 def test_faults_of_scorers(attributes, fault):
     with pytest.raises(PluginError, match=f"^scorer own: .*{fault}"):
         check_scorer(changed(Own(), **attributes))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "fault"),
+    [
+        ({"candidates": lambda *_: ([0, 1, 2], [3, 2, 1])}, "an excluded template"),
+        ({"candidates": lambda *_: ([1, 1], [2, 1])}, "not distinct"),
+        ({"screen": lambda query, templates, indices, *_: indices - indices.mean()}, "depends on"),
+    ],
+)
+def test_faults_of_prefilters(attributes, fault):
+    with pytest.raises(PluginError, match=f"^prefilter lengths: .*{fault}"):
+        check_prefilter(changed(Lengths(), **attributes))
+
+
+@pytest.mark.parametrize("side", ["query", "template"])
+def test_reading_the_atoms_of_a_predicted_map_is_named_as_the_mistake(side):
+    def score(batch, settings):
+        maps = [batch.query if side == "query" else batch.templates[index] for index in batch.indices]
+        return batch.alignments.scores + [0 * len(each.ca) for each in maps]
+
+    with pytest.raises(PluginError, match=f"a {side} is a predicted map, whose `.ca` and `.cb` are None"):
+        check_scorer(changed(Own(), score=score))
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,14 @@ def test_compare_always_looks_and_keeps_what_is_straight(example_library, keywor
         assert ccframe.compare(example_library[other], original, stats=(), **keywords).alignment.cut is None
 
 
+def test_compare_describes_a_permutation_like_any_alignment(example_library):
+    original = example_library["1lfmA"]
+    hit = ccframe.compare(query := swapped(original, 40), original)
+    assert hit.alignment.cut
+    assert hit.rc == pytest.approx(ccframe.congruence(query, original, hit.alignment), abs=1e-5)
+    assert hit.rmsd < 1
+
+
 def test_the_papers_protocol_does_not_look(example_library):
     original = example_library["1ldmA1"]
     assert ccframe.compare(swapped(original, 50), original, protocol="paper", stats=()).qcut == -1

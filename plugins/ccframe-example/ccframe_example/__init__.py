@@ -1,4 +1,4 @@
-"""The smallest real ccframe plugin: one hook of each kind."""
+"""The smallest real ccframe plugin: a loader, and one of each part of a search."""
 
 import json
 from collections.abc import Callable
@@ -12,10 +12,12 @@ from ccframe.plugin import (
     LoadOptions,
     Option,
     PairAligner,
+    Prefilter,
     Scorer,
     Settings,
     Source,
     Statistics,
+    Templates,
     hookimpl,
 )
 from ccframe.plugin.toolkit import check_length
@@ -44,6 +46,20 @@ class JsonLoader(Loader):
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise source.error(f"not a sequence with pairs of its residues: {error}") from error
         return [Map(source.id, "probabilities", scores=scores, sequence=sequence, source=source.name)]
+
+
+class Lengths(Prefilter):
+    """Keeps the templates that are nearest to the query in length."""
+
+    name = "lengths"
+
+    def stages(self, library_size: int, settings: Settings) -> list[int]:
+        return [500]
+
+    def screen(
+        self, query: Map, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
+    ) -> np.ndarray:
+        return -abs(np.log(templates.maps.lengths[indices] / len(query)))
 
 
 class Gapless(PairAligner):
@@ -99,6 +115,11 @@ class ZScore(Statistics):
 @hookimpl
 def register_loaders(register: Callable[[Loader], None]) -> None:
     register(JsonLoader())
+
+
+@hookimpl
+def register_prefilters(register: Callable[[Prefilter], None]) -> None:
+    register(Lengths())
 
 
 @hookimpl

@@ -33,8 +33,9 @@ def test_all_hooks_in_one_search():
         ccframe.load(examples.STRUCTURES / f"{name}.pdb.gz") for name in ("1lcdA", "2sdfA", "1ard")
     )
     query = library[1].take(np.arange(5, len(library[1])))
-    hits = ccframe.search(query, library, aligner="gapless", scorer="jaccard", stats=["zscore"], split=False)
-    assert hits[0].template == "2sdfA"
+    plugins = {"prefilter": "lengths", "aligner": "gapless", "scorer": "jaccard", "stats": ["zscore"]}
+    hits = ccframe.search(query, library, split=False, **plugins)
+    assert (hits[0].template, hits.info.shortlist) == ("2sdfA", "lengths")
     assert {k - i for i, k in hits[0].alignment} == {5}
     assert hits[0].jaccard == pytest.approx(query.to_dense().sum() / library[1].to_dense().sum())
     assert hits[0].rc_zscore > 1
@@ -47,5 +48,5 @@ def test_all_hooks_in_one_search():
 def test_the_tutorial_quotes_the_code_as_it_is():
     page = (Path(__file__).parents[3] / "docs" / "plugins.md").read_text()
     quoted = re.findall(r"```python\n((?:class|@hookimpl).*?)```", page, re.DOTALL)
-    assert len(quoted) == 5
+    assert len(quoted) == 3
     assert all(code in Path(ccframe_example.__file__).read_text() for code in quoted)
