@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import InitVar, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,12 @@ class Alignment:
 
     pairs: np.ndarray
     score: float = 0.0
+    tie_break: InitVar[float | None] = None  # it becomes the column of that name
     columns: Mapping[str, float] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, tie_break: float | None) -> None:
+        if tie_break is not None:
+            object.__setattr__(self, "columns", {**self.columns, TIE_BREAK: float(tie_break)})
         try:
             pairs = np.asarray(self.pairs)
         except ValueError as error:
@@ -161,7 +164,7 @@ class Alignments:
         index = range(len(self))[index]
         pairs = self.pairs[self.offsets[index] : self.offsets[index + 1]]
         columns = {name: values.item(index) for name, values in self.columns.items()}
-        return Alignment(pairs, float(self.scores[index]), columns)
+        return Alignment(pairs, float(self.scores[index]), columns=columns)
 
     def __iter__(self) -> Iterator[Alignment]:
         return (self[index] for index in range(len(self)))

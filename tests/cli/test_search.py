@@ -214,7 +214,7 @@ def test_an_evalue_cut_and_top_all_leave_nothing_out(search, run):
 
 def test_python_has_the_columns_of_the_command(search, example_library):
     names = ["template", "rmsd", "qtmscore", "evalue"]
-    printed = rows(search(structure("1a0jA"), "--top", 3, "--columns", ",".join(names)))
+    printed = rows(search(structure("1a0jA"), "--top", 3, "--format-output", ",".join(names)))
     hits = ccframe.search(structure("1a0jA"), example_library, top=3)
     assert list(frame := hits.to_pandas(names)) == names
     for name in names[1:]:

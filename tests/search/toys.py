@@ -42,7 +42,7 @@ class Diagonal(Aligner):
         calls["aligned"] += len(indices)
         return Alignments.of(
             Alignment(
-                diagonal(len(query), n, settings.options["skip"]), -abs(len(query) - n), {"tie_break": n % 2}
+                diagonal(len(query), n, settings.options["skip"]), -abs(len(query) - n), tie_break=n % 2
             )
             for n in templates.maps.lengths[indices].tolist()
         )
@@ -99,7 +99,7 @@ class Rigid(PairAligner):
             os._exit(1)
         pairs = diagonal(len(query), len(template))
         score = -float(np.abs(query.ca[: len(pairs)] - template.ca[: len(pairs)]).mean())
-        return Alignment(pairs, score, {"pid": os.getpid() * options["tell_pid"]})
+        return Alignment(pairs, score, columns={"pid": os.getpid() * options["tell_pid"]})
 
 
 class Shortness(Scorer):

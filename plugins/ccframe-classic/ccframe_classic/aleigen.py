@@ -45,7 +45,7 @@ class AlEigen(SpectralAligner):
         signs = sign_patterns(min(query.vectors.shape[1], template.vectors.shape[1]), LANES)
         matches, overlap = best_of_signs(*query, *template, signs, settings.options["end_gaps"])
         contacts = (query.partners.weights.sum() + template.partners.weights.sum()) / 2
-        return Alignment(pairs_of(matches), overlap, {"tie_break": 2 * overlap / contacts if contacts else 0})
+        return Alignment(pairs_of(matches), overlap, 2 * overlap / contacts if contacts else 0)
 
 
 @cache

@@ -76,7 +76,7 @@ class EigenThreader(SpectralAligner):
         margins = _distances(template.protein) - np.float32(settings.options["distance"])
         matches, overlap = _search_signs(query, template, margins < 0)
         pairs = pairs_of(matches)
-        alignment = Alignment(pairs, t_statistic(query.weights, margins, pairs), {"tie_break": overlap})
+        alignment = Alignment(pairs, t_statistic(query.weights, margins, pairs), overlap)
         return in_whole_maps(alignment, np.arange(len(query.weights)), template.positions)
 
 

@@ -37,7 +37,7 @@ class MapAlign(PairAligner):
     def align_pair(self, query: Partners, template: Partners, settings: Settings) -> Alignment:
         matches, overlaps, gaps = run_trials(query, template, settings)
         best = np.argmax(overlaps + gaps)
-        return Alignment(pairs_of(matches[best]), overlaps[best] + gaps[best], {"tie_break": overlaps[best]})
+        return Alignment(pairs_of(matches[best]), overlaps[best] + gaps[best], overlaps[best])
 
 
 def run_trials(query: Partners, template: Partners, settings: Settings) -> tuple[np.ndarray, ...]:

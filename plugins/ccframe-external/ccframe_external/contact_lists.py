@@ -38,7 +38,7 @@ class MapAlign(Adapter):
         result = [line for line in output.splitlines() if line.startswith("MAX")][-1]
         contact, _, total, count, *pairs = result.split()[4:]
         indices = np.array([pair.split(":") for pair in pairs], int).reshape(int(count), 2)
-        return Alignment(indices, float(total), {"tie_break": float(contact)})
+        return Alignment(indices, float(total), float(contact))
 
 
 class AlEigen(Adapter):
@@ -64,6 +64,4 @@ class AlEigen(Adapter):
     def parse(self, output: str) -> Alignment:
         rows = [line.split() for line in output.splitlines() if line.strip()]
         values, *pairs = rows[rows.index(["Score", "C1", "C2", "CMO"]) + 1 :]
-        return Alignment(
-            np.array(pairs, int).reshape(len(pairs), 2), float(values[3]), {"tie_break": float(values[0])}
-        )
+        return Alignment(np.array(pairs, int).reshape(len(pairs), 2), float(values[3]), float(values[0]))

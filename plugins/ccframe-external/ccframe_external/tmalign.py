@@ -45,9 +45,7 @@ class TMAlign(Adapter):
         # The words after the two scores differ between versions; their order does not.
         by_query, by_template = map(float, re.findall(r"^TM-score= *(\S+)", output, re.MULTILINE))
         query_row, _, template_row = output.split('(":" denotes')[1].splitlines()[1:4]
-        return Alignment(
-            pairs_of_rows(query_row.strip(), template_row.strip()), by_query, {"tie_break": by_template}
-        )
+        return Alignment(pairs_of_rows(query_row.strip(), template_row.strip()), by_query, by_template)
 
 
 class USAlign(TMAlign):

@@ -51,7 +51,7 @@ class CombinatorialExtension(TraceAligner):
         best = min(paths, key=lambda pairs: _rmsd(query[pairs[:, 0]], template[pairs[:, 1]]))
         distance = path_distance(query[best[:, 0]], template[best[:, 1]])
         gaps = int((np.diff(best, axis=0) - 1).sum())
-        return Alignment(best, z_score(len(best) // FRAGMENT, distance, gaps), {"tie_break": -distance})
+        return Alignment(best, z_score(len(best) // FRAGMENT, distance, gaps), -distance)
 
 
 def longest_paths(query: np.ndarray, template: np.ndarray) -> list[np.ndarray]:

@@ -21,4 +21,4 @@ class TMAlign(TraceAligner):
         # The letters only label the rows that come back.
         result = tm_align(query, template, "A" * len(query), "A" * len(template))
         pairs = pairs_of_rows(result.seqxA, result.seqyA)
-        return Alignment(pairs, result.tm_norm_chain1, {"tie_break": result.tm_norm_chain2})
+        return Alignment(pairs, result.tm_norm_chain1, result.tm_norm_chain2)
