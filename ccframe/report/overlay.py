@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = {"shared": "#1b1f24", "query only": "#56b4e9", "template only": "#e69f00"}
+LEAST_SEPARATION = 6
 _CUT_COLOUR = "#cc2f83"
 _LIKELY = 0.5
-_LEAST_SEPARATION = 6
 
 
 def contacts(protein: Map) -> np.ndarray:
@@ -33,12 +33,16 @@ def contacts(protein: Map) -> np.ndarray:
         weights = np.triu(protein.to_dense("binary"))
         best = np.sort(weights[weights > 0])[-len(protein) :]
         return np.argwhere(weights >= best.min(initial=_LIKELY))
+    return pairs_within(CONTACT_DISTANCE, protein.cb)
+
+
+def pairs_within(distance: float, points: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree  # several times quicker than the dense map
 
-    placed = np.flatnonzero(np.isfinite(protein.cb).all(axis=1))
-    pairs = placed[KDTree(protein.cb[placed]).query_pairs(CONTACT_DISTANCE, output_type="ndarray")]
-    pairs = pairs[pairs[:, 1] - pairs[:, 0] >= _LEAST_SEPARATION]
-    return pairs[np.argsort(pairs @ [len(protein), 1])]
+    placed = np.flatnonzero(np.isfinite(points).all(axis=1))
+    pairs = placed[KDTree(points[placed]).query_pairs(distance, output_type="ndarray")]
+    pairs = pairs[pairs[:, 1] - pairs[:, 0] >= LEAST_SEPARATION]
+    return pairs[np.argsort(pairs @ [len(points), 1])]
 
 
 def overlay(hit: Hit) -> dict[str, np.ndarray]:

@@ -261,7 +261,8 @@ def test_many_queries_share_their_templates_and_all_are_printed(visit, library, 
     assert page.locator("[id^=protein-]").count() == 251 and page.locator("#queries .row").count() == 200
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("#queries .row").count() == 250
-    unpacked = page.evaluate("loadProtein(1)")
+    unpacked = page.evaluate("loadProtein(1).then(one => ({ ...one, contacts: one.contacts() }))")
+    assert 0 < len(unpacked["listedContacts"]) < 0.05 * len(unpacked["contacts"])
     assert unpacked["contacts"] == contacts(template).tolist()
     assert np.array(unpacked["cb"]) == pytest.approx(template.cb, abs=0.051)
 

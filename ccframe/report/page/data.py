@@ -13,7 +13,7 @@ import numpy as np
 from ccframe.model import Domain, Hit, Hits, Map, SearchInfo
 from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
 from ccframe.report.overlay import COLOURS
-from ccframe.report.page.packing import blocks_of, pack, pack_protein
+from ccframe.report.page.packing import GEOMETRY, blocks_of, pack, pack_protein
 from ccframe.report.terminal import method
 
 _BINS = 50
@@ -88,6 +88,7 @@ class PageData:
             "convincing": CONVINCING_EVALUE,
             "plausible": PLAUSIBLE_EVALUE,
             "colours": COLOURS,
+            "geometry": GEOMETRY,
         }
         # Without a "<", no name can close the element.
         return element("run", json.dumps(run, separators=(",", ":")).replace("<", "\\u003c"))

@@ -15,9 +15,13 @@ import numpy as np
 
 from ccframe.model import Map
 from ccframe.model.pairwise import letters
-from ccframe.report.overlay import contacts
+from ccframe.model.representation import CONTACT_DISTANCE
+from ccframe.report.overlay import LEAST_SEPARATION, contacts, pairs_within
 
 _UNIT = 0.1  # Å: finer coordinates would double a page's size, and show nothing more
+_REACH = round(CONTACT_DISTANCE / _UNIT)
+
+GEOMETRY = {"unit": _UNIT, "reach": _REACH, "separation": LEAST_SEPARATION}
 
 
 def deflated(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
@@ -37,24 +41,28 @@ def pack(fields: dict[str, Any], strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str
 
 
 def pack_protein(protein: Map) -> str:
+    """The browser finds a structure's contacts itself, so only those that rounding changes are listed."""
     numbering = protein.own_numbering()
     inserted = np.flatnonzero(numbering["insertion"] > b" ").tolist()
-    i, j = contacts(protein).T
     fields = {
         "id": protein.id,
         "sequence": letters(protein),
         "chains": [(_text(name), len(list(run))) for name, run in groupby(numbering["chain"].tolist())],
-        "namesChains": ":" in protein.range_text(),
+        "namesChains": ":" in protein.range_text(np.arange(1)),
         "insertions": {position: _text(numbering["insertion"][position]) for position in inserted},
-        "numberSteps": _steps(numbering["number"]),
-        "contactSteps": _steps(i),
-        "reachSteps": _steps(j - i),
+        "numbers": _steps(numbering["number"]),
     }
+    listed, as_key = contacts(protein), [len(protein), 1]
     if protein.ca is not None and protein.cb is not None:
         placed = np.flatnonzero(np.isfinite(protein.ca).all(axis=1))
-        ca, cb = (np.rint(atoms[placed] / _UNIT) for atoms in (protein.ca, protein.cb))
-        fields |= {"unit": _UNIT, "placedSteps": _steps(placed), "caSteps": _steps(ca)}
-        fields["cbOffsets"] = np.nan_to_num(cb - ca)
+        ca = np.rint(protein.ca / _UNIT)
+        cb_offsets = np.nan_to_num(np.rint(protein.cb / _UNIT) - ca)
+        fields |= {"placed": _steps(placed), "ca": _steps(ca[placed]), "cb": cb_offsets[placed]}
+        found = pairs_within(np.sqrt(_REACH**2 + 0.5), ca + cb_offsets)  # squares are whole numbers
+        changed = np.setxor1d(listed @ as_key, found @ as_key, assume_unique=True)
+        listed = np.column_stack(np.divmod(changed, len(protein)))
+    i, j = listed.T
+    fields |= {"firsts": _steps(i), "spans": _steps(j - i)}
     return pack(fields, zlib.Z_RLE)  # coordinates do not repeat, so a search for repeats is wasted
 
 

@@ -50,12 +50,12 @@ class Hit {
   /** The contacts of both, as pairs of the query's positions, by kind. */
   overlay() {
     const places = new Map(this.pairs.map(([i, k]) => [k, i]));
-    const placed = this.template.contacts.filter((ends) => ends.every((k) => places.has(k)));
+    const placed = this.template.contacts().filter((ends) => ends.every((k) => places.has(k)));
     const theirs = new Map(
       placed.map((ends) => ends.map((k) => places.get(k)).sort((a, b) => a - b)).map((ends) => [String(ends), ends]),
     );
     const layers = { shared: [], "query only": [], "template only": [], "outside the domain": [] };
-    for (const ends of this.query.protein.contacts) {
+    for (const ends of this.query.protein.contacts()) {
       const isInside = ends.every((i) => this.domain.positions.has(i));
       layers[theirs.delete(String(ends)) ? "shared" : isInside ? "query only" : "outside the domain"].push(ends);
     }

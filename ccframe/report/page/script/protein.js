@@ -16,23 +16,40 @@ class Protein {
     this.id = packed.id;
     this.sequence = packed.sequence;
     this.length = packed.sequence.length;
-    this.numbers = runningSum(packed.numberSteps);
+    this.numbers = runningSum(packed.numbers);
     this.insertions = packed.insertions;
     this.chains = packed.chains.flatMap(([name, count]) => Array(count).fill(name));
     this.namesChains = packed.namesChains;
-    const reaches = runningSum(packed.reachSteps);
-    this.contacts = runningSum(packed.contactSteps).map((i, index) => [i, i + reaches[index]]);
+    const spans = runningSum(packed.spans);
+    this.listedContacts = runningSum(packed.firsts).map((i, index) => [i, i + spans[index]]);
     this.ca = this.cb = null; // else [x, y, z] by position, or null for a residue without coordinates
-    if (packed.caSteps) this.readCoordinates(packed);
+    if (packed.ca) this.readCoordinates(packed);
   }
 
-  readCoordinates({ placedSteps, caSteps, cbOffsets, unit }) {
+  readCoordinates(packed) {
+    const inAngstroms = (point) => point.map((value) => run.geometry.unit * value);
     [this.ca, this.cb] = [Array(this.length).fill(null), Array(this.length).fill(null)];
     let ca = [0, 0, 0];
-    runningSum(placedSteps).forEach((position, row) => {
-      ca = this.ca[position] = ca.map((value, axis) => value + unit * caSteps[3 * row + axis]);
-      this.cb[position] = ca.map((value, axis) => value + unit * cbOffsets[3 * row + axis]);
+    runningSum(packed.placed).forEach((position, row) => {
+      ca = ca.map((value, axis) => value + packed.ca[3 * row + axis]);
+      this.ca[position] = inAngstroms(ca);
+      this.cb[position] = inAngstroms(ca.map((value, axis) => value + packed.cb[3 * row + axis]));
     });
+  }
+
+  /** The pairs [i, j] to draw: those that are near or listed, but not both. See `pack_protein`. */
+  contacts() {
+    const { unit, reach, separation } = run.geometry;
+    const most = unit ** 2 * (reach ** 2 + 0.5);
+    const keys = new Set(this.listedContacts.map(([i, j]) => i * this.length + j));
+    this.cb?.forEach((a, i) => {
+      for (let j = i + separation; a && j < this.length; j += 1) {
+        const b = this.cb[j];
+        const isNear = b && (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2 < most;
+        if (isNear && !keys.delete(i * this.length + j)) keys.add(i * this.length + j);
+      }
+    });
+    return [...keys].sort((a, b) => a - b).map((key) => [Math.floor(key / this.length), key % this.length]);
   }
 
   /** The file's own number, as in 60A. */
