@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 
-.PHONY: demo test lint develop
+.PHONY: demo test lint develop fit
 
 demo: $(VENV)/installed
 	$(BIN)/ccframe demo
@@ -21,6 +21,10 @@ lint: develop
 	$(BIN)/lint-imports
 
 develop: $(VENV)/installed-for-development
+
+# make fit LIBRARY=scope40.h5 [PREDICTIONS=FOLDER] [NEVER_FIT=FILE]
+fit: develop
+	$(BIN)/python -m ccframe.training $(LIBRARY) $(PREDICTIONS:%=--predictions %) $(NEVER_FIT:%=--never-fit %)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "ccframe needs Python 3.11 or later: try make PYTHON=python3.11")'

@@ -1,5 +1,6 @@
 """Protein fold recognition from contact and distance maps."""
 
+from ccframe.analysis.calibrate import calibrate
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.inputs import LoadOptions, load, load_all
 from ccframe.model import (
@@ -48,6 +49,7 @@ __all__ = [
     "StoreError",
     "add_to_library",
     "build_library",
+    "calibrate",
     "compare",
     "congruence",
     "download_library",

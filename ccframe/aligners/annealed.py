@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ccframe import fitted
 from ccframe.aligners import descriptors
-from ccframe.aligners.descriptors import RESIDUES
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import Alignments, Contacts, Map, Representation
+from ccframe.model.contents import Contents
 from ccframe.plugin import Aligner, Settings, Templates
 
 if TYPE_CHECKING:
     from ccframe.aligners.striped import StripedQuery
+
+# Nearly any long alignment scores well under 1/d, so contacts are the better guide there too.
+_GUIDED_BY_CONTENTS = (None, Representation.SMOOTH, Representation.DISTANCE)
 
 
 class Annealed(Aligner):
@@ -21,27 +25,32 @@ class Annealed(Aligner):
     default_scorer = "fold_score"
     batch_size = 256
 
+    @property
+    def version(self) -> str:  # type: ignore[override]
+        return fitted.digest("descriptors")
+
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
         descriptors.stored(templates)
 
     def prepare_query(self, query: Map, settings: Settings) -> StripedQuery:
-        from ccframe.aligners.striped import StripedQuery
+        from ccframe.aligners.striped import Profile, StripedQuery
 
-        residues = descriptors.of_query(query)[RESIDUES]
-        dense = settings.representation == Representation.DISTANCE
-        weights = query.to_dense(None if dense else settings.representation)
-        np.fill_diagonal(weights, 0)
-        return StripedQuery.of(residues, weights / (abs(weights).max() or 1))
+        if settings.representation in _GUIDED_BY_CONTENTS:
+            weights = Contents.of(query).weights
+        else:
+            weights = query.to_dense(settings.representation)
+            np.fill_diagonal(weights, 0)
+        profile = Profile.of(descriptors.of_query(query).residues)
+        return StripedQuery.of(profile, weights / (abs(weights).max() or 1))
 
     def align(
         self, query: StripedQuery, templates: Templates, indices: np.ndarray, settings: Settings
     ) -> Alignments:
-        from ccframe.aligners import calls
+        from ccframe.aligners.batch import align_batch
 
         if settings.representation == Representation.DISTANCE:
-            # Nearly any long alignment scores well under 1/d, so contacts are the better guide.
             contacts = Contacts.of(templates[index].to_dense() for index in indices)
         else:
             contacts = templates.contacts(indices)
-        described = descriptors.Described.of(descriptors.stored(templates), RESIDUES, indices)
-        return calls.align(query, contacts, described, SCHEDULES[settings.mode])
+        described = descriptors.stored(templates).locate("residues", indices)
+        return align_batch(query, contacts, described, SCHEDULES[settings.mode])

@@ -1,7 +1,4 @@
-"""The annealed aligner's kernels, on the layout of `striped`. docs/architecture.md gives the algorithm.
-
-They share a file because Numba's cache does not notice a change to a callee in another one.
-"""
+"""The annealed aligner's kernels, on the layout of `striped`. docs/architecture.md gives the algorithm."""
 
 from __future__ import annotations
 
@@ -9,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ccframe.aligners.descriptors import DIMENSIONS, Described
+from ccframe.aligners.descriptors import DIMENSIONS
 from ccframe.aligners.schedule import FAINTEST, HARD, Schedule
-from ccframe.aligners.striped import OUTSIDE, PANEL, Rows, StripedQuery, Workspace
+from ccframe.aligners.striped import OUTSIDE, PANEL, Profile, Rows, StripedQuery, Workspace
 from ccframe.model import Contacts
+from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
 from ccframe.plugin.simd import (
     LANES,
@@ -70,12 +68,12 @@ def unpack(contacts: Contacts, t: int, rows: Rows) -> None:
 
 
 @inner_kernel
-def fill_seed(query: StripedQuery, templates: Described, t: int, work: Workspace) -> None:
+def fill_seed(query: Profile, templates: Pieces, t: int, work: Workspace) -> None:
     """The dot products of all the descriptors of the query and of template t."""
     width, n, own = query.width, templates.lengths[t], work.descriptors
     for k in range(n):
         for d in range(DIMENSIONS):
-            own[k, d] = templates.descriptors[np.uint64(templates.first_rows[t] + k), d]
+            own[k, d] = templates.rows[np.uint64(templates.first_rows[t] + k), d]
     # Four rows at a time keep the multipliers busy. The workspace has room for those past the end.
     for k in range(0, n, 4):
         for s in range(width):
@@ -114,7 +112,7 @@ def multiply(rows: Rows, first: int, count: int, dense: np.ndarray, width: int, 
 @inner_kernel
 def contact_scores(query: StripedQuery, n: int, work: Workspace) -> None:
     """Set `scores` to Y P X, where P is `matches`, which this uses up."""
-    width, matches = query.width, work.matches
+    width, matches = query.profile.width, work.matches
     # X acts along the rows, so each band of rows is transposed, multiplied, and transposed back.
     for top in range(0, n, PANEL * LANES):
         tiles = min(PANEL, (n - top + LANES - 1) // LANES)
@@ -232,17 +230,15 @@ def anneal(query: StripedQuery, n: int, schedule: Schedule, start: int, work: Wo
         contact, seed, opening, extension = schedule.soft[step]
         if contact:
             contact_scores(query, n, work)
-        everything, log_scale = forward(query.width, n, contact, seed, opening, extension, work)
-        backward(query.width, n, everything, opening, extension, work)
+        everything, log_scale = forward(query.profile.width, n, contact, seed, opening, extension, work)
+        backward(query.profile.width, n, everything, opening, extension, work)
         if step == schedule.starts[start]:
             log_sum = np.log(everything) + log_scale
     return log_sum
 
 
 @inner_kernel
-def best_path(
-    query: StripedQuery, n: int, seed: float, opening: float, extension: float, work: Workspace
-) -> None:
+def best_path(query: Profile, n: int, seed: float, opening: float, extension: float, work: Workspace) -> None:
     """Set `partner` to the best local alignment of `scores` plus the seed."""
     width, columns, partner = query.width, query.columns, work.partner
     ending, gapped = work.scores, work.matches  # the best that ends in a cell, and that ends by it
@@ -299,17 +295,18 @@ def best_path(
 @inner_kernel
 def follow(query: StripedQuery, n: int, work: Workspace) -> float:
     """Fill `aligned`, whose product with X is Y P X for this alignment. Returns tr(X Y^α)."""
-    template, aligned, partner, size = work.template, work.aligned, work.partner, query.width * LANES
+    template, aligned, partner = work.template, work.aligned, work.partner
+    columns, size = query.profile.columns, query.profile.width * LANES
     trace, end = 0.0, np.uint64(0)
     for k in range(n):
         aligned.starts[k] = end
-        shared, row = np.float32(0), query.columns[max(partner[k], 0)] * size
+        shared, row = np.float32(0), columns[max(partner[k], 0)] * size
         for entry in range(template.starts[k], template.ends[k]):
             j, weight = (
                 partner[np.uint32(template.partners[np.uint64(entry)])],
                 template.weights[np.uint64(entry)],
             )
-            column = query.columns[np.uint32(max(j, 0))]
+            column = columns[np.uint32(max(j, 0))]
             aligned.partners[end], aligned.weights[end] = column, weight
             end += np.uint64(j >= 0)
             shared += query.dense[np.uint64(row + column)] * weight * np.float32(j >= 0)
@@ -319,7 +316,7 @@ def follow(query: StripedQuery, n: int, work: Workspace) -> float:
 
 
 @inner_kernel
-def path_terms(query: StripedQuery, n: int, partner: np.ndarray, seed: np.ndarray) -> Any:
+def path_terms(query: Profile, n: int, partner: np.ndarray, seed: np.ndarray) -> Any:
     """An alignment's sum over the seed, its breaks, and the residues that they skip."""
     similarity, breaks, skipped, last = 0.0, 0, 0, -1
     for k in range(n):
@@ -333,26 +330,10 @@ def path_terms(query: StripedQuery, n: int, partner: np.ndarray, seed: np.ndarra
 
 
 @inner_kernel
-def screen(
-    query: StripedQuery,
-    templates: Described,
-    opening: float,
-    extension: float,
-    work: Workspace,
-    out: np.ndarray,
-) -> None:
-    """Each template's log partition function under the seed alone."""
-    for t, n in enumerate(templates.lengths):
-        fill_seed(query, templates, t, work)
-        everything, log_scale = forward(query.width, n, 0.0, 1.0, opening, extension, work)
-        out[t] = np.log(everything) + log_scale
-
-
-@inner_kernel
 def align(
     query: StripedQuery,
     contacts: Contacts,
-    templates: Described,
+    templates: Pieces,
     schedule: Schedule,
     work: Workspace,
     offsets: np.ndarray,
@@ -363,7 +344,7 @@ def align(
     seed, opening, extension = HARD
     for t, n in enumerate(templates.lengths):
         unpack(contacts, t, work.template)
-        fill_seed(query, templates, t, work)
+        fill_seed(query.profile, templates, t, work)
         scores[0, t], offsets[t + 1] = -np.inf, offsets[t]
         for start in range(len(schedule.starts) - 1):
             log_sum = anneal(query, n, schedule, start, work)
@@ -373,9 +354,9 @@ def align(
             previous = -np.inf
             for step in range(schedule.hard_rounds):
                 if step:
-                    multiply(work.aligned, 0, n, query.dense, query.width, work.scores)
-                best_path(query, n, seed, opening, extension, work)
-                similarity, breaks, skipped = path_terms(query, n, work.partner, work.seed)
+                    multiply(work.aligned, 0, n, query.dense, query.profile.width, work.scores)
+                best_path(query.profile, n, seed, opening, extension, work)
+                similarity, breaks, skipped = path_terms(query.profile, n, work.partner, work.seed)
                 score = (
                     follow(query, n, work) / 2 + seed * similarity - opening * breaks - extension * skipped
                 )

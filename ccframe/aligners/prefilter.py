@@ -1,72 +1,83 @@
-"""How the prefilter ranks templates, from their sums over all alignments under the seed alone."""
+"""The default prefilter: an index of vectors, then sums over all alignments of blocks, then of residues."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ccframe import fitted
 from ccframe.aligners import descriptors
-from ccframe.aligners.descriptors import BLOCKS, GAPS, RESIDUES
+from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
 from ccframe.model import Map
-from ccframe.plugin import Prefilter, Settings, Templates
+from ccframe.model.contents import Contents
+from ccframe.plugin import Candidates, Prefilter, Settings, Templates
 
 if TYPE_CHECKING:
-    from ccframe.aligners.striped import StripedQuery
+    from ccframe.aligners.striped import Profile
 
-STAGES = (BLOCKS, RESIDUES)
+SCANS = {1: BLOCKS, 2: RESIDUES}  # by stage
 # The templates that each stage leaves.
-SHORTLISTS = {"fast": (500, 200), "default": (2000, 800), "sensitive": (5000, 1300)}
-# By stage, as tests/benchmarks/fit_prefilter.py prints them.
-FITTED = (
-    (-0.975, -0.24, -0.324, 0.042, -1.978, 1.383, 0.06),
-    (-1.98, -0.251, -0.366, 0.152, -1.801, 1.737, 0.322),
-)
-_USUAL_LENGTH = 150
+SHORTLISTS = {"fast": (1200, 300, 100), "default": (4000, 1200, 600), "sensitive": (10_000, 4000, 1300)}
+
+
+class Query(NamedTuple):
+    profiles: list[Profile]  # by level
+    windows: np.ndarray
+    has_points: bool
 
 
 class Descriptors(Prefilter):
-    """Scans the templates' descriptors: first those of blocks, then those of residues."""
+    """Looks up the templates' vectors, then scans the descriptors of their blocks and of their residues."""
 
     name = "descriptors"
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
         descriptors.stored(templates)
 
-    def prepare_query(self, query: Map, settings: Settings) -> list[StripedQuery]:
-        """By level."""
-        from ccframe.aligners.striped import StripedQuery
+    def prepare_query(self, query: Map, settings: Settings) -> Query:
+        from ccframe.aligners.striped import Profile
 
-        return [StripedQuery.of(rows) for rows in descriptors.of_query(query)]
+        *levels, windows = descriptors.of_query(query)
+        return Query(list(map(Profile.of, levels)), windows, Contents.of(query).points is not None)
 
     def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
         return SHORTLISTS[settings.mode]
 
+    def candidates(
+        self, query: Query, templates: Templates, count: int, excluded: np.ndarray, settings: Settings
+    ) -> Candidates:
+        from ccframe.aligners.index import similarities
+
+        stored = descriptors.stored(templates)
+        scores = similarities(query.windows, stored.offsets("windows"), stored["windows"])
+        scores[excluded] = -np.inf
+        least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+        indices = np.flatnonzero((scores >= least) & (scores > -np.inf))
+        return Candidates(indices, scores[indices])
+
     def screen(
-        self,
-        query: list[StripedQuery],
-        templates: Templates,
-        indices: np.ndarray,
-        stage: int,
-        settings: Settings,
+        self, query: Query, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
     ) -> np.ndarray:
-        log_sums, lengths = self.log_sums(query, templates, indices, stage), templates.maps.lengths[indices]
-        return promise(log_sums, len(query[RESIDUES].columns), lengths, FITTED[stage])
-
-    def log_sums(
-        self, query: list[StripedQuery], templates: Templates, indices: np.ndarray, stage: int
-    ) -> np.ndarray:
-        from ccframe.aligners import calls
-
-        level = STAGES[stage]
-        described = descriptors.Described.of(descriptors.stored(templates), level, indices)
-        return calls.log_sums(query[level], described, GAPS[level])
+        level = SCANS[stage]
+        return fitted.judge(f"scan_of_{LEVELS[level]}", scan_evidence(query, templates, indices, level))
 
 
-def promise(log_sums: Any, query_length: Any, template_lengths: Any, fitted: Any, xp: Any = np) -> Any:
-    """Higher is better. `xp` is NumPy, or PyTorch for the fit."""
-    m, n = xp.log(query_length / _USUAL_LENGTH), xp.log(template_lengths / _USUAL_LENGTH)
-    mismatch = xp.sqrt((m - n) ** 2 + 0.1)
-    scale = xp.exp(fitted[0] + fitted[1] * m + fitted[2] * n + fitted[3] * mismatch)
-    return log_sums * scale + fitted[4] * n + (fitted[5] + fitted[6] * m) * mismatch
+def scan_evidence(
+    query: Query, templates: Templates, indices: np.ndarray, level: int
+) -> dict[str, np.ndarray | float]:
+    """The sum over all alignments under the seed alone, and what it must be corrected for."""
+    from ccframe.aligners.scan import log_sums
+
+    profile, described = query.profiles[level], descriptors.stored(templates).locate(LEVELS[level], indices)
+    sums, m, n = log_sums(profile, described, GAPS[level]), len(profile.columns), described.lengths
+    return {
+        "sum": np.arcsinh(sums / 5),
+        "sum_by_length": sums / np.sqrt(m * np.minimum(m, n)),
+        "query_length": np.log(m),
+        "template_length": np.log(n),
+        "mismatch": abs(np.log(m / n)),
+        "query_has_points": query.has_points,
+        "template_has_points": templates.maps.are_structures[indices],
+    }

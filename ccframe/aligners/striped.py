@@ -28,33 +28,44 @@ class Rows(NamedTuple):
     weights: np.ndarray
 
 
-class StripedQuery(NamedTuple):
+class Profile(NamedTuple):
+    """A query's descriptors."""
+
     width: int
     columns: np.ndarray  # where in a row each position lies
-    rows: Rows  # the weights, indexed by column
-    dense: np.ndarray  # the same, flat
     descriptors: np.ndarray  # flat: for each vector of a row, a vector for each dimension
     padding: np.ndarray  # a row of 0 inside the query and OUTSIDE past it
 
     @classmethod
-    def of(cls, descriptors: np.ndarray, weights: np.ndarray | None = None) -> StripedQuery:
+    def of(cls, descriptors: np.ndarray) -> Profile:
         length, dimensions = descriptors.shape
         width = -(-length // LANES)
-        size = width * LANES
         lane, vector = np.divmod(np.arange(length), width)
         columns = vector * LANES + lane
-        dense = aligned_zeros(size * size)
-        matrix = dense.reshape(size, size)
-        if weights is not None:
-            matrix[np.ix_(columns, columns)] = weights
-        row, partners = np.divmod(np.flatnonzero(dense != 0), size)
-        offsets = offsets_of(np.bincount(row, minlength=size))
-        striped = aligned_zeros(size * dimensions)
+        striped = aligned_zeros(width * LANES * dimensions)
         striped.reshape(width, dimensions, LANES)[vector, :, lane] = descriptors
-        padding = np.full(size, OUTSIDE, np.float32)
+        padding = np.full(width * LANES, OUTSIDE, np.float32)
         padding[columns] = 0
-        rows = Rows(offsets[:-1], offsets[1:], partners.astype(np.int32), matrix[row, partners])
-        return cls(width, columns, rows, dense, striped, padding)
+        return cls(width, columns, striped, padding)
+
+
+class StripedQuery(NamedTuple):
+    """A query's descriptors and weights."""
+
+    profile: Profile
+    rows: Rows  # the weights, indexed by column
+    dense: np.ndarray  # the same, flat
+
+    @classmethod
+    def of(cls, profile: Profile, weights: np.ndarray) -> StripedQuery:
+        size = profile.width * LANES
+        i, j = np.divmod(np.flatnonzero(weights != 0), len(weights))
+        dense = aligned_zeros(size * size)
+        dense[profile.columns[i] * size + profile.columns[j]] = weights[i, j]
+        listed = np.flatnonzero(dense != 0)
+        row, partners = np.divmod(listed, size)
+        offsets = offsets_of(np.bincount(row, minlength=size))
+        return cls(profile, Rows(offsets[:-1], offsets[1:], partners.astype(np.int32), dense[listed]), dense)
 
 
 class Workspace(NamedTuple):
@@ -74,7 +85,7 @@ class Workspace(NamedTuple):
     aligned: Rows  # the template's contacts with aligned residues, renamed to their query columns
 
     @classmethod
-    def of(cls, query: StripedQuery, longest: int, most_contacts: int = 0) -> Workspace:
+    def of(cls, query: Profile, longest: int, most_contacts: int = 0) -> Workspace:
         size = query.width * LANES
         cells = size * (longest + PANEL * LANES)
 

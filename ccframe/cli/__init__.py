@@ -24,6 +24,7 @@ COMMANDS = (
     "report",
     "register",
     "matrix",
+    "calibrate",
     "evaluate",
     "inspect",
     "convert",

@@ -11,6 +11,7 @@ from importlib import metadata
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
+from ccframe.model.contents import is_mirror_image
 from ccframe.model.hit import Part
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
@@ -117,6 +118,11 @@ def _notes(
 ) -> list[str]:
     request = stages.method.request
     notes = [f"It stands for the identical chains too: {', '.join(copies)}."] if copies else []
+    if is_mirror_image(stages.query):
+        notes.append(
+            "This looks like the mirror image of a protein, and so matches no fold. "
+            "To search the other hand, negate its x coordinates."
+        )
     cuts = [] if request.evalue is None else [f"has an E-value of {request.evalue:g} or less"]
     cut = " and ".join(cuts + ["passes the paper's filter"] * request.significant)
     for domain, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):

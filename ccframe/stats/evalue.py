@@ -1,22 +1,19 @@
-"""E-values for the fold score, from how often unrelated SCOPe domains reach it.
+"""E-values, from a calibration that the library holds or that ships with ccframe.
 
 They depend on the library only through its size, so it need not be large, varied or mostly unrelated.
-tests/benchmarks/fit_evalues.py fits the curves.
 """
 
 from __future__ import annotations
 
 import json
 from functools import cache
-from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from ccframe.model import Columns, Map, Representation
+from ccframe import fitted
+from ccframe.model import Columns, Map
+from ccframe.model.contents import Contents
 from ccframe.plugin import Batch, Settings, Statistics, Templates
-
-CURVES_FILE = Path(__file__).with_name("evalue.json")
-SCORER = "fold_score"
+from ccframe.stats.calibration import Calibration, method_of
 
 
 class EValue(Statistics):
@@ -26,29 +23,32 @@ class EValue(Statistics):
     columns = ("evalue",)
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
-        if settings.aligner != "annealed":
-            return f"E-values are calibrated for the annealed aligner, not for {settings.aligner}"
-        if settings.representation not in (None, Representation.SMOOTH):
-            return f"E-values are calibrated for the smooth representation, not for {settings.representation}"
-        if not templates.maps.are_structures.all():
-            return "E-values are calibrated for templates that are structures"
-        if settings.scorer != SCORER:
-            return f"E-values are calibrated for the scorer {SCORER}, not for {settings.scorer}"
-        return None
+        found = _calibration(query, templates, settings)
+        return found if isinstance(found, str) else None
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
-        knots, log_chances = np.transpose(_curves()[curve_for(batch.query)])
-        return {"chance": np.exp(np.interp(scores[SCORER], knots, log_chances))}
+        calibration = _calibration(batch.query, batch.templates, settings)
+        assert isinstance(calibration, Calibration)  # or it would have objected
+        return {"chance": calibration.chances(scores[settings.scorer], Contents.of(batch.query).traits)}
 
     def per_query(self, scores: Columns, library_size: int, settings: Settings) -> Columns:
         return {"evalue": scores["chance"] * library_size}
 
 
-def curve_for(query: Map) -> str:
-    return query.kind if query.kind in ("coordinates", "couplings") else "other"
+def _calibration(query: Map, templates: Templates, settings: Settings) -> Calibration | str:
+    """The first that holds, with the library's own before the shipped ones; or else why none does."""
+    method, is_structure = method_of(settings), Contents.of(query).points is not None
+    own = [Calibration(**each) for each in (*templates.calibrations, *shipped()) if each["method"] == method]
+    objections = [each.objection(settings, is_structure) for each in own]
+    if None in objections:
+        return own[objections.index(None)]
+    what = "the scorer {scorer} with the aligner {aligner} and the {representation} representation".format(
+        **method
+    )
+    cause = f"is calibrated only for {objections[0]}" if own else "is not calibrated"
+    return f"{what} {cause}; see `ccframe calibrate`"
 
 
 @cache
-def _curves() -> dict[str, list[list[float]]]:
-    """Points of (score, logarithm of the chance that an unrelated template reaches it)."""
-    return json.loads(CURVES_FILE.read_text())
+def shipped() -> list[dict[str, Any]]:
+    return json.loads((fitted.FOLDER / "calibrations.json").read_text())

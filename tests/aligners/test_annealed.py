@@ -4,7 +4,7 @@ import pytest
 import ccframe
 from ccframe import Map, examples
 from ccframe.aligners import Annealed
-from ccframe.aligners.prefilter import Descriptors
+from ccframe.aligners.prefilter import SCANS, Descriptors
 from ccframe.model import Alignments, MapSet
 from ccframe.plugin import Settings, Templates
 
@@ -18,21 +18,26 @@ def test_a_pair_does_not_depend_on_its_batch(example_library):
     np.testing.assert_equal(vars(together), vars(alone))
     aligner = Descriptors()
     query = aligner.prepare_query(ccframe.load(examples.QUERY), settings)
-    for stage in range(2):
+    for stage in SCANS:
         scores = [aligner.screen(query, templates, one, stage, settings)[0] for one in indices[:, None]]
         np.testing.assert_array_equal(aligner.screen(query, templates, indices, stage, settings), scores)
 
 
-@pytest.mark.parametrize("stage", range(2))
+@pytest.mark.parametrize("stage", [0, *SCANS])
 def test_each_stage_of_the_prefilter_puts_the_querys_fold_first(example_library, stage):
-    aligner, settings = Descriptors(), Settings()
-    query, indices = (
-        aligner.prepare_query(ccframe.load(examples.QUERY), settings),
-        np.arange(len(example_library)),
-    )
-    scores = aligner.screen(query, example_library.templates(), indices, stage, settings)
+    prefilter, settings, templates = Descriptors(), Settings(), example_library.templates()
+    query = prefilter.prepare_query(ccframe.load(examples.QUERY), settings)
+    indices, scores = prefilter.candidates(query, templates, len(templates), np.empty(0, int), settings)
+    scores = prefilter.screen(query, templates, indices, stage, settings) if stage else scores
     related = np.array([template.label.startswith("b.47.") for template in example_library])
     assert scores[related].min() > scores[~related].max()
+
+
+def test_the_index_finds_the_domain_of_a_fragment_and_keeps_out_the_excluded(example_library):
+    prefilter, own = Descriptors(), example_library.index("1a0jA")
+    query = prefilter.prepare_query(example_library[own].take(np.arange(90, 220)), Settings())
+    found = prefilter.candidates(query, example_library.templates(), 4, np.array([own]), Settings())
+    assert sorted(example_library.ids[i] for i in found.indices) == ["1cghA", "1eq9A", "1gvkB", "1hylA"]
 
 
 @pytest.mark.parametrize("representation", [None, "binary", "distance"])

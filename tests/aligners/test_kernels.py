@@ -5,11 +5,12 @@ import pytest
 
 import ccframe
 from ccframe import Map, examples
-from ccframe.aligners import Annealed, descriptors
-from ccframe.aligners.descriptors import GAPS, RESIDUES
-from ccframe.aligners.prefilter import STAGES
+from ccframe.aligners import Annealed, Descriptors, descriptors
+from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
+from ccframe.aligners.scan import log_sums
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import MapSet
+from ccframe.model.contents import Contents
 from ccframe.plugin import Settings, Templates
 from tests.aligners import reference
 
@@ -43,8 +44,8 @@ PAIRS = {
 
 
 def seed(query, template, level):
-    stored = descriptors.Described.of(descriptors.of_templates([template]), level, np.arange(1))
-    return descriptors.of_query(query)[level].astype(float) @ stored.descriptors.T
+    stored = descriptors.stored(Templates(MapSet.of([template])))[LEVELS[level]]
+    return descriptors.of_query(query)[level].astype(float) @ stored.T
 
 
 def test_the_reference_agrees_with_enumeration():
@@ -70,13 +71,12 @@ def test_the_reference_agrees_with_enumeration():
 @pytest.mark.parametrize("name", PAIRS)
 def test_the_prefilter_sums_what_the_reference_does(name):
     query, template = PAIRS[name]()
-    aligner, templates = Annealed(), Templates(MapSet.of([template]))
-    prepared = aligner.prepare_query(query, Settings())
-    for stage, level in enumerate(STAGES):
-        expected, _ = reference.soft_round(seed(query, template, level), *GAPS[level])
-        assert aligner.log_sums(prepared, templates, np.arange(1), stage)[0] == pytest.approx(
-            expected, rel=1e-3
-        )
+    profiles = Descriptors().prepare_query(query, Settings()).profiles
+    stored = descriptors.stored(Templates(MapSet.of([template])))
+    for level in (RESIDUES, BLOCKS):
+        expected, _ = reference.soft_round(seed(query, template, level).clip(-25, 10), *GAPS[level])
+        found = log_sums(profiles[level], stored.locate(LEVELS[level], np.arange(1)), GAPS[level])
+        assert found[0] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_the_alignment_is_the_references(name, mode):
     prepared = aligner.prepare_query(query, settings)
     found = aligner.align(prepared, Templates(MapSet.of([template])), np.arange(1), settings)[0]
     found.check(len(query), len(template))
-    x, y = (protein.to_dense().astype(float) for protein in (query, template))
+    x, y = Contents.of(query).weights.astype(float), template.to_dense().astype(float)
     score, pairs = reference.align(x, y, seed(query, template, RESIDUES), SCHEDULES[mode])
     assert found.score == pytest.approx(score, rel=1e-3)
     if name not in ("long repeats", "helix"):  # which have several best alignments

@@ -88,8 +88,6 @@ def accuracy(scope):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["speed"], ["accuracy"]):
-        sys.exit(__doc__)
     parts, parser = {"speed": speed, "accuracy": accuracy}, parser_of(__doc__)
     parser.add_argument("part", choices=parts)
     arguments = parser.parse_args()

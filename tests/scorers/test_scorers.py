@@ -5,18 +5,12 @@ from hypothesis import strategies as st
 
 import ccframe
 from ccframe import Alignment, Map, examples
-from ccframe.aligners import Annealed
 from ccframe.model import Alignments, MapSet
 from ccframe.plugin import Batch, Settings, Templates
 from ccframe.scorers import Congruence, FoldScore
+from ccframe.training.batches import aligned_batch
 
 TURNS = np.radians(100) * np.arange(60)  # of a helix's residues
-
-
-def batch_of(query, templates, indices):
-    aligner = Annealed()
-    alignments = aligner.align(aligner.prepare_query(query, Settings()), templates, indices, Settings())
-    return Batch(query, query.to_dense(), templates, indices, alignments)
 
 
 @given(st.integers(1, 20), st.integers(1, 20), st.integers(0, 2**32))
@@ -37,7 +31,7 @@ def test_rc_is_the_definitions(m, n, seed):
 def test_the_fold_score_puts_a_structure_first_and_its_fold_next(example_library, name, as_contacts):
     structure = example_library[name]
     query = Map(name, "weights", scores=structure.to_dense("binary")) if as_contacts else structure
-    batch = batch_of(query, example_library.templates(), np.arange(len(example_library)))
+    batch = aligned_batch(query, example_library.templates(), np.arange(len(example_library)))
     scores, fold = FoldScore().score(batch, Settings()), example_library.classification.fold
     related = np.array([fold(template.label) == fold(structure.label) for template in example_library])
     assert scores.argmax() == example_library.index(name)
@@ -46,15 +40,19 @@ def test_the_fold_score_puts_a_structure_first_and_its_fold_next(example_library
 
 def test_the_fold_score_of_a_pair_does_not_depend_on_its_batch(example_library):
     query, templates, indices = ccframe.load(examples.QUERY), example_library.templates(), np.arange(20)
-    alone = [FoldScore().score(batch_of(query, templates, one), Settings())[0] for one in indices[:, None]]
-    np.testing.assert_array_equal(FoldScore().score(batch_of(query, templates, indices), Settings()), alone)
+    alone = [
+        FoldScore().score(aligned_batch(query, templates, one), Settings())[0] for one in indices[:, None]
+    ]
+    np.testing.assert_array_equal(
+        FoldScore().score(aligned_batch(query, templates, indices), Settings()), alone
+    )
 
 
 def test_templates_without_contacts_score_low(example_library):
     whole, nowhere = example_library["1lfmA"], np.full((50, 3), np.nan)
     maps = [Map("blank", "coordinates", ca=nowhere, cb=nowhere), whole, whole.take(np.arange(2))]
     blank, itself, stub = FoldScore().score(
-        batch_of(whole, Templates(MapSet.of(maps)), np.arange(3)), Settings()
+        aligned_batch(whole, Templates(MapSet.of(maps)), np.arange(3)), Settings()
     )
     assert max(blank, stub) < 0 < itself
 
@@ -65,4 +63,4 @@ def test_a_map_that_only_fades_with_separation_speaks_for_no_fold(example_librar
     query = Map("fading", "probabilities", scores=3 / separations.clip(min=3))
     helix = Map("helix", "coordinates", *[np.c_[2.3 * np.cos(TURNS), 2.3 * np.sin(TURNS), 0.86 * TURNS]] * 2)
     templates = Templates(MapSet.of([helix, example_library["4cupA"]]))
-    assert FoldScore().score(batch_of(query, templates, np.arange(2)), Settings()).max() <= 1
+    assert FoldScore().score(aligned_batch(query, templates, np.arange(2)), Settings()).max() < 0

@@ -1,0 +1,110 @@
+"""The prefilter's kernel: the sum over all local alignments under the seed alone, in single precision."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ccframe.aligners.descriptors import DIMENSIONS
+from ccframe.aligners.striped import Profile
+from ccframe.model.ragged import Pieces
+from ccframe.plugin.jit import inner_kernel
+from ccframe.plugin.simd import (
+    LANES,
+    aligned_zeros,
+    exp,
+    fma,
+    largest,
+    load,
+    maximum,
+    minimum,
+    shift,
+    single,
+    store,
+    total,
+)
+
+_ROWS = 4  # at a time, which keeps the multipliers busy
+# A cell's score is clipped, so that four rows cannot carry a sum from the ceiling past float32's range.
+_LEAST, _MOST, _CEILING, _LEAST_START = -25.0, 10.0, 1e12, 1e-24
+
+
+def log_sums(query: Profile, templates: Pieces, gaps: tuple[float, float]) -> np.ndarray:
+    """The logarithm of each template's sum. `gaps` are the costs of a break and of a skipped residue."""
+    out, row = np.empty(len(templates.lengths)), query.width * LANES
+    scratch = aligned_zeros(_ROWS * DIMENSIONS), aligned_zeros(_ROWS * row), aligned_zeros(2 * row)
+    _scan(query, templates, *gaps, *scratch, out)
+    return out
+
+
+@inner_kernel
+def _scan(
+    query: Profile,
+    templates: Pieces,
+    opening: float,
+    extension: float,
+    own: np.ndarray,
+    weights: np.ndarray,
+    state: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The recurrence of `kernels.forward`, which explains it."""
+    width = query.width
+    o, g = single(np.exp(-opening)), single(np.exp(-extension))
+    lane = max(np.exp(-extension * width), 1e-4)  # so that its eighth power is no denormal number
+    g1, g2, g4, g8 = single(np.exp(-extension * width)), single(lane**2), single(lane**4), single(lane**8)
+    for t, n in enumerate(templates.lengths):
+        start, log_scale = np.float32(1), 0.0
+        everything = sums = single(0.0)
+        for s in range(2 * width):
+            store(state, s, sums)
+        for top in range(0, n, _ROWS):
+            rows = min(_ROWS, n - top)
+            for k in range(rows):
+                first = np.uint64(templates.first_rows[t] + top + k)
+                for d in range(DIMENSIONS):
+                    own[np.uint64(k * DIMENSIONS + d)] = templates.rows[first, np.uint64(d)]
+            _weigh(query, own, weights)
+            most = largest(everything)
+            if most > _CEILING:
+                factor = np.float32(1 / most)
+                for s in range(2 * width):
+                    store(state, s, load(state, s) * factor)
+                everything, sums = everything * factor, sums * factor
+                start, log_scale = max(start * factor, np.float32(_LEAST_START)), log_scale + np.log(most)
+            for k in range(rows):
+                sums = fma(shift(sums, 1, 0.0), g1, sums)
+                sums = fma(shift(sums, 2, 0.0), g2, sums)
+                sums = fma(shift(sums, 4, 0.0), g4, sums)
+                sums = fma(shift(sums, 8, 0.0), g8, sums)
+                above = shift(sums, 1, 0.0)
+                before = shift(
+                    fma(fma(load(state, 2 * width - 1), g, sums), o, load(state, width - 1)), 1, 0.0
+                )
+                sums = single(0.0)
+                for s in range(width):
+                    here = load(weights, k * width + s) * (before + start)
+                    everything += here
+                    sums = fma(sums, g, here)
+                    last = load(state, s)
+                    above = fma(above, g, last)
+                    gapped = fma(load(state, width + s), g, above)
+                    before = fma(gapped, o, last)
+                    store(state, s, here)
+                    store(state, width + s, gapped)
+        out[t] = np.log(total(everything) + 1e-30) + log_scale
+
+
+@inner_kernel
+def _weigh(query: Profile, own: np.ndarray, weights: np.ndarray) -> None:
+    """The weight of pairing each query position with each of the four rows in `own`."""
+    width = query.width
+    for s in range(width):
+        a = b = c = e = load(query.padding, s)
+        for d in range(DIMENSIONS):
+            asked = load(query.descriptors, s * DIMENSIONS + d)
+            a, b = fma(asked, own[d], a), fma(asked, own[DIMENSIONS + d], b)
+            c, e = fma(asked, own[2 * DIMENSIONS + d], c), fma(asked, own[3 * DIMENSIONS + d], e)
+        store(weights, s, exp(minimum(maximum(a, _LEAST), _MOST)))
+        store(weights, width + s, exp(minimum(maximum(b, _LEAST), _MOST)))
+        store(weights, 2 * width + s, exp(minimum(maximum(c, _LEAST), _MOST)))
+        store(weights, 3 * width + s, exp(minimum(maximum(e, _LEAST), _MOST)))

@@ -1,0 +1,51 @@
+"""The fitted networks, whose files `ccframe.training` writes, and the layers that they share."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+FOLDER = Path(__file__).parent
+LIMIT = 6.0  # standard deviations: what is stranger than a fit has seen counts as no more than this
+
+
+@cache
+def weights(name: str) -> Mapping[str, np.ndarray]:
+    with np.load(FOLDER / f"{name}.npz") as arrays:
+        return dict(arrays)
+
+
+@cache
+def digest(name: str) -> str:
+    """Of the numbers alone, so that a library's stored data outlive a change to the file's record."""
+    numbers = (array.tobytes() for key, array in sorted(weights(name).items()) if key != "record")
+    return hashlib.sha256(b"".join(numbers)).hexdigest()[:16]
+
+
+def layer(name: str, part: str, rows: np.ndarray) -> np.ndarray:
+    """One linear layer of a network."""
+    return rows @ weights(name)[f"{part}.weight"].T + weights(name)[f"{part}.bias"]
+
+
+def judge(name: str, inputs: Mapping[str, np.ndarray | float]) -> np.ndarray:
+    """A small network's score for each row of its named inputs. A single number stands for all rows."""
+    net = weights(name)
+    columns = np.empty((len(net["inputs"]), max(map(np.size, inputs.values()))), np.float32)
+    for column, key in zip(columns, net["inputs"].tolist(), strict=True):
+        column[:] = inputs[key]
+    rows = np.ascontiguousarray(((columns.T - net["mean"]) / net["spread"]).clip(-LIMIT, LIMIT))
+
+    def steady(part: str, rows: np.ndarray) -> np.ndarray:
+        # Unlike the BLAS product of `layer`, this rounds a row the same way whatever else is in the batch.
+        return np.einsum("ri,oi->ro", rows, net[f"{part}.weight"]) + net[f"{part}.bias"]
+
+    hidden = _silu(steady("second", _silu(steady("first", rows))))
+    return steady("last", np.hstack([hidden, rows]))[:, 0].astype(float)
+
+
+def _silu(values: np.ndarray) -> np.ndarray:
+    return values * (1 + np.tanh(values / 2)) / 2

@@ -1,0 +1,130 @@
+"""From a random start to every fitted file, each step building on those before it."""
+
+from __future__ import annotations
+
+import json
+import logging
+import shutil
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ccframe import fitted
+from ccframe.analysis.calibrate import fit_calibrations
+from ccframe.model import Map, MapSet
+from ccframe.stats import evalue
+from ccframe.training import alterations, descriptors, index, judges, records, views
+from ccframe.training.corpus import Corpus
+from ccframe.training.imitations import imitation
+from ccframe.training.judges import Recipe
+from ccframe.training.trials import Bench
+
+# For each scan: queries, what the stages before it leave, and how it is fitted.
+SCANS = {
+    "scan_of_blocks": (1200, (1200,), Recipe(hidden=8, epochs=12, tolerated=100)),
+    "scan_of_residues": (1200, (1500, 400), Recipe(hidden=8, epochs=20, tolerated=30)),
+}
+SCORE = 6000, (2000, 600, 350), Recipe(hidden=64, epochs=14, calibration=0.5)
+CALIBRATION_QUERIES = 700  # structures, and as many predicted maps
+
+Arrays = dict[str, np.ndarray]
+
+_log = logging.getLogger("ccframe.training")
+
+
+class Pipeline:
+    """`work` keeps each finished step, and a checkpoint of the longest. `effort` scales every step."""
+
+    def __init__(self, corpus: Corpus, work: Path, effort: float = 1) -> None:
+        self.corpus, self.work, self.effort = corpus, work, effort
+
+    def run(self) -> None:
+        self.work.mkdir(parents=True, exist_ok=True)
+        for name in records.INPUTS:
+            self.step(name)
+
+    def step(self, name: str) -> None:
+        """Fit a file unless that is done, and put it in its place for the later steps to use."""
+        path = self.work / f"{name}.{'json' if name == 'calibrations' else 'npz'}"
+        if not path.exists():
+            _log.info("fitting %s", name)
+            draft, record = path.with_stem("draft"), self._record(name)
+            if name == "calibrations":
+                found = [each | {"fitted_on": each["fitted_on"] | record} for each in self.calibrations()]
+                draft.write_text("[\n" + ",\n".join(map(json.dumps, found)) + "\n]\n")
+            else:
+                arrays = self.scan(name) if name in SCANS else getattr(self, name)()
+                np.savez(draft, record=json.dumps(record), **arrays)
+            draft.replace(path)
+        shutil.copy(path, fitted.FOLDER)
+        forget_loaded_files()
+
+    def descriptors(self) -> Arrays:
+        steps = self._scaled(descriptors.STEPS)
+        return _arrays(descriptors.fit(self.corpus, self.views, self.work / "descriptors.checkpoint", steps))
+
+    def index(self) -> Arrays:
+        weights = fitted.weights("descriptors")
+        net = descriptors.Network(weights["first.weight"].shape[1]).eval()
+        net.load_state_dict({name: torch.from_numpy(weights[name]) for name in net.state_dict()})
+        pooled = index.pool(net, [view for own in self.views.values() for view in own.all()])
+        return _arrays(index.fit(self.corpus, self.views, pooled, self._scaled(index.STEPS)))
+
+    def scan(self, name: str) -> Arrays:
+        count, sizes, recipe = SCANS[name]
+        trials = self.bench.trials(self._scaled(count), np.random.default_rng(len(sizes)))
+        return judges.fit([self.bench.scan_example(trial, sizes) for trial in trials], recipe)
+
+    def fold_score(self) -> Arrays:
+        (count, sizes, recipe), random = SCORE, np.random.default_rng(3)
+        trials = self.bench.trials(self._scaled(count), random)
+        return judges.fit([self.bench.score_example(trial, sizes, random) for trial in trials], recipe)
+
+    def calibrations(self) -> list[dict[str, Any]]:
+        corpus = self.corpus
+        folds = dict(zip(corpus.ids, corpus.groups.tolist(), strict=True))
+        found = fit_calibrations(self.unseen_queries(), MapSet.of(corpus.structures), folds, threads=1)
+        # The sensitive mode finds the same unrelated templates first, as the benchmarks confirm.
+        return [asdict(replace(each, mode="sensitive")) for each in found]
+
+    def unseen_queries(self) -> list[tuple[Map, str]]:
+        """With their folds. They are of the superfamilies set aside, which fare as a user's protein does."""
+        corpus, random, count = self.corpus, np.random.default_rng(4), self._scaled(CALIBRATION_QUERIES, 60)
+        chances, queries = corpus.thinning * corpus.aside, []
+        for number in random.choice(len(corpus), count + count // 4, p=chances / chances.sum()):
+            whole = alterations.Altered.whole(alterations.shaken(corpus.structures[number], random))
+            query = alterations.anyhow(whole, random).map if random.random() < 0.2 else whole.map
+            queries.append((query, corpus.groups[number]))
+        real = [each for each in corpus.predictions if each.domain is None or corpus.aside[each.domain]]
+        real = [real[number] for number in random.permutation(len(real))[: count - count // 4]]
+        imitated = [
+            (imitation(query, random), fold) for query, fold in queries[len(real) - count - count // 4 :]
+        ]
+        return [*queries[:count], *imitated, *((each.map, each.group) for each in real)]
+
+    @cached_property
+    def views(self) -> dict[int, views.Views]:
+        return views.gather(self.corpus, np.random.default_rng(0))
+
+    @cached_property
+    def bench(self) -> Bench:
+        return Bench(self.corpus, np.random.default_rng(0))
+
+    def _scaled(self, count: int, least: int = 30) -> int:
+        return max(round(count * self.effort), least)
+
+    def _record(self, name: str) -> dict[str, Any]:
+        return self.corpus.describe() | {"effort": self.effort, "inputs": records.mean_inputs(name)}
+
+
+def forget_loaded_files() -> None:
+    for loaded in (fitted.weights, fitted.digest, evalue.shipped):
+        loaded.cache_clear()
+
+
+def _arrays(net: torch.nn.Module) -> Arrays:
+    return {name: value.numpy() for name, value in net.state_dict().items()}

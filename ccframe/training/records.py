@@ -1,0 +1,78 @@
+"""What each fitted file says of its own making, so that a test can tell when it has gone stale.
+
+A fit holds only for the inputs that it saw. Its record therefore keeps their means on the example proteins,
+which change with any code or weights before it, and not with a comment or a name.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ccframe import examples, fitted
+from ccframe.aligners import Descriptors, descriptors
+from ccframe.aligners.prefilter import scan_evidence
+from ccframe.inputs import load
+from ccframe.model import Map, MapSet
+from ccframe.model.contents import Contents
+from ccframe.plugin import Settings, Templates
+from ccframe.scorers import FoldScore
+from ccframe.stats.evalue import shipped
+from ccframe.training.batches import aligned_batch, evidence_of
+
+Inputs = Mapping[str, Any]
+
+
+def _features(query: Map, templates: Templates) -> Inputs:
+    features, later = descriptors.network_input(query)
+    return {"later": later.sum(axis=1), **{str(number): column for number, column in enumerate(features.T)}}
+
+
+def _hidden(query: Map, templates: Templates) -> Inputs:
+    return {str(number): column for number, column in enumerate(descriptors.hidden_numbers(query).T)}
+
+
+def _scan(level: int, query: Map, templates: Templates) -> Inputs:
+    return scan_evidence(
+        Descriptors().prepare_query(query, Settings()), templates, np.arange(len(templates)), level
+    )
+
+
+def _evidence(query: Map, templates: Templates) -> Inputs:
+    return evidence_of(query, templates, np.arange(len(templates)))
+
+
+def _scores(query: Map, templates: Templates) -> Inputs:
+    scores = FoldScore().score(aligned_batch(query, templates, np.arange(len(templates))), Settings())
+    return {"fold_score": scores, **Contents.of(query).traits}
+
+
+# By file, in the order of fitting.
+INPUTS: dict[str, Callable[[Map, Templates], Inputs]] = {
+    "descriptors": _features,
+    "index": _hidden,
+    "scan_of_blocks": partial(_scan, descriptors.BLOCKS),
+    "scan_of_residues": partial(_scan, descriptors.RESIDUES),
+    "fold_score": _evidence,
+    "calibrations": _scores,
+}
+
+
+def mean_inputs(name: str) -> dict[str, float]:
+    """What today's code and weights would hand to this fit."""
+    structures = [load(path) for path in sorted(examples.STRUCTURES.iterdir())]
+    templates, queries = Templates(MapSet.of(structures)), [load(examples.QUERY), *structures[::9]]
+    found = [INPUTS[name](query, templates) for query in queries]
+    return {key: round(float(np.mean([np.mean(each[key]) for each in found])), 4) for key in found[0]}
+
+
+def record_of(name: str) -> dict[str, Any]:
+    return (
+        shipped()[0]["fitted_on"]
+        if name == "calibrations"
+        else json.loads(str(fitted.weights(name)["record"]))
+    )
