@@ -27,7 +27,7 @@ _OF_A_PREDICTOR = _pattern(
     r"""
     (^ranked_\d+ | relaxed.* | model(_idx)?_\d+(_pred)? | -model_v\d+)\.(pdb|b?cif)
     | (confidences?(_.*)? | _scores.* | aligned_error.* | ^ranking_debug)\.json
-    | _aux\.pt
+    | _aux\.pt | ^TERMS_OF_USE\.md
     """
 )
 _BESIDE_MODELS = _pattern(

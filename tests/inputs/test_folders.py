@@ -60,6 +60,7 @@ def test_only_included_files_count(tmp_path):
             "x_data.json x_confidences.json ranking_scores.csv TERMS.md seed-1_distogram/distogram.npz "
             "seed-1_sample-0/confidences.json",
         ),
+        ("x_model.cif", "x_data.json TERMS_OF_USE.md"),
         ("fold_x_model_0.cif", "fold_x_full_data_0.json templates/fold_x_template_hit_0_chains_a.cif"),
         (
             "predictions/x/x_model_0.cif",
@@ -74,6 +75,7 @@ def test_only_included_files_count(tmp_path):
         "alphafold 2",
         "colabfold",
         "alphafold 3",
+        "alphafold 3, tidied",
         "server",
         "boltz",
         "chai",
