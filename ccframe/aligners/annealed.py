@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ccframe import fitted
 from ccframe.aligners import descriptors
+from ccframe.aligners.letters import letters_of, with_homology
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.model.contents import Contents
@@ -18,6 +19,11 @@ if TYPE_CHECKING:
 
 # Nearly any long alignment scores well under 1/d, so contacts are the better guide there too.
 _GUIDED_BY_CONTENTS = (None, Representation.SMOOTH, Representation.DISTANCE)
+
+
+class Query(NamedTuple):
+    striped: StripedQuery
+    letters: str | None
 
 
 class Annealed(Aligner):
@@ -32,7 +38,7 @@ class Annealed(Aligner):
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
         descriptors.stored(templates)
 
-    def prepare_query(self, query: Map, settings: Settings) -> StripedQuery:
+    def prepare_query(self, query: Map, settings: Settings) -> Query:
         from ccframe.aligners.striped import Profile, StripedQuery
 
         if settings.representation in _GUIDED_BY_CONTENTS:
@@ -41,10 +47,10 @@ class Annealed(Aligner):
             weights = query.to_dense(settings.representation)
             np.fill_diagonal(weights, 0)
         profile = Profile.of(descriptors.of_query(query).residues)
-        return StripedQuery.of(profile, weights / (abs(weights).max() or 1))
+        return Query(StripedQuery.of(profile, weights / (abs(weights).max() or 1)), letters_of(query))
 
     def align(
-        self, query: StripedQuery, templates: Templates, indices: np.ndarray, settings: Settings
+        self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings
     ) -> Alignments:
         from ccframe.aligners.batch import align_batch
 
@@ -53,4 +59,5 @@ class Annealed(Aligner):
         else:
             contacts = templates.contacts(indices)
         described = descriptors.stored(templates).locate("residues", indices)
-        return align_batch(query, contacts, described, SCHEDULES[settings.mode])
+        found = align_batch(query.striped, contacts, described, SCHEDULES[settings.mode])
+        return with_homology(query.letters, templates, indices, found) if query.letters else found

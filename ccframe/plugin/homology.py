@@ -12,6 +12,9 @@ from ccframe.plugin.templates import Templates
 HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
+HOMOLOGY = "homology"
+"""An aligner's column: phmmer's -ln P, where the letters speak for this very alignment, and else 0."""
+
 _WEAKEST = 3e-3  # P-value that passes the later filters; phmmer stops at 1e-5, where evidence is still good
 _CHUNK = 20_000  # templates whose letters are held at once
 
@@ -21,39 +24,39 @@ class Homologues(NamedTuple):
 
     indices: np.ndarray
     pvalues: np.ndarray
+    matches: list[list[np.ndarray]]  # of each, the (query, template) pairs of every like stretch, best first
 
 
-def homologues(
-    sequence: str, templates: Templates, indices: np.ndarray | None = None, least_span: int = 0
-) -> Homologues:
-    """Those of these templates, by default all, that resemble the sequence. Each is judged on its own.
-
-    A match must span `least_span` residues, or half of a template that is too short for that.
-    """
+def homologues(sequence: str, templates: Templates, indices: np.ndarray | None = None) -> Homologues:
+    """Those of these templates, by default all, that resemble the sequence. Each is judged on its own."""
     from pyhmmer import easel, plan7
 
-    profile, maps = _profile(sequence), templates.maps
-    alphabet, found = profile.alphabet, []
+    profile, found = _profile(sequence), []
+    alphabet, codes = profile.alphabet, _codes(profile.alphabet.symbols)
     indices = np.arange(len(templates)) if indices is None else np.asarray(indices)
-    letters, codes = np.asarray(maps.letters), _codes(alphabet.symbols)
     for start in range(0, len(indices), _CHUNK):
         chunk = indices[start : start + _CHUNK]
-        spans = zip(
-            chunk.tolist(), maps.offsets[chunk].tolist(), maps.offsets[chunk + 1].tolist(), strict=True
-        )
+        firsts, lengths, letters = templates.maps.table["letters"].locate(chunk)
         block = easel.DigitalSequenceBlock(
             alphabet,
             (
                 easel.DigitalSequence(alphabet, name=str(index), sequence=codes[letters[first:last]])
-                for index, first, last in spans
+                for index, first, last in np.column_stack([chunk, firsts, firsts + lengths]).tolist()
             ),
         )
         for hit in plan7.Pipeline(alphabet, Z=1, F2=_WEAKEST, F3=_WEAKEST).search_hmm(profile, block):
-            span = max(each.alignment.target_to - each.alignment.target_from + 1 for each in hit.domains)
-            if span >= min(least_span, hit.length / 2):
-                found.append((hit.pvalue, int(hit.name)))
-    found.sort()
-    return Homologues(np.array([i for _, i in found], np.int64), np.array([p for p, _ in found], float))
+            matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: each.pvalue)]
+            found.append((hit.pvalue, int(hit.name), matches))
+    found.sort(key=lambda each: each[:2])
+    pvalues, numbers, stretches = ([each[field] for each in found] for field in range(3))
+    return Homologues(np.array(numbers, np.int64), np.array(pvalues, float), stretches)
+
+
+def _pairs(alignment: Any) -> np.ndarray:
+    rows = alignment.hmm_sequence, alignment.target_sequence
+    is_residue = np.array([[letter not in ".-" for letter in row] for row in rows]).T
+    firsts = np.array([alignment.hmm_from, alignment.target_from]) - 1  # HMMER counts from 1
+    return (firsts + is_residue.cumsum(axis=0) - 1)[is_residue.all(axis=1)]
 
 
 @lru_cache(maxsize=64)

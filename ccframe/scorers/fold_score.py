@@ -45,4 +45,4 @@ class FoldScore(Scorer):
 
         # The descriptors are too sure of the proteins that they were fitted on, which a user's is not.
         inputs = evidence(batch.prepared, batch) | {"query_was_fitted": 0.0}
-        return with_sequence_evidence(batch, fitted.judge("fold_score", inputs))
+        return with_sequence_evidence(batch, fitted.judge("fold_score", inputs), settings)

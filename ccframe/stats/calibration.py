@@ -63,9 +63,17 @@ class Calibration:
         return None
 
     def chances(self, scores: np.ndarray, traits: Mapping[str, float]) -> np.ndarray:
+        zero, unit = self._scale(traits)
+        return np.exp(np.interp((self.sign * scores - zero) / unit, *np.transpose(self.curve)))
+
+    def scores_at(self, log_chances: np.ndarray, traits: Mapping[str, float]) -> np.ndarray:
+        """The scores that have these chances, as far as the curve reaches."""
+        (zero, unit), (places, logs) = self._scale(traits), np.transpose(self.curve)
+        return self.sign * (zero + unit * np.interp(-log_chances, -logs, places))
+
+    def _scale(self, traits: Mapping[str, float]) -> tuple[float, float]:
         (terms,) = _terms(np.array([[traits[name] for name in _TRAITS]]), np.array(self.trait_ranges))
-        places = (self.sign * scores - terms @ self.zero) / np.exp(terms @ self.log_unit)
-        return np.exp(np.interp(places, *np.transpose(self.curve)))
+        return terms @ self.zero, np.exp(terms @ self.log_unit)
 
     @classmethod
     def fit(

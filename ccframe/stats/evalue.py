@@ -23,11 +23,11 @@ class EValue(Statistics):
     columns = ("evalue",)
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
-        found = _calibration(query, templates, settings)
+        found = calibration_of(query, templates, settings)
         return found if isinstance(found, str) else None
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
-        calibration = _calibration(batch.query, batch.templates, settings)
+        calibration = calibration_of(batch.query, batch.templates, settings)
         assert isinstance(calibration, Calibration)  # or it would have objected
         return {"chance": calibration.chances(scores[settings.scorer], Contents.of(batch.query).traits)}
 
@@ -35,7 +35,7 @@ class EValue(Statistics):
         return {"evalue": scores["chance"] * library_size}
 
 
-def _calibration(query: Map, templates: Templates, settings: Settings) -> Calibration | str:
+def calibration_of(query: Map, templates: Templates, settings: Settings) -> Calibration | str:
     """The first that holds, with the library's own before the shipped ones; or else why none does."""
     method, is_structure = method_of(settings), Contents.of(query).points is not None
     own = [Calibration(**each) for each in (*templates.calibrations, *shipped()) if each["method"] == method]

@@ -214,3 +214,8 @@ def test_a_predictor_that_breaks_its_protocol_is_named(oracle, monkeypatch):
     monkeypatch.setattr(oracle, "predict", lambda *_: [np.full((len(A), len(A)), np.nan)])
     with pytest.raises(ccframe.PluginError, match=r"oracle failed.*not probabilities"):
         ccframe.load(A)
+
+
+def test_a_homologue_is_found_although_the_map_says_nothing(oracle, example_library):
+    [best, *_] = ccframe.search(known()["5eepA"].sequence[:-1], example_library, threads=1)
+    assert best.template in ("5eepA", "1ni7A") and best.evalue < 1e-3

@@ -7,11 +7,21 @@ import numpy as np
 import pytest
 
 from ccframe import Alignment, Alignments, InputError, Map, PluginError
-from ccframe.plugin import Loader, Option, PairAligner, Prefilter, Scorer, Statistics, default_registry
+from ccframe.plugin import (
+    Loader,
+    Option,
+    PairAligner,
+    Predictor,
+    Prefilter,
+    Scorer,
+    Statistics,
+    default_registry,
+)
 from ccframe.plugin.conformance import (
     check_aligner,
     check_loader,
     check_plugin,
+    check_predictor,
     check_prefilter,
     check_scorer,
     check_statistics,
@@ -191,3 +201,28 @@ def test_faults_of_loaders(samples, attributes, fault):
 def test_a_forgotten_hookimpl_is_noticed():
     with pytest.raises(PluginError, match="registers nothing"):
         check_plugin(SimpleNamespace(register_aligners=lambda register: register(Diagonal())))
+
+
+class Flat(Predictor):
+    name = "flat"
+
+    def __init__(self, matrix):
+        self.models, self.matrix = dict.fromkeys(("fast", "default", "sensitive"), "only"), matrix
+
+    def predict(self, sequences, model, threads):
+        return [self.matrix(np.ones((len(each),) * 2), len(sequences)) for each in sequences]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "fault"),
+    [
+        (lambda ones, batch: ones[1:], "a row for each letter"),
+        (lambda ones, batch: 2 * ones, "not probabilities"),
+        (lambda ones, batch: np.triu(ones), "not symmetric"),
+        (lambda ones, batch: ones / batch, "depends on its batch"),
+    ],
+)
+def test_a_faulty_predictor(matrix, fault):
+    check_predictor(Flat(lambda ones, batch: ones / 2))
+    with pytest.raises(PluginError, match=fault):
+        check_predictor(Flat(matrix))

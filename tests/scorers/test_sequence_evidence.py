@@ -1,3 +1,5 @@
+"""What the letters do for a sequence whose map says nothing, and what they must not do."""
+
 from dataclasses import replace
 
 import numpy as np
@@ -5,10 +7,11 @@ import pyhmmer
 import pytest
 
 import ccframe
-from ccframe import Alignments, Map, MapSet, examples
-from ccframe.plugin import Batch, Templates
+from ccframe import Map, MapSet, examples
+from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
-from ccframe.scorers.sequence_evidence import with_sequence_evidence
+
+PROTEASES = {"1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"}
 
 
 @pytest.fixture(scope="module")
@@ -16,14 +19,18 @@ def proteins():
     return {each.id: each for each in ccframe.load_all(examples.STRUCTURES)}
 
 
-def map_of(sequence, id="query"):
-    return Map(id, "probabilities", scores=np.zeros((len(sequence),) * 2), sequence=sequence, predictor="toy")
+def faint(sequence, id="query"):
+    noise = np.triu(np.random.default_rng(0).random((len(sequence),) * 2) ** 50 / 5, 3)
+    return Map(id, "probabilities", scores=noise + noise.T, sequence=sequence, predictor="toy")
 
 
-def scores_of(query, templates, indices=None, before=-20.0):
-    indices = np.arange(len(templates)) if indices is None else np.array(indices)
-    batch = Batch(query, query.scores, Templates(MapSet.of(templates)), indices, Alignments.of([]))
-    return with_sequence_evidence(batch, np.full(len(indices), before))
+def search(query, templates, **choices):
+    """As in a library of the size of SCOPe40."""
+    return ccframe.search(query, MapSet.of(templates), library_size=15_000, top=None, threads=1, **choices)
+
+
+def convincing(hits):
+    return [hit for hit in hits if hit.evalue <= 0.01]
 
 
 def test_homologues_have_phmmers_evalues(proteins):
@@ -34,44 +41,69 @@ def test_homologues_have_phmmers_evalues(proteins):
     }
     [hits] = pyhmmer.phmmer([digital["1emdA1"]], list(digital.values()), cpus=1, E=1e-3)
     templates = Templates(MapSet.of(proteins.values()))
-    indices, pvalues = homologues(proteins["1emdA1"].sequence, templates)
+    indices, pvalues, _ = homologues(proteins["1emdA1"].sequence, templates)
     assert len(hits) >= 4
     assert [templates[index].id for index in indices[: len(hits)]] == [hit.name for hit in hits]
     np.testing.assert_allclose(pvalues[: len(hits)] * len(proteins), [hit.evalue for hit in hits], rtol=1e-6)
 
 
-def test_a_homologue_is_lifted_whatever_the_map_says_and_the_rest_are_not(proteins):
-    scores = scores_of(map_of(proteins["1a0jA"].sequence), list(proteins.values()))
-    lifted = {id for id, score in zip(proteins, scores, strict=True) if score > 8}
-    assert lifted == {"1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"}
-    assert np.sum(scores == -20) == len(proteins) - 5
+def test_homologues_are_convincing_whatever_the_map_says_and_the_rest_are_not(proteins):
+    hits = search(faint(ccframe.load(examples.QUERY).sequence), proteins.values())
+    assert {hit.template for hit in convincing(hits)} == PROTEASES
+
+
+def test_where_the_map_says_nothing_the_letters_give_the_alignment_and_about_their_evalue(proteins):
+    template, kept = proteins["1a0jA"], np.r_[130:160, 166:190]
+    query = faint("".join(template.sequence[each] for each in kept))
+    [hit] = search(query, [template], split=False)
+    assert np.mean([kept[i] == k for i, k in hit.alignment]) > 0.9 and len(hit.alignment) > 45
+    [pvalue] = homologues(query.sequence, Templates(MapSet.of([template]))).pvalues
+    assert np.log(hit.evalue / 15_000) == pytest.approx(np.log(pvalue), abs=6)
+
+
+def test_a_good_map_keeps_its_alignment(proteins):
+    query, template = ccframe.load(examples.QUERY), proteins["1hylA"]
+    [alone], [joined] = (search(each, [template]) for each in (query, replace(query, predictor="toy")))
+    assert joined.alignment == alone.alignment and joined.evalue < alone.evalue
 
 
 def test_the_batch_and_the_library_do_not_matter(proteins):
-    query, templates = map_of(proteins["1a0jA"].sequence), list(proteins.values())
-    index = list(proteins).index("1hylA")
-    together = scores_of(query, templates)[index]
-    assert together == scores_of(query, templates, [index])[0] == scores_of(query, [templates[index]])[0]
+    query = faint(proteins["1a0jA"].sequence)
+    together = next(hit for hit in search(query, proteins.values(), split=False) if hit.template == "1hylA")
+    [alone] = search(query, [proteins["1hylA"]], split=False)
+    assert (together.evalue, together.alignment) == (alone.evalue, alone.alignment)
+
+
+def test_the_rest_of_a_long_template_is_no_further_copy(proteins):
+    first, second = proteins["1emdA1"], proteins["1a0jA"]
+    ca, cb = (np.vstack([getattr(first, atom), getattr(second, atom) + 200]) for atom in ("ca", "cb"))
+    chain = Map("chain", "coordinates", ca=ca, cb=cb, sequence=first.sequence + second.sequence)
+    [hit] = convincing(search(faint(first.sequence), [chain], split=False))
+    assert hit.alignment.pairs[:, 1].max() < len(first) + 10
 
 
 def test_the_letters_of_a_map_are_not_read(proteins):
-    query = replace(map_of(proteins["1a0jA"].sequence), predictor="")
-    assert (scores_of(query, list(proteins.values())) == -20).all()
+    assert not convincing(search(replace(faint(proteins["1a0jA"].sequence), predictor=""), proteins.values()))
 
 
 def test_a_template_without_letters_gains_nothing(proteins):
-    query = map_of(proteins["1a0jA"].sequence)
-    assert scores_of(query, [replace(proteins["1a0jA"], sequence=None)]) == [-20]
+    template = proteins["1a0jA"]
+    assert not convincing(search(faint(template.sequence), [replace(template, sequence=None)]))
 
 
-def test_a_shared_tag_is_no_evidence(proteins):
-    tag = "MGSSHHHHHHSSGLVPRGSHM"
-    query, template = (map_of(tag + proteins[id].sequence) for id in ("1a0jA", "1emdA1"))
+@pytest.mark.parametrize(
+    "start", ["MGSSHHHHHHSSGLVPRGSHM", "LEALEGK" * 9], ids=["a tag", "a period, as of a coiled coil"]
+)
+def test_what_unrelated_proteins_share_is_no_evidence(proteins, start):
+    query, template = faint(start + proteins["1a0jA"].sequence[len(start) :]), proteins["1emdA1"]
+    template = replace(template, sequence=start + template.sequence[len(start) :])
     assert homologues(query.sequence, Templates(MapSet.of([template]))).pvalues[0] < 1e-7
-    assert scores_of(query, [template]) == [-20]
+    assert not convincing(search(query, [template], split=False))
 
 
-def test_a_shared_period_is_no_evidence():
-    query, template = map_of("LEALEGK" * 18), map_of("IEALEKK" * 18)
-    assert homologues(query.sequence, Templates(MapSet.of([template]))).pvalues[0] < 1e-7
-    assert scores_of(query, [template]) == [-20]
+def test_homologues_can_be_left_out(proteins):
+    query = ccframe.load(examples.QUERY)
+    hits = search(query, proteins.values(), exclude_homologues=True)
+    assert {hit.template for hit in hits} == set(proteins) - PROTEASES
+    with pytest.raises(ccframe.InputError, match="--sequence"):
+        search(replace(query, sequence=None), proteins.values(), exclude_homologues=True)
