@@ -20,14 +20,15 @@ from ccframe.search.waves import next_wave, with_all_that_pass
 
 def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ranking]:
     """A ranking for each domain. `selection` is the positions that the user's range chose."""
-    method, rank_part = stages.method, partial(rank, stages)
-    parts = list(map(rank_part, _parts(stages, selection)))
+    method, parts = stages.method, _parts(stages, selection)
     if method.gives_evalues and method.request.split and selection is None:
-        parts = joined(stages, parts, rank_part)
-        parts = [each for part in parts for each in divided(stages, part, rank_part)]
+        wholes = [rank(stages, positions) for positions in joined(stages, parts)]
+        rankings = [each for whole in wholes for each in divided(stages, whole, partial(rank, stages))]
+    else:
+        rankings = [rank(stages, positions) for positions in parts]
     for refine in (with_all_that_pass, reranked_by_relatives, with_further_copies, with_permutations):
-        parts = [refine(stages, part) for part in parts]
-    return sorted(parts, key=lambda part: part.positions[0])
+        rankings = [refine(stages, ranking) for ranking in rankings]
+    return sorted(rankings, key=lambda ranking: ranking.positions[0])
 
 
 def rank(stages: Stages, positions: np.ndarray) -> Ranking:

@@ -19,7 +19,6 @@ from ccframe.search.stages import Stages
 Rank = Callable[[np.ndarray], Ranking]
 
 _LONGEST_LINK = 30  # residues along the chain between two parts that may be joined
-_CARRIED = 10  # of each part's best templates are aligned to both together
 _ASKED = 8  # of the best hits to both
 _MATCHED = 0.5  # of each side must be aligned to one domain of the template
 
@@ -28,14 +27,15 @@ _OVERLAP = 0.2  # of the shorter of two hits that lie side by side
 _SCRAP = 20  # residues at an end, which stay with their neighbours
 
 
-def joined(stages: Stages, parts: list[Ranking], rank: Rank) -> list[Ranking]:
+def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
     """Neighbours that are known as one domain become one. Parts are in the order in which they start."""
-    apart: set[tuple[Ranking, Ranking]] = set()
+    apart = set()
     while True:
-        for pair in combinations(parts, 2):
-            if pair not in apart and _are_neighbours(*pair) and _are_one(stages, *pair):
-                whole = rank(np.union1d(pair[0].positions, pair[1].positions))
-                parts = [whole if part is pair[0] else part for part in parts if part is not pair[1]]
+        for first, second in combinations(parts, 2):
+            pair = first.tobytes(), second.tobytes()
+            if pair not in apart and _are_one(stages, first, second):
+                whole = np.union1d(first, second)
+                parts = [whole if part is first else part for part in parts if part is not second]
                 break
             apart.add(pair)
         else:
@@ -57,16 +57,13 @@ def _convincing(stages: Stages, ranking: Ranking) -> Ranking:
     return ranking.take(stages.evalues(ranking) <= CONVINCING_EVALUE)
 
 
-def _are_neighbours(first: Ranking, second: Ranking) -> bool:
-    return bool(abs(first.positions - second.positions[0]).min() <= _LONGEST_LINK + 1)
-
-
-def _are_one(stages: Stages, first: Ranking, second: Ranking) -> bool:
-    positions = np.union1d(first.positions, second.positions)
+def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
+    if abs(first - second[0]).min() > _LONGEST_LINK + 1:
+        return False
+    positions = np.union1d(first, second)
     part = stages.part(positions)
-    found = stages.glance(part, np.union1d(first.templates[:_CARRIED], second.templates[:_CARRIED]))
-    both = Ranking.empty(part, positions, stages.library_size).including(found)
-    return _are_known_as_one(stages, _convincing(stages, both), np.isin(positions, first.positions))
+    both = Ranking.empty(part, positions, stages.library_size).including(stages.glance(part))
+    return _are_known_as_one(stages, _convincing(stages, both), np.isin(positions, first))
 
 
 def _are_known_as_one(stages: Stages, hits: Ranking, side: np.ndarray) -> bool:

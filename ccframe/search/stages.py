@@ -91,7 +91,7 @@ class Stages:
             return self.only
         return self._prefilter(part, sizes) if sizes else self._everything()
 
-    def glance(self, part: PluginCalls, known: np.ndarray) -> Scored:
+    def glance(self, part: PluginCalls, known: np.ndarray = NONE) -> Scored:
         """A brief search, to try a guess: of the `known` templates and a very short shortlist."""
         sizes = [min(size, _GLANCE * 4**later) for later, size in enumerate(self._mode_sizes()[::-1])]
         return self.align_and_score(part, np.union1d(known, self.shortlist(part, sizes[::-1])))
