@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from ccframe.domains import split
-from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
+from ccframe.model.verdict import PLAUSIBLE_EVALUE
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
@@ -45,16 +45,12 @@ def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
 def divided(stages: Stages, part: Ranking, rank: Rank) -> list[Ranking]:
     """Domains may pack too tightly for the map to tell. They show as two whole templates side by side."""
     side = _side_by_side(stages, part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE))
-    if side is None or _are_known_as_one(stages, _convincing(stages, part), side):
+    if side is None or _are_known_as_one(stages, stages.convincing(part), side):
         return [part]
     sides = [rank(part.positions[mask]) for mask in (side, ~side)]
-    if not all(_convincing(stages, each) for each in sides):
+    if not all(stages.convincing(each) for each in sides):
         return [part]
     return [each for one in sides for each in divided(stages, one, rank)]
-
-
-def _convincing(stages: Stages, ranking: Ranking) -> Ranking:
-    return ranking.take(stages.evalues(ranking) <= CONVINCING_EVALUE)
 
 
 def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
@@ -63,7 +59,7 @@ def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
     positions = np.union1d(first, second)
     part = stages.part(positions)
     both = Ranking.empty(part, positions, stages.library_size).including(stages.glance(part))
-    return _are_known_as_one(stages, _convincing(stages, both), np.isin(positions, first))
+    return _are_known_as_one(stages, stages.convincing(both), np.isin(positions, first))
 
 
 def _are_known_as_one(stages: Stages, hits: Ranking, side: np.ndarray) -> bool:

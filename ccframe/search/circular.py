@@ -12,14 +12,11 @@ import numpy as np
 
 from ccframe.model import Alignment, Alignments
 from ccframe.model.columns import EVALUE, RC
-from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.search.ranking import Ranking, Scored
 from ccframe.search.stages import Stages
 
-_ROTATIONS = 4  # evenly spaced, in a search
 _ROTATIONS_OF_A_PAIR = 15
-_CARRIED = 20  # the best templates so far are aligned to every rotation
-_REFINED = 3  # so many of them each propose a better cut
+_REFINED = 3  # the best hits so far, which each propose a better cut
 _SAME_CUT = 4  # residues
 _SHORTEST_SIDE = 10  # aligned pairs
 _COVERED = 0.8  # of a domain: a convincing hit that spans so much leaves no room for a permutation
@@ -32,13 +29,15 @@ def with_permutations(stages: Stages, ranking: Ranking) -> Ranking:
     length = len(ranking.positions)
     if length < 3 * _SHORTEST_SIDE or not len(ranking) or not _is_wanted(stages, ranking):
         return ranking
-    count = min(_ROTATIONS if stages.only is None else _ROTATIONS_OF_A_PAIR, length // _SHORTEST_SIDE)
+    count = stages.effort.rotations if stages.only is None else _ROTATIONS_OF_A_PAIR
+    count = min(count, length // _SHORTEST_SIDE)
+    carried = slice(stages.effort.glance * 2 // 3)  # the best templates so far are aligned to every rotation
     cuts = [length * step // (count + 1) for step in range(1, count + 1)]
-    trials = ranking.take(slice(_CARRIED))
+    trials = ranking.take(carried)
     for cut in cuts:
-        trials = trials.including(_rotated(stages, ranking, cut, stages.glance, ranking.templates[:_CARRIED]))
+        trials = trials.including(_rotated(stages, ranking, cut, stages.glance, ranking.templates[carried]))
 
-    leaders = _best_of_each_template(trials).take(slice(_CARRIED))
+    leaders = _best_of_each_template(trials).take(carried)
     for template, alignment in zip(leaders.templates[:_REFINED], leaders.alignments(), strict=False):
         cut = _cut_by_overhang(alignment, length, stages.targets.lengths[template])
         if min(abs(cut - tried) for tried in (0, *cuts, length)) > _SAME_CUT:
@@ -55,7 +54,7 @@ def _is_wanted(stages: Stages, ranking: Ranking) -> bool:
     wish = stages.method.request.circular
     if wish is not None or not stages.method.gives_evalues:
         return bool(wish)
-    lowest, highest = ranking.take(stages.evalues(ranking) <= CONVINCING_EVALUE).bounds()
+    lowest, highest = stages.convincing(ranking).bounds()
     return not (highest[:, 0] - lowest[:, 0] + 1 >= _COVERED * len(ranking.positions)).any()
 
 

@@ -16,7 +16,6 @@ from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
-_WITNESSES = 4  # spread evenly over the good hits, since the very best are often much alike
 _GOOD_EVALUE = 1.0
 _REACH = 400  # the best templates are ranked again
 _SHARE = 0.5  # of the witnesses in the blend
@@ -24,18 +23,15 @@ _SHARE = 0.5  # of the witnesses in the blend
 
 def reranked_by_relatives(stages: Stages, ranking: Ranking) -> Ranking:
     method = stages.method
-    if not (
-        method.request.mode == "sensitive"
-        and method.scorers[method.scorer].transitive
-        and method.gives_evalues
-    ):
+    if not (stages.effort.witnesses and method.scorers[method.scorer].transitive and method.gives_evalues):
         return ranking
     head = ranking.take(slice(_REACH))
     evalues = stages.evalues(head)
     good = np.flatnonzero(evalues <= _GOOD_EVALUE)
     if not len(good) or len(head) < 2:
         return ranking
-    witnesses = np.unique(good[np.linspace(0, len(good) - 1, _WITNESSES).round().astype(int)])
+    # They are spread evenly over the good hits, since the very best are often much alike.
+    witnesses = np.unique(good[np.linspace(0, len(good) - 1, stages.effort.witnesses).round().astype(int)])
     vouched = [np.minimum(_merits_against(stages, head, row), head.merit[row]) for row in witnesses]
     blend = (1 - _SHARE) * head.merit + _SHARE * np.mean(vouched, axis=0)
     # What stands on its own evidence is not lowered for being unlike the witnesses.

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from ccframe.model import MapSet
-from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 from ccframe.store.targets import Targets
@@ -16,22 +15,35 @@ _ROOM = 0.7  # of the domain's length: a shorter rest of a template holds no cop
 
 
 def with_further_copies(stages: Stages, ranking: Ranking) -> Ranking:
+    """The best hits that leave room go first. Without an E-value cut it ends where they hold no copies."""
+    request = stages.method.request
     if stages.only is not None or not stages.method.gives_evalues:
         return ranking
-    found = ranking.take(slice(stages.method.request.top))
-    starts, stops = np.zeros(len(found), int), stages.targets.lengths[found.templates]
-    good = stages.evalues(found) <= CONVINCING_EVALUE
+    hits = stages.convincing(ranking.take(slice(request.top)))
+    lowest, highest = hits.bounds()
+    rests = np.maximum(lowest[:, 1], stages.targets.lengths[hits.templates] - highest[:, 1] - 1)
+    hits, step = hits.take(rests >= _ROOM * len(ranking.positions)), stages.effort.copies
+    for start in range(0, len(hits), step):
+        before = len(ranking)
+        ranking = _with_copies_beside(stages, ranking, hits.take(slice(start, start + step)))
+        if len(ranking) == before and request.evalue is None:
+            break
+    return ranking
+
+
+def _with_copies_beside(stages: Stages, ranking: Ranking, hits: Ranking) -> Ranking:
+    starts, stops = np.zeros(len(hits), int), stages.targets.lengths[hits.templates]
     while True:
-        # Each convincing hit leaves two pieces of the stretch in which it was found.
-        lowest, highest = found.bounds()
+        # Each hit leaves two pieces of the stretch in which it was found.
+        lowest, highest = hits.bounds()
         starts, stops = np.r_[starts, highest[:, 1] + 1], np.r_[lowest[:, 1], stops]
-        roomy = np.tile(good & (lowest[:, 1] >= 0), 2) & (stops - starts >= _ROOM * len(ranking.positions))
+        roomy = np.tile(lowest[:, 1] >= 0, 2) & (stops - starts >= _ROOM * len(ranking.positions))
         if not roomy.any():
             return ranking
-        found = _in_pieces(stages, ranking, np.tile(found.templates, 2)[roomy], starts[roomy], stops[roomy])
-        starts, stops = found.columns["piece_start"], found.columns["piece_stop"]
-        good = stages.evalues(found) <= CONVINCING_EVALUE
-        ranking = ranking.including(found.take(good).scored())
+        templates = np.tile(hits.templates, 2)[roomy]
+        hits = stages.convincing(_in_pieces(stages, ranking, templates, starts[roomy], stops[roomy]))
+        starts, stops = hits.columns["piece_start"], hits.columns["piece_stop"]
+        ranking = ranking.including(hits.scored())
 
 
 def _in_pieces(

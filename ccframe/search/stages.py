@@ -13,7 +13,9 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns, Map
 from ccframe.model.columns import EVALUE
+from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.scheduling import Call, Cost, Workers
+from ccframe.search.effort import EFFORTS
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import NONE, Ranking, Scored
@@ -21,7 +23,7 @@ from ccframe.store.targets import Targets
 
 _CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how long Ctrl-C waits
 _SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
-_GLANCE = 30  # templates; each earlier stage of the prefilter keeps four times as many
+_WIDER = 4  # in a glance, each stage of the prefilter keeps so many times as many as the next
 _HOMOLOGOUS_PVALUE = 1e-4  # of phmmer: such a template is aligned whatever the prefilter says
 
 
@@ -47,6 +49,7 @@ class Stages:
         )
         self.searched = len(targets) - len(excluded)
         self.library_size = method.request.library_size or self.searched
+        self.effort = EFFORTS[method.request.mode]
         self.whole = PluginCalls(query, method, targets)
         self.work = Cost()  # of the workers
         self._workers, self._progress, self._own_start = workers, progress, time.thread_time()
@@ -65,6 +68,9 @@ class Stages:
     def evalues(self, ranking: Ranking) -> np.ndarray:
         """For the templates really searched, so that a stated `library_size` changes only E-values."""
         return ranking.columns[EVALUE] * (self.searched / max(self.library_size, 1))
+
+    def convincing(self, ranking: Ranking) -> Ranking:
+        return ranking.take(self.evalues(ranking) <= CONVINCING_EVALUE)
 
     def sizes(self) -> list[int]:
         """How many templates each stage of the prefilter keeps: no stages if all templates are aligned."""
@@ -93,7 +99,8 @@ class Stages:
 
     def glance(self, part: PluginCalls, known: np.ndarray = NONE) -> Scored:
         """A brief search, to try a guess: of the `known` templates and a very short shortlist."""
-        sizes = [min(size, _GLANCE * 4**later) for later, size in enumerate(self._mode_sizes()[::-1])]
+        last_first = enumerate(self._mode_sizes()[::-1])
+        sizes = [min(size, self.effort.glance * _WIDER**later) for later, size in last_first]
         return self.align_and_score(part, np.union1d(known, self.shortlist(part, sizes[::-1])))
 
     def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:

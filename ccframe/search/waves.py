@@ -3,35 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
-
-class Waves(NamedTuple):
-    first: int  # templates, which are always aligned
-    size: int  # of each later wave, and of the tail that is judged
-    evalue: float  # the shortlist has gone dry when its tail has fewer than `least` hits as good as this
-    least: int
-
-
-WAVES = {"fast": Waves(60, 40, 10, 2), "default": Waves(200, 100, 10, 2), "sensitive": Waves(600, 350, 30, 2)}
+_FEWEST_NOTABLE = 2  # hits in the tail, of which chance may give one
 
 
 def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
     """The templates to align next, or none. Without E-values that is the whole shortlist at once."""
     method, done, shortlist = stages.method, len(ranking), ranking.shortlist
-    waves = WAVES[method.request.mode]
+    effort = stages.effort
     if not (method.shortlisted_by and method.gives_evalues):
         return shortlist[done:]
     if not done:
-        return shortlist[: max(waves.first, method.request.top or 0) + len(stages.homologues)]
-    notable = ranking.templates[stages.evalues(ranking) <= waves.evalue]
-    is_dry = np.isin(notable, shortlist[:done][-waves.size :]).sum() < waves.least
-    return shortlist[done : done + waves.size * (not is_dry)]
+        return shortlist[: max(effort.first_wave, method.request.top or 0) + len(stages.homologues)]
+    notable = ranking.templates[stages.evalues(ranking) <= effort.notable]
+    is_dry = np.isin(notable, shortlist[:done][-effort.wave :]).sum() < _FEWEST_NOTABLE
+    return shortlist[done : done + effort.wave * (not is_dry)]
 
 
 def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
@@ -43,7 +34,7 @@ def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
         and (passing := ranking.passing()).sum() < (request.top or np.inf)
     ):
         done, shortlist = len(ranking), ranking.shortlist
-        step = max(WAVES[request.mode].size, done // 2)
+        step = max(stages.effort.wave, done // 2)
         if not np.isin(ranking.templates[passing], shortlist[:done][-step:]).any():
             break
         if done == len(shortlist):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ccframe.model import MAX_LENGTH, Classification, Columns, Hit, InputError, Map, MapSet, OptionError
+from ccframe.model import Classification, Columns, Hit, InputError, Map, MapSet, OptionError
 from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
@@ -151,9 +151,9 @@ class Targets:
 
     def by_length(self, numbers: np.ndarray) -> np.ndarray:
         """Library by library and shortest first: the order that plugins get."""
-        return numbers[
-            np.argsort(self.owners(numbers) * (MAX_LENGTH + 1) + self.lengths[numbers], kind="stable")
-        ]
+        lengths = self.lengths[numbers].astype(np.uint16)  # which NumPy sorts by radix
+        shortest_first = numbers[np.argsort(lengths, kind="stable")]
+        return shortest_first[np.argsort(self.owners(shortest_first), kind="stable")]
 
     def best_first(self, numbers: np.ndarray, *scores: np.ndarray) -> np.ndarray:
         """The order of the highest first score, then of the next, and then of ids."""

@@ -8,6 +8,7 @@ import pytest
 import ccframe
 from ccframe import Results
 from ccframe.search import circular
+from ccframe.search.effort import EFFORTS
 from tests.report.made import rows_of, written
 from tests.search.toys import assert_same
 
@@ -42,6 +43,7 @@ def test_a_search_finds_the_original_and_says_where_the_cut_lies(example_library
 
 def test_the_evalue_pays_for_the_tries(example_library, monkeypatch):
     monkeypatch.setattr(circular, "_REFINED", 0)
+    monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(rotations=4))
     original = replace(example_library["1ldmA1"], numbering=None)
     query = swapped(original, len(original) - 2 * len(original) // 5)  # one of four rotations undoes this
     straight, permuted = (ccframe.search(each, example_library, split=False)[0] for each in (original, query))

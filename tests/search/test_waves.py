@@ -8,7 +8,7 @@ import pytest
 import ccframe
 from ccframe import MapSet
 from ccframe.plugin import Prefilter, Statistics
-from ccframe.search import waves
+from ccframe.search.effort import EFFORTS
 from tests.search import toys
 
 SIZE, SHORTLIST = 400, 100
@@ -40,7 +40,7 @@ class Told(Statistics):
 
 @pytest.fixture
 def search(example_library, monkeypatch):
-    monkeypatch.setitem(waves.WAVES, "default", waves.Waves(first=30, size=10, evalue=10, least=2))
+    monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(first_wave=30, wave=10, notable=10))
     query = example_library["1znf"]
     library = MapSet.of(replace(query, id=f"t{place:03}") for place in range(SIZE))
 

@@ -1,0 +1,20 @@
+"""How much work each mode does, besides what its prefilter and aligner choose. Chosen on the tuning half."""
+
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    first_wave: int  # templates, which are always aligned
+    wave: int  # templates in each later one, and in the tail that is judged
+    notable: float  # E-value: the shortlist has gone dry when its tail has hardly a hit as good as this
+    glance: int  # templates in a brief search, which tries a join or a rotation
+    rotations: int  # evenly spaced, in a search for permutations
+    copies: int  # long templates that are searched at a time for further copies of a domain
+    witnesses: int  # good hits whose own scores are blended in
+
+
+EFFORTS = {
+    "fast": Effort(60, 40, 10, glance=12, rotations=1, copies=4, witnesses=0),
+    "default": Effort(200, 100, 10, glance=30, rotations=3, copies=12, witnesses=0),
+    "sensitive": Effort(600, 350, 30, glance=60, rotations=5, copies=40, witnesses=4),
+}
