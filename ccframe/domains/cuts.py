@@ -6,8 +6,6 @@ each is packed. So two compact bodies part easily, and a faint map or a floppy e
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ccframe.domains.graph import Graph
@@ -23,28 +21,26 @@ _SMALL = 70  # residues: a smaller side is often a hairpin or a lid, and has to 
 _PROGRESS = 0.9  # moving one more segment across must bring the cost down to this share
 
 
-class Cut(NamedTuple):
-    side: np.ndarray  # a mask of the residues on one side
-    cost: float  # infinite if there are no two sides that are large enough
+def cheapest_cut(graph: Graph) -> np.ndarray:
+    """A mask of one side, which has no residue if there are no two sides that are large enough.
 
-
-def cheapest_cut(graph: Graph) -> Cut:
-    """Starts with all residues on one side, and moves the best segment across for as long as that pays."""
+    It starts with all on the other side, and moves the best segment across for as long as that pays.
+    """
     length = len(graph.positions)
     bonded = np.flatnonzero(np.diff(graph.positions) == 1)
     places = np.searchsorted(graph.first, bonded)
     first, second = np.insert(graph.first, places, bonded), np.insert(graph.second, places, bonded + 1)
-    strengths = np.insert(graph.strengths, places, _BOND)
+    strengths = np.insert(graph.contacts["strength"], places, _BOND)
     rows = np.searchsorted(first, np.arange(length + 1))
     prices, volumes = _prices(length), graph.volumes() + _EMPTY
 
-    best = Cut(np.zeros(length, bool), np.inf)
+    side, least = np.zeros(length, bool), np.inf
     while True:
-        start, stop, cost = _best_move(rows, second, strengths, volumes, prices, best.side)
-        if not cost < _PROGRESS * best.cost:
-            return best
-        best.side[start:stop] ^= True
-        best = Cut(best.side, cost)
+        start, stop, cost = _best_move(rows, second, strengths, volumes, prices, side)
+        if not cost < _PROGRESS * least:
+            return side
+        side[start:stop] ^= True
+        least = cost
 
 
 def _prices(length: int) -> np.ndarray:

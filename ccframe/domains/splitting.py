@@ -10,10 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ccframe.domains.graph import Graph
+from ccframe.domains.graph import LOCAL, Graph
+from ccframe.domains.interface import least_density
 from ccframe.model import Map
-
-_DEAREST_CUT = 0.014
 
 _WINDOW = 7  # residues over which packing is averaged: two turns of a helix
 _LOOSE = 0.05  # of the packing that is usual in the part
@@ -21,6 +20,7 @@ _FAINTEST = 0.02  # packing below this is noise, whatever is usual
 _LONGEST_LOOP = 30  # residues: a longer loose stretch within a domain is no part of it
 _LONGEST_END = 5  # nor is a longer one at its edge
 _LONGEST_TAIL = 20  # unless it is the tail of the chain's only domain
+_FULL_DENSITY = 2.0  # a map with less has missed contacts
 
 
 def split(protein: Map) -> list[np.ndarray]:
@@ -28,30 +28,47 @@ def split(protein: Map) -> list[np.ndarray]:
 
     Linkers, tails and disorder belong to none, so a chain with nothing compact in it has no domains.
     """
-    domains = sorted(_domains(Graph.of(protein)), key=lambda positions: positions[0])
-    if len(domains) == 1:
-        domains = [_with_short_tails(domains[0], len(protein))]
+    graph = Graph.of(protein)
+    domains = sorted(_domains(graph), key=lambda positions: positions[0])
+    if len(domains) == 1 and len(domains[0]) < len(protein):
+        domains = [_with_short_gaps(graph, domains[0])]
     return [_without_masked_ends(positions, protein) for positions in domains]
 
 
-def _domains(graph: Graph) -> Iterator[np.ndarray]:
+def _domains(part: Graph) -> list[np.ndarray]:
     from ccframe.domains.cuts import SMALLEST_DOMAIN, cheapest_cut
 
-    parts = [graph]
-    while parts:
-        part = parts.pop()
-        if not (folded := _folded(part)).all():
-            if folded.sum() >= SMALLEST_DOMAIN:
-                parts.append(part.take(folded))
-        elif (cut := cheapest_cut(part)).cost <= _DEAREST_CUT:
-            parts += [part.take(cut.side), part.take(~cut.side)]
-        elif len(part.positions) >= SMALLEST_DOMAIN:
-            yield part.positions
+    if np.count_nonzero(folded := _folded(part)) < SMALLEST_DOMAIN:
+        return []
+    if not folded.all():
+        return _domains(part.take(folded))
+    if not (side := cheapest_cut(part)).any():
+        return [part.positions]
+    loose, dense = sorted((part.take(side), part.take(~side)), key=Graph.density)
+    needed = least_density(part, side)
+    if dense.density() < needed:
+        return [part.positions]
+    domains = _domains(dense)
+    if loose.density() >= needed:
+        return domains + _domains(loose)
+    # The loose side is no domain. It is a lid or an arm of one, or else a scrap that touches none.
+    links = [_links(part, loose.positions, domain) for domain in domains]
+    if any(links):
+        host = int(np.argmax(links))
+        domains[host] = np.union1d(domains[host], loose.positions)
+    return domains
+
+
+def _links(part: Graph, these: np.ndarray, those: np.ndarray) -> float:
+    """The weight of the contacts between two sets of positions, and 1 for each bond of the chain."""
+    sides = np.isin(part.positions, these).astype(int) - np.isin(part.positions, those)
+    bonds = (sides[:-1] * sides[1:] < 0) & (np.diff(part.positions) == 1)
+    return part.contacts["weight"] @ (sides[part.first] * sides[part.second] < 0) + bonds.sum()
 
 
 def _folded(part: Graph) -> np.ndarray:
     """A mask of the residues that pack against the rest of the part, with the loops between them."""
-    packing = part.packing()
+    packing = part.volumes(LOCAL)  # without the contacts that a lone helix has too
     folded = np.zeros(len(packing), bool)
     if not packing.any():
         return folded
@@ -74,11 +91,14 @@ def _runs(positions: np.ndarray, longest_step: int) -> Iterator[tuple[int, int]]
     return pairwise([0, *ends.tolist(), len(positions)] if len(positions) else [])
 
 
-def _with_short_tails(domain: np.ndarray, length: int) -> np.ndarray:
-    """So that a file of one domain comes back as it is."""
-    before, after = np.arange(domain[0]), np.arange(domain[-1] + 1, length)
-    before, after = (tail if len(tail) <= _LONGEST_TAIL else tail[:0] for tail in (before, after))
-    return np.concatenate([before, domain, after])
+def _with_short_gaps(chain: Graph, domain: np.ndarray) -> np.ndarray:
+    """So that a file of one domain comes back as it is. The fainter a map, the less a gap in it says."""
+    kept = np.isin(chain.positions, domain)
+    longest = _LONGEST_TAIL * max(_FULL_DENSITY / chain.take(kept).density(), 1) ** 2
+    gaps = np.flatnonzero(~kept)
+    for start, stop in _runs(gaps, 1):
+        kept[gaps[start:stop]] = stop - start <= longest
+    return np.flatnonzero(kept)
 
 
 def _without_masked_ends(domain: np.ndarray, protein: Map) -> np.ndarray:
