@@ -80,6 +80,8 @@ def _start(row: str, protein: Map) -> int:
         for window in [sequence[start : start + len(letters)]]
         if ((window == letters) | (window == b"X") | (letters == b"X")).all()
     ]
+    if not starts and letters.tobytes() in 2 * sequence.tobytes():
+        raise InputError(f"{protein.id} is circularly permuted in it, and a given alignment must be in order")
     if not starts:
         raise InputError(
             f"its row of {len(letters)} residues is not in the sequence of {protein.id}, which has "

@@ -41,7 +41,8 @@ def method(hits: Hits) -> str:
 def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     """A heading, a row for each hit, and the verdict."""
     chains = ", ".join([hits.query.id, *hits.info.copies])
-    yield printable(f"{chains}: {len(hits.query)} residues; {method(hits)}")
+    origin = f", contacts by {hits.query.predictor}" if hits.query.predictor else ""
+    yield printable(f"{chains}: {len(hits.query)} residues{origin}; {method(hits)}")
     if len(hits):
         yield ""
         printed = Printed(hits)

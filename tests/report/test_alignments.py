@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import ccframe
 from ccframe import InputError, OptionError
 from ccframe.model.map import NUMBERING
-from tests.report.made import made_hits, named_hits, protein, written
+from tests.report.made import made_hits, named_hits, permuted_hits, protein, written
 
 positions = st.sets(st.integers(0, 11), min_size=1).map(sorted)
 alignments = st.tuples(positions, positions).map(lambda both: list(zip(*both, strict=False)))
@@ -98,6 +98,13 @@ def test_every_format_shows_a_circular_permutation():
         ("t_2", "2", "4", "---ACD"),
         ("q", "", "", "KLMACD"),
     ]
+
+
+def test_a_permuted_alignment_is_not_taken_back_as_one_in_order(library, tmp_path):
+    hit = permuted_hits(library["1ni7A"], 60)[0]
+    (tmp_path / "a.fasta").write_text(written(hit, "fasta"))
+    with pytest.raises(InputError, match="1ni7A is circularly permuted"):
+        ccframe.compare(hit.query_map, hit.template_map, alignment=tmp_path / "a.fasta")
 
 
 def test_what_cannot_be_written_is_explained():

@@ -139,7 +139,7 @@ def _summary(domain: Domain) -> dict[str, Any]:
 
 
 def _histogram(scores: np.ndarray) -> dict[str, Any] | None:
-    if not np.isfinite(scores).any():
+    if np.isfinite(scores).sum() < 2:
         return None
     counts, edges = np.histogram(scores[np.isfinite(scores)], _BINS)
     return {"counts": counts.tolist(), "low": float(edges[0]), "high": float(edges[-1])}
@@ -174,7 +174,7 @@ def _provenance(infos: list[SearchInfo]) -> list[str]:
     from ccframe import __version__
 
     libraries = dict.fromkeys(Path(path).name for info in infos for path in info.libraries)
-    sizes = {info.library_size for info in infos if info.library_size}
+    sizes = {info.library_size for info in infos if info.libraries and info.library_size}
     dates = sorted({info.date[:10] for info in infos if info.date})
     versions = sorted({info.version for info in infos if info.version})
     sentences = {
