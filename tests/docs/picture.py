@@ -14,7 +14,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         report = Path(scratch, "report.html")
         library = ccframe.build_library(examples.STRUCTURES, Path(scratch, "demo.h5"), examples.LABELS)
-        write_report(ccframe.search(examples.TWO_DOMAIN_QUERY, library), report)
+        write_report(ccframe.search(examples.TWO_DOMAIN_QUERY, library, top=4), report)
         page = browser.new_page(offline=True, viewport={"width": 1360, "height": 800})
         page.goto(report.as_uri())
         drawn(page).screenshot(path=PICTURE, full_page=True)

@@ -67,7 +67,7 @@ def test_an_empty_selection_is_explained(run):
 def test_export_writes_a_model_for_each_hit(run):
     run("results export --top 2 --format mmcif -o models/")
     assert len(list(Path("models").glob("*.cif"))) == 4
-    assert len(ccframe.load("models/1lfmA_1_1lfmA.cif")) > 100
+    assert len(ccframe.load(next(Path("models").glob("1lfmA_?_1lfmA.cif")))) > 100
 
 
 def test_find_looks_in_every_run(run):

@@ -162,7 +162,7 @@ def _advice(hits: Hits, shown: int) -> dict[str, Any]:
     tips = {
         "Search again without -e, --significant or --exclude, if you gave one.": not shown,
         "Search with --sensitive.": info.mode != "sensitive",
-        "Search a larger library: ccframe library download lists some.": True,
+        "Search a larger library: see ccframe library download --help.": True,
         "Search one domain at a time with --range, if you know where they lie.": True,
         "Keep the model's unsure residues with --min-plddt 0.": query.plddt is not None,
         "Check with ccframe inspect that the file was read as you meant it.": not query.predictor,
