@@ -1,6 +1,7 @@
 """The report in a real browser. What it works out is held to what Python gives."""
 
 import io
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -265,6 +266,14 @@ def test_many_queries_share_their_templates_and_all_are_printed(visit, library, 
     assert 0 < len(unpacked["listedContacts"]) < 0.05 * len(unpacked["contacts"])
     assert unpacked["contacts"] == contacts(template).tolist()
     assert np.array(unpacked["cb"]) == pytest.approx(template.cb, abs=0.051)
+
+
+def test_an_index_of_format_1_is_shown(visit, library, tmp_path):
+    with ccframe.Results(shutil.copy(Path(__file__).parents[1] / "data/results-v1.db", tmp_path)) as results:
+        hits = replace(next(results.hits()), find_template=lambda hit: library[hit.template])
+    page = visit(hits)
+    assert column(page, "template") == hits.values("template") and key_counts(page) == counts_of(hits[0])
+    assert "Convincing: fold g.37" in page.inner_text("#verdicts")
 
 
 def test_templates_link_to_their_databases(visit):

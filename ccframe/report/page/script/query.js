@@ -144,8 +144,7 @@ async function drawQuery(query, overviewAddress) {
   put("name", query.id);
   put("method", `${counted(query.length, "residue")}, ${query.origin}; ${query.method}`);
   put("sequence", /[^X]/.test(query.protein.sequence) && `Its sequence: ${query.protein.sequence}`);
-  const copies = query.copies.length ? [`it stands for the identical ${query.copies.join(", ")} too`] : [];
-  const notes = [...copies, ...query.notes];
+  const { notes } = query;
   put("notes", notes.length > 0 && `${notes.length > 1 ? "Notes" : "Note"}: ${notes.join("; ")}`);
   show("results", query.hits.length);
   drawNeighbours(query, overviewAddress);
