@@ -80,7 +80,7 @@ def _start(row: str, protein: Map) -> int:
         for window in [sequence[start : start + len(letters)]]
         if ((window == letters) | (window == b"X") | (letters == b"X")).all()
     ]
-    if not starts and letters.tobytes() in 2 * sequence.tobytes():
+    if not starts and len(letters) <= len(sequence) and letters.tobytes() in 2 * sequence.tobytes():
         raise InputError(f"{protein.id} is circularly permuted in it, and a given alignment must be in order")
     if not starts:
         raise InputError(
