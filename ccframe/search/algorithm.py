@@ -20,14 +20,15 @@ from ccframe.search.waves import next_wave, with_all_that_pass
 
 def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ranking]:
     """A ranking for each domain. `selection` is the positions that the user's range chose."""
-    method, parts = stages.method, _parts(stages, selection)
+    method, parts, rank_part = stages.method, _parts(stages, selection), partial(rank, stages)
     if method.gives_evalues and method.request.split and selection is None:
-        wholes = [rank(stages, positions) for positions in joined(stages, parts)]
-        rankings = [each for whole in wholes for each in divided(stages, whole, partial(rank, stages))]
+        wholes = map(rank_part, joined(stages, parts))
+        rankings = [each for whole in wholes for each in divided(stages, whole, rank_part)]
     else:
-        rankings = [rank(stages, positions) for positions in parts]
-    for refine in (with_all_that_pass, reranked_by_relatives, with_further_copies, with_permutations):
+        rankings = list(map(rank_part, parts))
+    for refine in (with_all_that_pass, reranked_by_relatives, with_further_copies):
         rankings = [refine(stages, ranking) for ranking in rankings]
+    rankings = [with_permutations(stages, ranking, rank_part) for ranking in rankings]
     return sorted(rankings, key=lambda ranking: ranking.positions[0])
 
 

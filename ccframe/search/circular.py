@@ -10,13 +10,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ccframe.model import Alignment, Alignments
+from ccframe.model import Alignment
 from ccframe.model.columns import EVALUE, RC
+from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.search.ranking import Ranking, Scored
 from ccframe.search.stages import Stages
+from ccframe.search.waves import with_all_that_pass
 
-_ROTATIONS_OF_A_PAIR = 15
-_REFINED = 3  # the best hits so far, which each propose a better cut
+_ROTATIONS_OF_A_PAIR = 7
+_REFINED = 3  # further cuts, each proposed by one of the best alignments so far
+_PROPOSING = 5
 _SAME_CUT = 4  # residues
 _SHORTEST_SIDE = 10  # aligned pairs
 _COVERED = 0.8  # of a domain: a convincing hit that spans so much leaves no room for a permutation
@@ -24,53 +27,62 @@ _MOST_CHANCE = 1e-3  # E-value for one template, tries included: unrelated prote
 _RC_GAIN = 0.1  # that a permutation must bring where there are no E-values
 
 
-def with_permutations(stages: Stages, ranking: Ranking) -> Ranking:
+def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarray], Ranking]) -> Ranking:
     """Permuted alignments replace the straight ones that they beat, once E-values pay for the tries."""
     length = len(ranking.positions)
     if length < 3 * _SHORTEST_SIDE or not len(ranking) or not _is_wanted(stages, ranking):
         return ranking
     count = stages.effort.rotations if stages.only is None else _ROTATIONS_OF_A_PAIR
     count = min(count, length // _SHORTEST_SIDE)
-    carried = slice(stages.effort.glance * 2 // 3)  # the best templates so far are aligned to every rotation
     cuts = [length * step // (count + 1) for step in range(1, count + 1)]
+    carried = slice(stages.effort.glance * 2 // 3)  # the best templates so far are aligned to every rotation
     trials = ranking.take(carried)
+
+    def rotated(cut: int) -> np.ndarray:
+        return np.roll(ranking.positions, -cut)
+
     for cut in cuts:
-        trials = trials.including(_rotated(stages, ranking, cut, stages.glance, ranking.templates[carried]))
-
-    leaders = _best_of_each_template(trials).take(carried)
-    for template, alignment in zip(leaders.templates[:_REFINED], leaders.alignments(), strict=False):
-        cut = _cut_by_overhang(alignment, length, stages.targets.lengths[template])
-        if min(abs(cut - tried) for tried in (0, *cuts, length)) > _SAME_CUT:
-            cuts.append(cut)
-            trials = trials.including(
-                _rotated(stages, ranking, cut, stages.align_and_score, leaders.templates)
-            )
-
-    permuted = _best_of_each_template(trials.take(_is_permuted(trials.alignments())))
-    return _with_winners(stages, ranking, permuted, len(cuts))
+        found = stages.glance(stages.part(rotated(cut)), ranking.templates[carried])
+        trials = trials.including(_turned_back(found, cut, length))
+    for _ in range(_REFINED):
+        proposed = _proposed_cuts(stages, trials.take(slice(_PROPOSING)))
+        if untried := [cut for cut in proposed if min(abs(cut - np.array([0, *cuts, length]))) > _SAME_CUT]:
+            cuts.append(untried[0])
+            leaders = _best_of_each_template(trials).templates[carried]
+            found = stages.align_and_score(stages.part(rotated(cuts[-1])), leaders)
+            trials = trials.including(_turned_back(found, cuts[-1], length))
+    best = trials.take(slice(1))
+    if stages.only is None and stages.method.gives_evalues and _permuted(stages.convincing(best)):
+        # The query is a permutant, so most of its relatives are found in this rotation alone.
+        cut = min(cuts, key=lambda tried: abs(tried - _proposed_cuts(stages, best)[0]))
+        found = with_all_that_pass(stages, rank(rotated(cut))).scored()
+        trials = trials.including(_turned_back(found, cut, length))
+    return _with_winners(stages, ranking, _best_of_each_template(_permuted(trials)), len(cuts))
 
 
 def _is_wanted(stages: Stages, ranking: Ranking) -> bool:
     wish = stages.method.request.circular
     if wish is not None or not stages.method.gives_evalues:
         return bool(wish)
-    lowest, highest = stages.convincing(ranking).bounds()
+    lowest, highest = ranking.take(ranking.columns[EVALUE] <= CONVINCING_EVALUE).bounds()  # as reported
     return not (highest[:, 0] - lowest[:, 0] + 1 >= _COVERED * len(ranking.positions)).any()
 
 
-def _rotated(
-    stages: Stages, ranking: Ranking, cut: int, search: Callable[..., Scored], templates: np.ndarray
-) -> Scored:
-    """What `search` finds with the query from `cut` onwards."""
-    scored = search(stages.part(np.roll(ranking.positions, -cut)), templates)
+def _turned_back(scored: Scored, cut: int, length: int) -> Scored:
+    """From positions of the rotation that starts at `cut` to those of the query."""
     pairs, sizes = scored.alignments.pairs.copy(), scored.alignments.sizes
-    pairs[:, 0] = (pairs[:, 0] + cut) % len(ranking.positions)
+    pairs[:, 0] = (pairs[:, 0] + cut) % length
     in_query_order = np.lexsort((pairs[:, 0], np.arange(len(sizes)).repeat(sizes)))
     return scored._replace(alignments=replace(scored.alignments, pairs=pairs[in_query_order]))
 
 
 def _best_of_each_template(ranking: Ranking) -> Ranking:
     return ranking.take(np.sort(np.unique(ranking.templates, return_index=True)[1]))
+
+
+def _proposed_cuts(stages: Stages, hits: Ranking) -> list[int]:
+    rows = zip(hits.alignments(), stages.targets.lengths[hits.templates], strict=True)
+    return [_cut_by_overhang(alignment, len(hits.positions), length) for alignment, length in rows]
 
 
 def _cut_by_overhang(alignment: Alignment, query_length: int, template_length: int) -> int:
@@ -83,10 +95,9 @@ def _cut_by_overhang(alignment: Alignment, query_length: int, template_length: i
     return round(start - spare * head / (head + tail)) % query_length
 
 
-def _is_permuted(alignments: Alignments) -> np.ndarray:
-    return np.array(
-        [_SHORTEST_SIDE <= (each.cut or 0) <= len(each) - _SHORTEST_SIDE for each in alignments], bool
-    )
+def _permuted(hits: Ranking) -> Ranking:
+    sides = [(each.cut or 0, len(each) - (each.cut or 0)) for each in hits.alignments()]
+    return hits.take(np.array([min(pair) >= _SHORTEST_SIDE for pair in sides], bool))
 
 
 def _with_winners(stages: Stages, ranking: Ranking, permuted: Ranking, tries: int) -> Ranking:

@@ -50,6 +50,7 @@ def compare(
 
     `alignment` is one to score instead: 0-based pairs, or the path of a file.
     With a `library`, `b` is the id of a template, and the hit has its label and a search's E-value.
+    `library_size` alone gives the E-value too.
     `choices` are those of `search` that need no library. `stats=()` leaves out all statistics.
     """
     registry = registry or default_registry()
@@ -74,7 +75,8 @@ def compare(
     circular = aligner is None and method.request.circular is not False
     # One pair is not filtered, and an E-value is for a library.
     request = replace(method.request, significant=False, circular=circular)
-    method = replace(method, request=request, prefilter=None, reports_evalues=library is not None)
+    has_size = library is not None or chosen.library_size is not None
+    method = replace(method, request=request, prefilter=None, reports_evalues=has_size)
     for protein in (query, template):
         method.check_kind(protein)
         check_contacts(protein, protein.to_dense(request.representation), request.representation)
@@ -82,7 +84,7 @@ def compare(
     with closing(Workers(1)) as workers:
         stages = Stages(query, method, targets, workers, only=only)
         hits = answer_of(stages, search_query(stages))
-    if library is None and not chosen.library_size:
+    if not has_size:
         hits.columns.pop("significant", None)  # the paper's filter is for a library of a known size
     info = replace(hits.info, libraries=tuple(str(each.path) for each in targets.libraries if library))
     return replace(hits, info=info, find_template=lambda hit: template)[0]

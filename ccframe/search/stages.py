@@ -66,7 +66,7 @@ class Stages:
         return PluginCalls(self.query.take(positions), self.method, self.targets)
 
     def evalues(self, ranking: Ranking) -> np.ndarray:
-        """For the templates really searched, so that a stated `library_size` changes only E-values."""
+        """For the templates really searched, so that a stated `library_size` changes no domain."""
         return ranking.columns[EVALUE] * (self.searched / max(self.library_size, 1))
 
     def convincing(self, ranking: Ranking) -> Ranking:
