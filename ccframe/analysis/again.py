@@ -22,7 +22,8 @@ _log = logging.getLogger("ccframe")
 def all_that_pass(results: Results, run_id: int | None, query: str | None, evalue: float) -> Iterator[Hits]:
     """A run's hits. A query whose list may have been cut above `evalue` is searched again, as it was then."""
     run = results.run(run_id)
-    keywords, obstacle = None, None
+    keywords: dict[str, Any] = {}
+    obstacle = None
     for hits in results.hits(run.id, query):
         if run.may_hide(hits, evalue):
             if not (keywords or obstacle):

@@ -70,7 +70,7 @@ def test_a_pair_has_the_evalue_of_a_library_of_the_stated_size(example_library):
     original = example_library["1lfmA"]
     query = swapped(original, 40)
     small, large = (ccframe.compare(query, original, library_size=size, stats=()) for size in (10, 1000))
-    assert large.qcut == small.qcut > 0 and large.evalue == pytest.approx(100 * small.evalue, abs=0)
+    assert large.qcut == small.qcut > 0 and large.evalue == pytest.approx(100 * small.evalue, rel=1e-9, abs=0)
 
 
 def test_the_papers_protocol_does_not_look(example_library):
