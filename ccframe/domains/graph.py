@@ -62,9 +62,12 @@ class Graph(NamedTuple):
 
     def volumes(self, separation: int = 0) -> np.ndarray:
         """The strength of each residue's contacts with those at least so far along the chain."""
-        counted = self.contacts["strength"] * (self.contacts["separation"] >= separation)
+        return self.summed(self.contacts["strength"] * (self.contacts["separation"] >= separation))
+
+    def summed(self, values: np.ndarray) -> np.ndarray:
+        """For each residue, the sum of a value over its contacts."""
         length = len(self.positions)
-        return np.bincount(self.first, counted, length) + np.bincount(self.second, counted, length)
+        return np.bincount(self.first, values, length) + np.bincount(self.second, values, length)
 
 
 def _in_ladder(weights: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:

@@ -20,16 +20,19 @@ _FAINTEST = 0.02  # packing below this is noise, whatever is usual
 _LONGEST_LOOP = 30  # residues: a longer loose stretch within a domain is no part of it
 _LONGEST_END = 5  # nor is a longer one at its edge
 _LONGEST_TAIL = 20  # unless it is the tail of the chain's only domain
+_HELIX_DENSITY = 0.6  # a chain with so much and no core is a lone helix or a peptide, and not disordered
 _FULL_DENSITY = 2.0  # a map with less has missed contacts
 
 
 def split(protein: Map) -> list[np.ndarray]:
     """Each domain's increasing 0-based positions, in the order in which they start.
 
-    Linkers, tails and disorder belong to none, so a chain with nothing compact in it has no domains.
+    Linkers, tails and disorder belong to none, so a disordered chain has no domains.
     """
     graph = Graph.of(protein)
     domains = sorted(_domains(graph), key=lambda positions: positions[0])
+    if not domains and graph.density() >= _HELIX_DENSITY:
+        domains = [graph.positions]
     if len(domains) == 1 and len(domains[0]) < len(protein):
         domains = [_with_short_gaps(graph, domains[0])]
     return [_without_masked_ends(positions, protein) for positions in domains]

@@ -31,7 +31,9 @@ def masked(protein: Map, least: float) -> Map:
     notes = []
     if least <= _CONFIDENT and (kept := unsure & _compact_but_unsure(protein.plddt, protein.cb)).any():
         unsure &= ~kept
-        notes.append(f"{kept.sum()} residues with pLDDT from {_LOW} to {least:g} are kept, as they are compact")
+        notes.append(
+            f"{kept.sum()} residues with pLDDT from {_LOW} to {least:g} are kept, as they are compact"
+        )
     if unsure.any():
         count = f"{unsure.sum()} of {len(protein)} residues"
         notes.append(f"{count} have pLDDT below {least:g} and are masked; --min-plddt 0 keeps them")
