@@ -47,7 +47,7 @@ def test_a_link_and_the_mode_are_kept(tmp_path):
 
 def test_a_pipe_stays_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         save(["a", "b"], pipe)
         assert reader.read() == "ab" and pipe.is_fifo()
 

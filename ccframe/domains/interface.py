@@ -33,7 +33,7 @@ def least_density(part: Graph, side: np.ndarray) -> float:
     first, second = side[part.first], side[part.second]
     broken = first != second
     holds = np.where(local, _HELIX * weights, weights + _LADDER * part.contacts["ladder"])
-    crossings = max(np.count_nonzero(np.diff(side) & (np.diff(part.positions) == 1)), 1)
+    crossings = int(np.count_nonzero(np.diff(side) & (np.diff(part.positions) == 1))) or 1
     firmness = (_UNSEEN + holds @ broken) * crossings**_CROSSINGS
 
     sizes = np.count_nonzero(side), np.count_nonzero(~side)

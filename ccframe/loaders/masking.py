@@ -63,4 +63,4 @@ def _contacts(cb: np.ndarray, positions: np.ndarray) -> int:
 
     positions = positions[np.isfinite(cb[positions]).all(axis=1)]
     pairs = positions[KDTree(cb[positions]).query_pairs(CONTACT_DISTANCE, output_type="ndarray")]
-    return np.count_nonzero(pairs[:, 1] - pairs[:, 0] >= _APART)
+    return int(np.count_nonzero(pairs[:, 1] - pairs[:, 0] >= _APART))

@@ -128,7 +128,7 @@ class Alignments:
         filled, starts, ends = self._ends()
         lowest, highest = np.full((2, len(self), 2), -1)
         lowest[filled], highest[filled] = self.pairs[starts], self.pairs[ends]
-        for row in np.flatnonzero(highest[:, 1] < lowest[:, 1]):  # a circular permutation
+        for row in np.flatnonzero(highest[:, 1] < lowest[:, 1]).tolist():  # a circular permutation
             lowest[row, 1], highest[row, 1] = np.sort(self[row].pairs[:, 1])[[0, -1]]
         return lowest, highest
 

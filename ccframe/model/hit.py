@@ -110,7 +110,7 @@ class Domain(Part):
 
     @property
     def verdict(self) -> Verdict:
-        best, runner_up = (hit and _candidate(hit) for hit in (self.best, self.runner_up))
+        best, runner_up = (_candidate(hit) if hit else None for hit in (self.best, self.runner_up))
         if len(self.positions) == len(self.hits.query):
             return Verdict(best, runner_up)
         return Verdict(best, runner_up, self.number, self.range)

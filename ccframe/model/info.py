@@ -40,7 +40,8 @@ class SearchInfo(Mapping[str, Any]):
     def of(cls, values: Mapping[str, Any]) -> SearchInfo:
         """From JSON values. Other keys are passed over."""
         known = {item.name: values[item.name] for item in fields(cls) if item.name in values}
-        return cls(**{name: tuple(each) if isinstance(each, list) else each for name, each in known.items()})
+        known.update((name, tuple(each)) for name, each in known.items() if isinstance(each, list))
+        return cls(**known)
 
     def __getitem__(self, name: str) -> Any:
         value = vars(self)[name]

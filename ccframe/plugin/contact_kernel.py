@@ -131,7 +131,7 @@ def _find_near(
                 store(squares, v, square)
                 near |= bits(square < limit) << (v * LANES)
             while near:
-                lane = trailing_zeros(near)
+                lane: int = trailing_zeros(near)  # type: ignore[call-arg]
                 out.partners[np.uint64(size)] = start + lane
                 out.weights[np.uint64(size)] = squares[np.uint64(lane)]
                 size, near = size + 1, near & (near - 1)

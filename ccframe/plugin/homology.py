@@ -48,8 +48,8 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
             matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: each.pvalue)]
             found.append((hit.pvalue, int(hit.name), matches))
     found.sort(key=lambda each: each[:2])
-    pvalues, numbers, stretches = ([each[field] for each in found] for field in range(3))
-    return Homologues(np.array(numbers, np.int64), np.array(pvalues, float), stretches)
+    numbers, pvalues = np.array([each[1] for each in found], np.int64), np.array([each[0] for each in found])
+    return Homologues(numbers, pvalues, [each[2] for each in found])
 
 
 def _pairs(alignment: Any) -> np.ndarray:

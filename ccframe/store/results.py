@@ -179,7 +179,7 @@ class Results:
         `query` is a name or, since names need not differ, one of the lists that `hits` gives.
         """
         if isinstance(query, Hits):
-            answer = query.info.answer
+            answer: Any = query.info.answer
         else:
             answer = self._queries(self._run_id(run), query)[0]["answer"]
         with self._index.reading() as connection:
@@ -265,7 +265,10 @@ class Results:
                 raise StoreError(f"{self.path}: query {query['name']} was deleted while it was being read")
             hits = codec.read_hits(connection, codec.read_map(row), row)
         paths = tuple(each["path"] for each in run.libraries)
-        made = {"version": hits.info.version or run.version, "date": hits.info.date or run.started}
+        made: dict[str, Any] = {
+            "version": hits.info.version or run.version,
+            "date": hits.info.date or run.started,
+        }
         info = replace(hits.info, run=run.id, answer=row["answer"], libraries=paths, **made)
         return replace(hits, info=info, find_template=find)
 

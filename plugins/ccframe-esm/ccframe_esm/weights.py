@@ -38,7 +38,7 @@ def _download(name: str) -> None:
         files = snapshot_download(name, allow_patterns=_FILES, dry_run=True)
     if not any(file.filename.endswith(".safetensors") for file in files):
         raise OSError("it has no safetensors, and other weights could run code")
-    size = sum(file.file_size for file in files if file.will_download)
+    size = sum(file.file_size or 0 for file in files if file.will_download)
     _log.warning("downloading %s from the Hugging Face hub: %s MB, once", name, f"{size / 1e6:,.0f}")
     snapshot_download(name, allow_patterns=_FILES)
 
@@ -46,7 +46,7 @@ def _download(name: str) -> None:
 def _read(name: str) -> tuple[Any, dict[str, int]]:
     with _quiet():
         config = transformers.EsmConfig.from_pretrained(name, local_files_only=True)
-        model, report = transformers.EsmModel.from_pretrained(
+        loaded: Any = transformers.EsmModel.from_pretrained(
             name,
             config=config,
             add_pooling_layer=False,
@@ -56,6 +56,7 @@ def _read(name: str) -> tuple[Any, dict[str, int]]:
             output_loading_info=True,
         )
         tokens = transformers.EsmTokenizer.from_pretrained(name, local_files_only=True).get_vocab()
+    model, report = loaded
     # transformers fills in what is missing with random numbers.
     if config.position_embedding_type != "rotary" or report["missing_keys"]:
         raise ValueError("it is not ESM-2 with its contact head")
