@@ -31,6 +31,8 @@ _ALIGNMENT = 64  # bytes: a cache line, and the widest vector that a kernel load
 _BLOCK = 4096  # bytes under one checksum
 _SLICE = 1 << 24  # bytes handled at a time, so that memory stays small and Ctrl-C is answered
 _VERIFIED_WHOLE = 1 << 26  # bytes: up to here, one pass costs less than keeping track of blocks
+_MAPPED_AROUND = 1 << 16  # bytes that Linux maps for each place that is read
+_MOST_MAPPED = 1 << 27  # bytes of an array that is read in pieces
 
 
 class _Place(NamedTuple):
@@ -198,9 +200,11 @@ class LibraryFile:
             sums = [np.empty(0, np.uint64), *map(_checksums, slices_of(self._bytes(path)))]
             self._verify(path, np.concatenate(sums), slice(None))
 
-    def release(self) -> None:
-        """Give back the memory of what has been read."""
-        _release(np.frombuffer(self._mapping, np.uint8))
+    def release(self, path: str | None = None) -> None:
+        """Give back the memory of what has been read, of one array or of all. It can still be read."""
+        start, size = (self._place(path).offset, self.sizes[path]) if path else (0, len(self))
+        if hasattr(self._mapping, "madvise"):
+            self._mapping.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, size)
 
     def _verify(self, path: str, sums: np.ndarray, blocks: np.ndarray | slice) -> None:
         place = self._place(path)
@@ -230,6 +234,7 @@ class _StoredRagged(Ragged):
 
     def __init__(self, file: LibraryFile, group: str) -> None:
         self._file, self._group, self._path = file, group, f"{group}/rows"
+        self._mapped = 0  # bytes, by estimate
 
     @cached_property
     def offsets(self) -> np.ndarray:  # type: ignore[override]
@@ -244,9 +249,13 @@ class _StoredRagged(Ragged):
         return np.zeros(math.ceil(self._file.sizes[self._path] / _BLOCK), bool)
 
     def _rows_for(self, starts: np.ndarray | int, stops: np.ndarray | int) -> np.ndarray:
-        if self._file.sizes.get(self._path, 0) <= _VERIFIED_WHOLE:
+        if (size := self._file.sizes.get(self._path, 0)) <= _VERIFIED_WHOLE:
             return self.rows
         rows = self._file.unverified(self._path)
+        if min(self._mapped, size) > _MOST_MAPPED:  # or a search would in the end hold the whole library
+            self._file.release(self._path)
+            self._mapped = 0
+        self._mapped += np.size(starts) * _MAPPED_AROUND
         first = np.atleast_1d(starts) * rows.strides[0] // _BLOCK
         counts = -(-np.atleast_1d(stops) * rows.strides[0] // _BLOCK) - first
         blocks = np.repeat(first + counts - np.cumsum(counts), counts) + np.arange(counts.sum())

@@ -132,6 +132,7 @@ def test_kernels_get_plain_aligned_read_only_arrays(path):
 
 def test_a_large_array_is_verified_only_where_it_is_used(tmp_path, monkeypatch):
     monkeypatch.setattr("ccframe.store.library_file._VERIFIED_WHOLE", 0)
+    monkeypatch.setattr("ccframe.store.library_file._MOST_MAPPED", 0)
     path = ccframe.build_library(examples.STRUCTURES, tmp_path / "all.h5").path
     intact, data = Library(path), path.read_bytes()
     steps = intact.maps.table["steps"]
