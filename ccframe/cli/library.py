@@ -96,9 +96,7 @@ def add(**arguments: Any) -> None:
     _write_from_sources("Adding", ccframe.add_to_library, **arguments)
 
 
-def _read_ids(context: click.Context, parameter: click.Parameter, path: str | None) -> list[str] | None:
-    if path is None:
-        return None
+def _read_ids(path: str) -> list[str]:
     lines = (line for file in iter_sources(path) for line in file.read().text.splitlines())
     cells = (re.split("[\t,;]", line)[0].strip(' "') for line in lines)
     return [id for id in cells if id and not id.startswith("#")]
@@ -107,20 +105,20 @@ def _read_ids(context: click.Context, parameter: click.Parameter, path: str | No
 @command.command()
 @_library_argument
 @_out_option
-@click.option("--ids", metavar="FILE", callback=_read_ids, help="Keep these templates, one id a line.")
-@click.option("--exclude-ids", metavar="FILE", callback=_read_ids, help="Drop these templates.")
+@click.option("--ids", metavar="FILE", help="Keep these templates, one id a line.")
+@click.option("--exclude-ids", metavar="FILE", help="Drop these templates.")
 @click.option("--label", "labels", multiple=True, help="Keep this class, such as a.1. May be repeated.")
 @click.option("--exclude-label", "exclude_labels", multiple=True, help="Drop this class. May be repeated.")
 @click.option("--min-length", type=click.IntRange(min=1), metavar="N", help="Drop shorter templates.")
 @click.option("--max-length", type=click.IntRange(min=1), metavar="N", help="Drop longer templates.")
 @_force_option
 @threads_option
-def subset(labels: tuple[str, ...], exclude_ids: list[str] | None, **arguments: Any) -> None:
+def subset(labels: tuple[str, ...], **arguments: Any) -> None:
     """Copy the templates that meet every condition to a new library."""
-    protect_inputs([arguments["library"]], arguments["out"])
-    _write(
-        "Copying", ccframe.subset_library, labels=labels or None, exclude_ids=exclude_ids or (), **arguments
-    )
+    lists = {name: path for name in ("ids", "exclude_ids") if (path := arguments.pop(name)) is not None}
+    protect_inputs([arguments["library"], *lists.values()], arguments["out"])
+    arguments |= {name: _read_ids(path) for name, path in lists.items()}
+    _write("Copying", ccframe.subset_library, labels=labels or None, **arguments)
 
 
 @command.command()

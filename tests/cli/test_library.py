@@ -70,3 +70,20 @@ def test_bad_input_gets_one_line_and_writes_nothing(command, exit_code, cause):
     [line] = run(f"library {command}", exit_code).stderr.splitlines()
     assert cause in line
     assert sorted(Path().iterdir()) == before
+
+
+@pytest.mark.parametrize("option", ["--ids", "--exclude-ids"])
+def test_a_list_of_ids_is_not_written_over(option):
+    run("library build pdb -o a.h5")
+    Path("ids.txt").write_text("1ard\n")
+    run(f"library subset a.h5 {option} ids.txt -o ids.txt --force", 2)
+    assert Path("ids.txt").read_text() == "1ard\n"
+
+
+def test_one_command_upgrades_libraries_and_indexes():
+    for name in ("library-v1.h5", "results-v1.db"):
+        shutil.copyfile(Path(__file__).parents[1] / "data" / name, name)
+    command = "library upgrade library-v1.h5 results-v1.db"
+    assert run(command).stderr == "Upgraded library-v1.h5\nUpgraded results-v1.db\n"
+    assert run(command).stderr == "library-v1.h5 is current\nresults-v1.db is current\n"
+    assert "absent.h5" in run("library upgrade absent.h5", 1).stderr
