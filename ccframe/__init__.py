@@ -1,5 +1,6 @@
 """Protein fold recognition from contact and distance maps."""
 
+from ccframe.analysis import Annotation, annotate, cluster, split
 from ccframe.analysis.calibrate import calibrate
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.inputs import LoadOptions, load, load_all
@@ -31,6 +32,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Alignment",
     "Alignments",
+    "Annotation",
     "CcframeError",
     "Classification",
     "Domain",
@@ -48,8 +50,10 @@ __all__ = [
     "SearchInfo",
     "StoreError",
     "add_to_library",
+    "annotate",
     "build_library",
     "calibrate",
+    "cluster",
     "compare",
     "congruence",
     "download_library",
@@ -59,5 +63,6 @@ __all__ = [
     "prepare_library",
     "search",
     "search_many",
+    "split",
     "subset_library",
 ]

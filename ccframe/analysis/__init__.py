@@ -1,6 +1,17 @@
-"""Questions that are answered with alignments: register errors, and all against all."""
+"""Questions that are answered with searches and alignments: domains, clusters, register errors and more."""
 
+from ccframe.analysis.annotation import Annotation, annotate, split
+from ccframe.analysis.clustering import cluster
 from ccframe.analysis.matrix import Matrix, all_against_all
 from ccframe.analysis.register import RegisterError, register_errors
 
-__all__ = ["Matrix", "RegisterError", "all_against_all", "register_errors"]
+__all__ = [
+    "Annotation",
+    "Matrix",
+    "RegisterError",
+    "all_against_all",
+    "annotate",
+    "cluster",
+    "register_errors",
+    "split",
+]

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ccframe.inputs import LoadOptions, iter_sources, load, load_source
-from ccframe.model import InputError, Map, MapSet, OptionError
+from ccframe.inputs import LoadOptions
+from ccframe.inputs.queries import Queries
+from ccframe.model import InputError, MapSet, OptionError
+from ccframe.plugin import default_registry
 from ccframe.search import search_many
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """The r_c of every two maps: the higher of the two directions, so that it is symmetric."""
+    """The scores of every two maps: the better of the two directions, so that they are symmetric."""
 
     ids: list[str]
     rc: np.ndarray
+    scores: np.ndarray  # of the scorer that was asked for, by default r_c; negated if lower is better
 
     @property
     def distances(self) -> np.ndarray:
-        """1 - r_c, square, with a zero diagonal."""
-        return 1 - self.rc
+        """How far each score is below the highest, so 1 - r_c. Square, with a zero diagonal."""
+        return (self.scores.max() - self.scores) * (1 - np.eye(len(self.ids)))
 
     def condensed(self) -> np.ndarray:
         """The distances as `scipy.cluster.hierarchy.linkage` takes them."""
@@ -36,9 +37,13 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
 
     `maps` is a Library, or what `search_many` takes as queries; `options` are that function's.
     """
-    if options.get("scorer") not in (None, "rc") or options.get("protocol"):
-        raise OptionError("the matrix holds every pair's rc, so it takes no other scorer and no protocol")
-    proteins = list(_each_map(maps, options.pop("load_options", LoadOptions())))
+    if options.get("protocol"):
+        raise OptionError("the matrix holds every pair, so it takes no protocol")
+    loading = (options.pop("load_options", None) or LoadOptions()).for_mode(options.get("mode", "default"))
+    queries = Queries(
+        maps, loading, options.get("registry") or default_registry(), threads=options.get("threads")
+    )
+    proteins = [query.selected() for query in queries.usable(_stop)]
     if len(proteins) < 2:
         raise InputError("all against all needs at least two maps")
     places: dict[str, int] = {}
@@ -46,28 +51,19 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
         if places.setdefault(protein.id, place) != place:
             first = proteins[places[protein.id]]
             raise InputError(f"two maps have the id {protein.id}: {first.source} and {protein.source}")
-    rc = np.zeros((len(proteins), len(proteins)))
-    whole: dict[str, Any] = {
-        "exhaustive": True,
-        "top": None,
-        "split": False,
-        "scorer": "rc",
-        "on_error": _stop,
-    }
-    for hits in search_many(proteins, MapSet.of(proteins), **options | whole):
-        rc[places[hits.query.id], [places[name] for name in hits.values("template")]] = hits.columns["rc"]
-    rc = np.minimum(np.maximum(rc, rc.T), 1)
+    rc, scores = np.zeros((len(proteins),) * 2), np.full((len(proteins),) * 2, -np.inf)
+    options |= {"exhaustive": True, "top": None, "split": False, "circular": False, "on_error": _stop}
+    scorer = options["scorer"] = options.get("scorer") or "rc"
+    for hits in search_many(proteins, MapSet.of(proteins), **options):
+        # A long template may be hit more than once.
+        cells = places[hits.query.id], [places[name] for name in hits.values("template")]
+        np.fmax.at(rc, cells, hits.columns["rc"])
+        np.fmax.at(scores, cells, np.array(hits.values("bits"), float))
+    rc, scores = np.minimum(np.maximum(rc, rc.T), 1), np.maximum(scores, scores.T)
     np.fill_diagonal(rc, 1)
-    return Matrix(list(places), rc)
-
-
-def _each_map(maps: Any, options: LoadOptions) -> Iterator[Map]:
-    for item in [maps] if isinstance(maps, str | os.PathLike) else maps:
-        if isinstance(item, str | os.PathLike):
-            for source in iter_sources([item]):
-                yield from load_source(source, options)
-        else:
-            yield load(item)
+    if scorer != "rc" and len(unscored := np.argwhere(~np.isfinite(scores))):
+        raise InputError(f"{scorer} has no value for {' and '.join(proteins[i].id for i in unscored[0])}")
+    return Matrix(list(places), rc, rc if scorer == "rc" else scores)
 
 
 def _stop(error: Exception) -> None:

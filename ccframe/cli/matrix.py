@@ -17,7 +17,7 @@ from ccframe.report.text import cell
 
 @click.command("matrix")
 @click.argument("maps", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="MAP...")
-@click.option("--similarity", is_flag=True, help="Write rc itself instead of the distance 1 - rc.")
+@click.option("--similarity", is_flag=True, help="Write the scores themselves instead of distances.")
 @click.option(
     "-o",
     "--output",
@@ -37,7 +37,8 @@ def command(
 ) -> None:
     """Compare all against all, as a distance matrix for clustering.
 
-    A MAP is a file, a folder or an archive.
+    A MAP is a file, a folder or an archive. The distance is 1 - rc. With `--scorer fold_score`, which
+    clusters far better, it is how far that is below the highest in the matrix.
     """
     protect_inputs(maps, output)
     with progress_bar("Comparing") as progress:
@@ -45,6 +46,6 @@ def command(
             maps, threads=threads, progress=progress, load_options=load_options, **method
         )
     names = list(map(cell, matrix.ids))
-    values = matrix.rc if similarity else matrix.distances
+    values = matrix.scores if similarity else matrix.distances
     rows = ([name, *(f"{value:.6f}" for value in row)] for name, row in zip(names, values, strict=True))
     save(("\t".join(row) + "\n" for row in [["id", *names], *rows]), output)

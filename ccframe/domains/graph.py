@@ -57,7 +57,7 @@ class Graph(NamedTuple):
         return Graph(self.positions[kept], first, second, self.contacts.compress(inside))
 
     def density(self) -> float:
-        """The weight of the contacts for each residue: 2 to 3.5 in a folded structure, less in a prediction."""
+        """The contacts' weight for each residue: 2 to 3.5 in a folded structure, less in a prediction."""
         return float(self.contacts["weight"].sum()) / len(self.positions)
 
     def volumes(self, separation: int = 0) -> np.ndarray:

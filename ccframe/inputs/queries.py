@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import time
-from collections.abc import Iterator, Sequence, Set, ValuesView
+from collections.abc import Callable, Iterator, Sequence, Set, ValuesView
 from dataclasses import asdict, replace
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.loading import load_all, load_source
 from ccframe.inputs.prediction import predicted, with_records
 from ccframe.inputs.selection import in_range
-from ccframe.model import InputError, Map, MapSet, OptionError, PluginError
+from ccframe.model import CcframeError, InputError, Map, MapSet, OptionError, PluginError
 from ccframe.plugin import LoadOptions, Registry
 from ccframe.plugin.settings import counting_number
 from ccframe.store.library import Library
@@ -30,6 +31,12 @@ class Query(NamedTuple):
     place: tuple[int, int] = (0, 0)  # its file among the inputs, and its entry in that
     copies: tuple[str, ...] = ()  # the ids of the file's identical chains, which it stands for
     is_copy: bool = False  # an earlier query stands for it
+
+    def selected(self) -> Map:
+        """The map of what the user's range chose."""
+        if self.selection is None:
+            return self.map
+        return replace(self.map, numbering=self.map.own_numbering()).take(self.selection)
 
 
 class Skipped(NamedTuple):
@@ -91,6 +98,21 @@ class Queries:
             else:
                 yield from queries
 
+    def usable(
+        self,
+        on_error: Callable[[CcframeError], None],
+        progress: Callable[[float, int | None], None] | None = None,
+    ) -> Iterator[Query]:
+        """Each query. `on_error` is told of the files that gave none, and `progress` of those begun."""
+        total = self.count() if progress else None
+        for query in self:
+            if progress:
+                progress(query.place[0], total)
+            if isinstance(query, Skipped):
+                on_error(query.error)
+            else:
+                yield query
+
     def _items(self) -> Iterator[Any]:
         # Paths go together, since equal names in different folders need distinct ids.
         runs = groupby(self._given, _is_path)
@@ -112,6 +134,10 @@ class Queries:
             Query(protein, None, (number, entry), copies.get(entry, ()), entry not in copies)
             for entry, protein in enumerate(maps)
         ]
+
+
+def warn_skipped(error: CcframeError) -> None:
+    logging.getLogger("ccframe").warning("a query was skipped: %s", error)
 
 
 def _is_path(item: Any) -> bool:

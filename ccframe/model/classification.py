@@ -12,6 +12,7 @@ LEVELS = {
 }
 # How many leading fields of a label say "the same fold". Other schemes are taken whole.
 _FOLD_DEPTH = {"scope": 2, "cath": 3, "ecod": 1}
+_SUPERFAMILY_DEPTH = {"scope": 3, "cath": 4, "ecod": 2}
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,8 @@ class Classification:
     def fold(self, label: str) -> str:
         """The part of a label that names its fold: a.1 for SCOPe's a.1.1.2."""
         return ".".join(label.split(".")[: _FOLD_DEPTH.get(self.scheme)])
+
+    def superfamily(self, label: str) -> str | None:
+        """The part that names a group of homologues, if the scheme and the label have one: a.1.1."""
+        fields, depth = label.split("."), _SUPERFAMILY_DEPTH.get(self.scheme)
+        return ".".join(fields[:depth]) if depth and len(fields) >= depth else None

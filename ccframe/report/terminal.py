@@ -12,7 +12,14 @@ from ccframe.report.columns import Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
 
-_NUMBERS = {"fold_score": "%.1f", "rc": "%.3f", "qcov": "%.2f", "tcov": "%.2f", "evalue": "%.2g"}
+_NUMBERS = {
+    "plddt": "%.0f",
+    "fold_score": "%.1f",
+    "rc": "%.3f",
+    "qcov": "%.2f",
+    "tcov": "%.2f",
+    "evalue": "%.2g",
+}
 _REMARKS = {
     "qauthor": "the aligned residues of the query, by its file's own numbers",
     "qauthor_cut": "a circular permutation: the template starts over at this residue of the query",

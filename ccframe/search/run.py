@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import uuid
 from collections.abc import Callable, Generator
@@ -14,7 +13,7 @@ from typing import Any
 
 from ccframe.inputs import load
 from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
-from ccframe.inputs.queries import Queries, Query, Skipped
+from ccframe.inputs.queries import Queries, Query, Skipped, warn_skipped
 from ccframe.model import CcframeError, Hits, InputError, Map, OptionError
 from ccframe.plugin import LoadOptions, Registry, default_registry
 from ccframe.plugin.settings import counting_number
@@ -31,8 +30,6 @@ from ccframe.store.index_recorder import Recorder
 from ccframe.store.targets import Libraries, Targets
 
 Progress = Callable[[float, int | None], None]
-
-_log = logging.getLogger("ccframe")
 
 
 def search(
@@ -57,7 +54,7 @@ def search(
 
 def search_many(
     queries: Any,
-    library: Libraries,
+    library: Libraries | Targets,
     *,
     db: str | os.PathLike[str] | None = None,
     recompute: bool = False,
@@ -108,7 +105,7 @@ def search_many(
                     summary.skipped += 1
                     if record:
                         record[0].skip(outcome.place, outcome.name, str(outcome.error))
-                    (on_error or _warn)(outcome.error)
+                    (on_error or warn_skipped)(outcome.error)
                 else:
                     summary.add(outcome)
                     yield outcome
@@ -161,10 +158,6 @@ def _by_files(progress: Progress, total: int | None) -> Callable[[Query | Skippe
         done += int(share)
 
     return tell
-
-
-def _warn(error: CcframeError) -> None:
-    _log.warning("a query was skipped: %s", error)
 
 
 def _raise(error: CcframeError) -> None:

@@ -60,7 +60,9 @@ class Targets:
         self.starts = offsets_of([len(library.maps) for library in libraries])
 
     @classmethod
-    def of(cls, given: Libraries, threads: int | None = None) -> Targets:
+    def of(cls, given: Libraries | Targets, threads: int | None = None) -> Targets:
+        if isinstance(given, Targets):
+            return given
         libraries: dict[object, Library | MapsInMemory] = {}
         for item in [given] if isinstance(given, Library | MapSet | str | os.PathLike) else given:
             if isinstance(item, MapSet):
@@ -185,5 +187,8 @@ class Targets:
             )
         return lacking
 
+    def library_of(self, hit: Hit) -> Library | MapsInMemory:
+        return self.libraries[self.names.index(hit.columns.get("library", self.names[0]))]
+
     def find_template(self, hit: Hit) -> Map:
-        return self.libraries[self.names.index(hit.columns.get("library", self.names[0]))][hit.template]
+        return self.library_of(hit)[hit.template]

@@ -52,3 +52,13 @@ def test_a_matrix_that_would_mislead_is_refused(example_library):
     ):
         with pytest.raises(ccframe.InputError, match=cause):
             all_against_all(maps)
+
+
+def test_the_matrix_of_fold_scores(matrix, example_library):
+    maps = [example_library[name] for name in NAMES]
+    folds = all_against_all(maps, scorer="fold_score")
+    both_ways = (ccframe.compare(x, y, stats=()).fold_score for x, y in [maps[::3], maps[3::-3]])
+    assert folds.scores[0, 3] == folds.scores[3, 0] == pytest.approx(max(both_ways))
+    assert folds.rc == pytest.approx(matrix.rc)
+    clusters = fcluster(linkage(squareform(folds.distances), "average"), 3, "maxclust").tolist()
+    assert clusters[:3] == clusters[3:] and len(set(clusters)) == 3

@@ -1,17 +1,15 @@
 """Queries whose domains are known, and the domains that a search reports."""
 
-from collections import defaultdict
-from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from ccframe import Map
 
 TOUCHING = 4.0  # Å, between the closest CA atoms of two joined domains
-LINKED = 4.5  # Å, from the last CA of one domain to the first of the next
 
 
 class Chain(NamedTuple):
@@ -40,28 +38,6 @@ def join(host, guest, rng, inserted):
     return assemble([host, moved], np.r_[:at, len(host) : len(host) + len(guest), at : len(host)])
 
 
-def joined_pairs(domains, seed=0):
-    """Each domain once. In every third pair, one is inserted in the middle half of the other."""
-    rng = np.random.default_rng(seed)
-    shuffled = [domains[index] for index in rng.permutation(len(domains))]
-    pairs = zip(shuffled[::2], shuffled[1::2], strict=False)
-    return [join(*pair, rng, inserted=number % 3 == 2) for number, pair in enumerate(pairs)]
-
-
-def natural_chains(library, seed=0):
-    """Real chains in random order, put together again from those of their domains that follow each other."""
-    ids = defaultdict(list)
-    for id in library.ids:
-        if id[5] != "." and id[6].isdigit():  # d1a5za2 is the second domain of chain A of 1a5z
-            ids[id[:6]].append(id)
-    groups = [group for group in ids.values() if 2 <= len(group) <= 4]
-    for index in np.random.default_rng(seed).permutation(len(groups)):
-        for domains in permutations([library[id] for id in groups[index]]):
-            if all(np.linalg.norm(a.ca[-1] - b.ca[0]) < LINKED for a, b in pairwise(domains)):
-                yield assemble(list(domains))
-                break
-
-
 def ranges(hits):
     return [text for _, text in sorted(set(zip(*map(hits.values, ("domain", "domain_range")), strict=True)))]
 
@@ -73,3 +49,19 @@ def reported_owners(hits):
             start, stop = map(int, segment.split("-"))
             owners[start - 1 : stop] = domain
     return owners
+
+
+def positions_of(text):
+    """Of a range such as 1-80,150-200 that counts from 1."""
+    ends = (map(int, segment.split("-")) for segment in text.split(","))
+    return np.concatenate([np.arange(first - 1, last) for first, last in ends])
+
+
+def iou(true, found):
+    """Intersection over union of paired domains, weighed by the true sizes. Other residues do not count."""
+    true = [set(each.tolist()) for each in true]
+    assigned = set().union(*true)
+    found = [assigned.intersection(each.tolist()) for each in found] or [set()]
+    overlaps = np.array([[len(a & b) / len(a | b) for b in found] for a in true])
+    paired = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
+    return sum(len(true[i]) * overlaps[i, k] for i, k in paired) / len(assigned)

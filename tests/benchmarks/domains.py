@@ -1,138 +1,102 @@
-"""How well searches find the domains of whole chains, and how rarely they split a single one.
+"""How well whole chains are cut into domains, and how rarely a single domain is.
 
-    python -m tests.benchmarks.domains [real] [joined] [natural] [single] [--mode fast]
+    python -m tests.benchmarks.domains --data DATA --work WORK [split] [annotate] [single] [inside] [models]
 
-A fold is found if it is in the top 5 of any domain. Figures in brackets are for the held-out half.
+The constants of ccframe/domains were chosen on the chains whose PDB id has an even CRC-32, on SCOPe's tuning
+half and its ESM-2 maps, and so that the repeats and the RhoGAP of the AlphaFold models come out right.
 """
 
-import argparse
-import tempfile
-from functools import cache
-from itertools import islice
-from pathlib import Path
+import time
+import zlib
+from functools import cached_property
 
 import numpy as np
 
 import ccframe
-from tests.benchmarks.chains import joined_pairs, natural_chains, ranges, reported_owners
-from tests.benchmarks.scope import DATA, FAMILY, FOLD, SUPERFAMILY, Scope, is_tuning, level, rows
+from ccframe import domains
+from ccframe.model.verdict import CONVINCING_EVALUE
+from tests.benchmarks.chains import iou, positions_of
+from tests.benchmarks.scope import Scope, parser_of, print_header, print_row, rows, run_command
 
-TOP = 5
-NATURAL_CHAINS = 50
-
-
-def finds(hits, *labels):
-    return {level(label, FOLD) for label in labels} <= set(hits.values("fold"))
-
-
-def count(flags, held_out):
-    flags = np.array(flags)
-    return f"{flags.sum()} of {len(flags)} ({flags[held_out].sum()} of {np.sum(held_out)})"
+PARTS = ("split", "annotate", "single", "inside", "models")
 
 
 class Benchmark:
-    def __init__(self, mode, db):
-        self.scope, self.keywords = Scope(), {"mode": mode, "top": TOP, "db": db}
-        self.ids = np.array(self.scope.library.ids)
-        self.family = cache(self._family)
+    def __init__(self, arguments):
+        self.scope, self.threads, self.every = Scope(arguments), arguments.threads, arguments.every
 
-    def _family(self, label):
-        """Family 0 means "not assigned", so within a superfamily it counts as everyone's."""
-        unassigned = np.char.endswith(self.scope.levels[FAMILY], ".0") | label.endswith(".0")
-        kinship = self.scope.kinship(label)
-        return set(self.ids[(kinship == FAMILY) | ((kinship == SUPERFAMILY) & unassigned)].tolist())
+    @cached_property
+    def chains(self):
+        """(map, CATH's domains)"""
+        return [
+            (self.load("chains", row["query"]), list(map(positions_of, row["domains"].split(";"))))
+            for row in rows(self.scope.data / "chains.tsv")[:: self.every]
+        ]
 
-    def search(self, maps, exclude=None, split=True):
-        """The index spares aligning twice, and still counts the time."""
-        exclude = exclude and {each.id: ids for each, ids in zip(maps, exclude, strict=True)}
-        return list(
-            ccframe.search_many(maps, self.scope.library, exclude=exclude, split=split, **self.keywords)
+    def load(self, folder, id):
+        return ccframe.load(self.scope.work / folder / "pdb" / f"{id}.ent")
+
+    def search(self, maps, *more_libraries, **keywords):
+        libraries = [self.scope.library, *more_libraries]
+        return ccframe.search_many(maps, libraries, threads=self.threads, **keywords)
+
+    def print_agreement(self, what, found):
+        shares = np.array([iou(true, own) for (_, true), own in zip(self.chains, found, strict=True)])
+        held_out = np.array([zlib.crc32(chain.id[:4].encode()) % 2 for chain, _ in self.chains], bool)
+        figure = f"{shares[held_out].mean():.3f} on {held_out.sum()} held out"
+        print_row(f"`chains`: IoU of `{what}`", f"{figure}; {shares.mean():.3f} on all {len(shares)}")
+
+    def split(self):
+        self.print_agreement("split", [domains.split(chain) for chain, _ in self.chains])
+        table = rows(self.scope.data / "cath.tsv")
+        singles = [self.load("cath", row["id"]) for row in table if row["whole_chain"] == "yes"]
+        start = time.process_time()
+        whole = [len(domains.split(each)) == 1 for each in singles]
+        each = 1000 * (time.process_time() - start) / len(singles)
+        print_row(
+            "`cath`, chains of one domain: left whole by `split`", f"{share(whole)}, in {each:.1f} ms each"
         )
 
-    def real(self):
-        print("Predicted maps of whole chains, own PDB entry left out")
-        folder = DATA / "predicted" / "multidomain"
-        table = rows(folder.with_suffix(".tsv"))
-        maps = [ccframe.load(folder / f"{row['query']}.rr.gz") for row in table]
-        own = [[id for id in self.scope.library.ids if id[1:5] == each.id[:4]] for each in maps]
-        tally = []
-        for row, hits, whole in zip(
-            table, self.search(maps, own), self.search(maps, own, False), strict=True
-        ):
-            folds = list(dict.fromkeys(level(label, FOLD) for label in row["labels"].split(";")))
-            tally += [(finds(hits, fold), finds(whole, fold)) for fold in folds]
-            told = ", ".join(f"{fold} {'found' if finds(hits, fold) else 'MISSED'}" for fold in folds)
-            print(f"  {row['query']}  {' | '.join(ranges(hits)):36}{told}")
-        found, unsplit = np.sum(tally, axis=0)
-        print(f"  {found} of {len(tally)} chain-fold pairs found; {unsplit} with --no-split")
-
-    def joined(self):
-        print("Structure queries joined in pairs, own families left out")
-        domains = [each for each, _ in self.scope.queries("structures")]
-        halves = ([each for each in domains if is_tuning(each.label) == half] for half in (True, False))
-        self._chains([chain for half in halves for chain in joined_pairs(half)])
-
-    def natural(self):
-        print("Real chains of two to four domains, none from the tuning half, own families left out")
-        chains = natural_chains(self.scope.library)
-        held_out = (chain for chain in chains if not any(is_tuning(each.label) for each in chain.domains))
-        self._chains(list(islice(held_out, NATURAL_CHAINS)))
-
-    def _chains(self, chains):
-        labels = [[each.label for each in chain.domains] for chain in chains]
-        held_out = np.array([not is_tuning(own[0]) for own in labels])
-        domains = [each for chain in chains for each in chain.domains]
-        alone = iter(self.search(domains, [self.family(each.label) for each in domains]))
-        found = [[finds(next(alone), label) for label in own] for own in labels]
-        print("  all folds found, searched alone:", count(list(map(all, found)), held_out))
-
-        maps, families = (
-            [chain.map for chain in chains],
-            [set().union(*map(self.family, own)) for own in labels],
-        )
-        for split in (False, True):
-            results = self.search(maps, families, split)
-            found = [finds(hits, *own) for hits, own in zip(results, labels, strict=True)]
-            print(f"  all folds found, {'split' if split else '--no-split'}:", count(found, held_out))
-        surplus = np.array([len(ranges(hits)) - len(own) for hits, own in zip(results, labels, strict=True)])
-        print(
-            f"  the right number of domains: {count(surplus == 0, held_out)}; too many: {np.sum(surplus > 0)}"
-        )
-
-        errors = []
-        for chain, hits in zip(chains, results, strict=True):
-            true, reported = (np.flatnonzero(np.diff(each)) for each in (chain.owners, reported_owners(hits)))
-            errors += [np.abs(reported - each).min() if len(reported) else np.inf for each in true]
-        placed = np.array(errors)[np.isfinite(errors)]
-        print(
-            f"  boundaries found within 10 residues: {np.sum(placed <= 10)} of {len(errors)}; "
-            f"error in split chains: median {np.median(placed):g}, mean {placed.mean():.1f}"
-        )
+    def annotate(self):
+        found = self.search([chain for chain, _ in self.chains])
+        self.print_agreement("annotate", [[each.positions for each in hits.domains] for hits in found])
 
     def single(self):
-        print("Single domains that are split")
-        for name, without_family in (
-            ("structures", False),
-            ("structures", True),
-            ("rbo", False),
-            ("gremlin", False),
-        ):
-            maps, labels = zip(*self.scope.queries(name), strict=True)
-            exclude = list(map(self.family, labels)) if without_family else None
-            whole, split = (self.search(maps, exclude, split) for split in (False, True))
-            before, after = (sum(hits.info["cpu_seconds"] for hits in each) for each in (whole, split))
-            held_out = np.array([not is_tuning(label) for label in labels])
-            told = count([len(ranges(hits)) > 1 for hits in split], held_out)
-            title = name + ", own family left out" * without_family
-            print(f"  {title}: {told}; CPU time {after / before - 1:+.1%}")
+        for name in ("structures", "150M"):
+            maps = [each for each, _ in self.scope.queries(name)[:: self.every]]
+            whole = [len(hits.domains) == 1 for hits in self.search(maps)]
+            print_row(f"Held-out single domains left whole by `search`: {name}", share(whole))
+
+    def inside(self):
+        path, folder = self.scope.scratch / "chains.h5", self.scope.work / "chains" / "pdb"
+        library = ccframe.build_library(folder, path, overwrite=True, threads=self.threads)
+        smallest = [chain.take(min(true, key=len)) for chain, true in self.chains]
+        found = [
+            any(hit.template == hits.query.id for hit in hits)
+            for hits in self.search(smallest, library, evalue=CONVINCING_EVALUE)
+        ]
+        print_row("A chain's smallest domain finds that chain convincingly, beside SCOPe40", share(found))
+
+    def models(self):
+        table = self.scope.scratch / "models.tsv"
+        words = "annotate", self.scope.data / "alphafold", "-l", self.scope.library.path, "-o", table
+        usage = run_command(*words, "--no-db", "--threads", 1)
+        print_row("CPU time of `annotate` for the models in `alphafold/`", f"{usage.cpu_seconds:.1f} s")
+        print_header(*(names := ("query", "domain_range", "verdict", "superfamily", "evalue", "qtmscore")))
+        for row in rows(table):
+            print_row(*map(row.get, names))
+
+
+def share(flags):
+    return f"{np.mean(flags):.1%} of {len(flags)}"
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["real", "joined", "natural", "single"])
-    parser.add_argument("--mode", default="default")
+    parser = parser_of(__doc__)
+    parser.add_argument("parts", nargs="*", default=PARTS)
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth query")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(arguments.mode, Path(scratch) / "results.db")
-        for part in arguments.parts:
-            getattr(benchmark, part)()
+    benchmark = Benchmark(arguments)
+    print_header("Measure", "Result")
+    for part in sorted(arguments.parts, key=PARTS.index):
+        getattr(benchmark, part)()

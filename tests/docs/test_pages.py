@@ -73,6 +73,16 @@ def test_the_tutorial_and_the_api_page_can_be_followed(tmp_path, monkeypatch):
     assert follow("docs/api.md", monkeypatch)["hits"][0].fold == "b.47"
 
 
+def test_the_page_on_domains_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [row.fold for row in follow("docs/domains.md", monkeypatch)["rows"]] == ["c.2", "d.162"]
+
+
+def test_the_page_on_clustering_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(follow("docs/clustering.md", monkeypatch)["tree"]) == 3
+
+
 def test_the_libraries_page_can_be_followed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert follow("docs/libraries.md", monkeypatch)["template"].label == "b.47.1.2"

@@ -1,0 +1,48 @@
+"""Average linkage on a sparse graph, of which some pairs are known to be far apart and others are unknown."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Mapping
+
+import numpy as np
+
+Pair = tuple[int, int]
+
+
+def average_linkage(similarities: Mapping[Pair, float], crowded: np.ndarray, least: float) -> list[list[int]]:
+    """The clusters, sorted, when all have been merged whose mean similarity is `least` or more.
+
+    Pairs are (i, j) with i < j, and their similarities are positive. One that is not listed counts as 0,
+    unless both its items are `crowded`: those have more neighbours than were listed, so it does not count.
+    """
+    members = {item: [item] for item in range(len(crowded))}
+    crowds = crowded.astype(int).tolist()
+    # Between two clusters: the sum of the similarities, and the number of listed pairs of crowded items.
+    links: dict[int, dict[int, tuple[float, int]]] = {item: {} for item in members}
+    for (i, j), similarity in similarities.items():
+        links[i][j] = links[j][i] = similarity, crowds[i] * crowds[j]
+
+    def mean(a: int, b: int) -> float:
+        total, listed = links[a][b]
+        return total / (len(members[a]) * len(members[b]) - crowds[a] * crowds[b] + listed)
+
+    queue = [(-similarity, *pair) for pair, similarity in similarities.items() if similarity >= least]
+    heapq.heapify(queue)
+    while queue:
+        negated, a, b = heapq.heappop(queue)
+        if a not in members or b not in members or mean(a, b) != -negated:
+            continue  # one of them has been merged since
+        if len(links[a]) < len(links[b]):
+            a, b = b, a
+        members[a] += members.pop(b)
+        crowds[a] += crowds[b]
+        del links[a][b], links[b][a]
+        for other, (total, listed) in links.pop(b).items():
+            del links[other][b]
+            own_total, own_listed = links[a].get(other, (0, 0))
+            links[a][other] = links[other][a] = total + own_total, listed + own_listed
+        for other in links[a]:
+            if (similarity := mean(a, other)) >= least:
+                heapq.heappush(queue, (-similarity, a, other))
+    return sorted(map(sorted, members.values()))

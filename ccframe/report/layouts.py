@@ -1,0 +1,160 @@
+"""Chains and their domains as a table, GFF3, a PyMOL script, or a structure file for each domain."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from ccframe.analysis.annotation import Annotation, Layout
+from ccframe.inputs import atoms_of, find_again
+from ccframe.model import Map
+from ccframe.outputs import save
+from ccframe.report.models import as_mmcif, as_pdb
+from ccframe.report.records import format_records
+from ccframe.report.tables import finite
+from ccframe.report.text import lines_of, printable, unique, word
+
+ENDINGS = {
+    "table": (".table.txt",),
+    "tsv": (".tsv",),
+    "json": (".json",),
+    "gff3": (".gff3", ".gff"),
+    "pymol": (".pml",),
+}
+
+_IN_A_TERMINAL = (
+    *("query", "domain", "domain_range", "length", "plddt"),
+    *("verdict", "fold", "template", "evalue", "qtmscore", "copies", "fold_name"),
+)
+_IN_GFF_FIELDS = ("query", "position_range", "length", "evalue")
+_COLOURS = ("marine", "orange", "forest", "hotpink", "yellow", "cyan", "firebrick", "purple", "wheat", "lime")
+_PYMOL_FORMATS = {"mmCIF": "cif", "BinaryCIF": "bcif", "PQR": "pqr"}
+_FILES_AT_ONCE = 200  # are found again together, since that takes a pass through their archive
+
+_log = logging.getLogger("ccframe")
+
+
+def formatted(layouts: Iterable[Layout], format: str, columns: Sequence[str]) -> Iterator[str]:
+    """In one of the formats of ENDINGS, chain by chain where it allows. Tables have these `columns`."""
+    if format == "gff3":
+        yield "##gff-version 3\n"
+        taken: set[str] = set()
+        yield from (lines_of(_gff3(layout, unique(layout.chain.id, taken))) for layout in layouts)
+    elif format == "pymol":
+        yield from _pymol(layouts)
+    elif format == "tsv":
+        yield format_records(columns, [], format)
+        yield from (_table(layout.rows, columns, format).partition("\n")[2] for layout in layouts)
+    else:
+        rows = [row for layout in layouts for row in layout.rows]
+        if format == "table":
+            columns = [name for name in _IN_A_TERMINAL if any(getattr(row, name) is not None for row in rows)]
+        yield _table(rows, columns, format)
+
+
+def _table(rows: Sequence[Annotation], columns: Sequence[str], format: str) -> str:
+    return format_records(columns, [[finite(getattr(row, name)) for name in columns] for row in rows], format)
+
+
+def _gff3(layout: Layout, name: str) -> Iterator[str]:
+    """A line for each segment, by position in the chain. Those of one domain share its ID."""
+    sequence = quote(name, safe=":^*$@!+?|").replace("~", "%7E")
+    yield f"##sequence-region {sequence} 1 {len(layout.chain)}"
+    for row in layout.rows:
+        values: dict[str, Any] = {"ID": f"{name}_domain{row.domain}", "Name": row.fold_name or row.fold}
+        values |= {key: value for key, value in row._asdict().items() if key not in _IN_GFF_FIELDS}
+        texts = {key: f"{value:.4g}" if isinstance(value, float) else value for key, value in values.items()}
+        attributes = ";".join(
+            f"{key}={quote(str(text), safe=' :/()+')}" for key, text in texts.items() if text is not None
+        )
+        score = "." if row.evalue is None else f"{row.evalue:.3g}"
+        for segment in row.position_range.split(","):
+            yield "\t".join(
+                [sequence, "ccframe", "polypeptide_domain", *segment.split("-"), score, ".", ".", attributes]
+            )
+
+
+def _pymol(layouts: Iterable[Layout]) -> Iterator[str]:
+    """An object for each file, and a coloured selection for each domain. What is in none stays grey."""
+    objects: dict[str, str] = {}
+    taken: set[str] = set()
+    for layout in layouts:
+        chain, lines = layout.chain, []
+        if chain.ca is None or not Path(chain.source).is_file():
+            _log.warning(
+                "%s is not in the script, as it has no structure file of its own", printable(chain.id)
+            )
+            continue
+        if chain.source not in objects:
+            name = objects[chain.source] = _pymol_name(Path(chain.source).name.partition(".")[0], taken)
+            lines += [_pymol_load(chain, name), f"color gray70, {name}"]
+        for row, positions in zip(layout.rows, layout.positions, strict=True):
+            name = _pymol_name(f"{row.query}_domain{row.domain}", taken)
+            residues = " or ".join(_pymol_residues(chain, positions, layout.copies))
+            lines += [f"select {name}, {objects[chain.source]} and ({residues})"]
+            lines += [f"color {_COLOURS[(row.domain - 1) % len(_COLOURS)]}, {name}"]
+        yield lines_of(lines)
+    yield "deselect\n"
+
+
+def _pymol_load(protein: Map, name: str) -> str:
+    """As Python, since PyMOL cuts commands at commas and semicolons, and runs a file that ends in .py."""
+    path = re.sub(
+        r"[^A-Za-z0-9_/. +-]", lambda odd: f"\\U{ord(odd[0]):08x}", str(Path(protein.source).resolve())
+    )
+    format = _PYMOL_FORMATS.get(protein.format.partition(",")[0], "pdb")
+    return f"/cmd.load('{path}', '{name}', format='{format}')"
+
+
+def _pymol_name(text: str, taken: set[str]) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
+    return unique(
+        name if re.search(r"[\d_]", name) else f"{name}_1".lstrip("_"), taken
+    )  # or it may be a keyword
+
+
+def _pymol_residues(protein: Map, positions: np.ndarray, copies: Sequence[str]) -> Iterator[str]:
+    """A selection for each chain that they lie in, which takes in its copies."""
+    numbering = protein.own_numbering()[positions]
+    for chain in dict.fromkeys(numbering["chain"].tolist()):
+        own, name = numbering[numbering["chain"] == chain], chain.decode(errors="replace")
+        is_plain = own["insertion"] == b""
+        numbers = np.unique(own["number"][is_plain])
+        runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if len(numbers) else []
+        terms = [f"{run[0]}:{run[-1]}" for run in runs]
+        terms += [f"{number}{code.decode()}" for _, number, code in own[~is_plain].tolist() if code.isalpha()]
+        residues = "resi " + "+".join(terms).replace("-", "\\-")
+        names = [name, *(copy.removeprefix(protein.id.removesuffix(name)) for copy in copies)]
+        is_named = ":" in protein.range_text(positions)
+        yield f"chain {'+'.join(map(word, names))} and {residues}" if is_named else residues
+
+
+def saving_domains(layouts: Iterable[Layout], folder: Path) -> Iterator[Layout]:
+    """Passes them on, and writes each domain with all its atoms: as PDB if its file is, else as mmCIF."""
+    folder.mkdir(parents=True, exist_ok=True)
+    taken: set[str] = set()
+    remaining = iter(layouts)
+    # A predicted map is large, and has nothing to wait for.
+    for first in remaining:
+        batch = [first, *islice(remaining, _FILES_AT_ONCE - 1 if first.chain.ca is not None else 0)]
+        files = find_again(layout.chain.source for layout in batch if layout.chain.ca is not None)
+        for layout in batch:
+            chain, file = layout.chain, files.get(layout.chain.source)
+            ending, render = (".pdb", as_pdb) if chain.format.startswith("PDB") else (".cif", as_mmcif)
+            for row, positions in zip(layout.rows, layout.positions, strict=True):
+                if (structure := file and atoms_of(chain, positions, file)) is None:
+                    _log.warning("%s has no structure file to cut its domains from", printable(chain.id))
+                    break
+                save(
+                    [render(structure)],
+                    folder / (unique(word(f"{row.query}_domain{row.domain}"), taken) + ending),
+                )
+            yield layout
+    _log.info("wrote %d files in %s", len(taken), folder)
