@@ -1,17 +1,21 @@
 """The map has cut the query into parts. Hits overrule it only where the library knows better.
 
-Two sides are known as one domain if they match a template together whose own map does not come apart there.
-A template of a whole chain does come apart, so it undoes no cut.
+Two sides are known as one domain if they match one domain of a template together. That is a piece which the
+template's own map holds together, or else all of a close template in a library of domains.
+So a library of whole chains undoes no cut.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ccframe.domains import split
+from ccframe.model import Map, MapSet
+from ccframe.model.columns import RC
 from ccframe.model.verdict import PLAUSIBLE_EVALUE
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
@@ -19,12 +23,23 @@ from ccframe.search.stages import Stages
 Rank = Callable[[np.ndarray], Ranking]
 
 _LONGEST_LINK = 30  # residues along the chain between two parts that may be joined
-_ASKED = 8  # of the best hits to both
-_MATCHED = 0.5  # of each side must be aligned to one domain of the template
+_ASKED = 3  # of the best hits to both
+_MATCHED = 0.5  # of each side must be aligned
+_CLOSE_RC = 0.95
+# Two sides that each have a template so close stay apart: even SCOPe has a few whole chains of antibodies.
+_OWN_RC = 0.8
+
+_BODY = 60  # residues
+_FREE = 0.2  # the contacts between two bodies, as a share of those within the lesser
+
+_SAMPLE = 100  # templates
+_MOST_SPLIT = 0.3  # of a library of domains. The map splits a sixth of SCOPe's.
 
 _COVERED = 0.75  # of a template: such a hit is to all of a domain
 _OVERLAP = 0.2  # of the shorter of two hits that lie side by side
 _SCRAP = 20  # residues at an end, which stay with their neighbours
+
+_of_domains: WeakKeyDictionary[MapSet, bool] = WeakKeyDictionary()
 
 
 def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
@@ -45,7 +60,7 @@ def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
 def divided(stages: Stages, part: Ranking, rank: Rank) -> list[Ranking]:
     """Domains may pack too tightly for the map to tell. They show as two whole templates side by side."""
     side = _side_by_side(stages, part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE))
-    if side is None or _are_known_as_one(stages, stages.convincing(part), side):
+    if side is None or _match_one_domain(stages, part, side):
         return [part]
     sides = [rank(part.positions[mask]) for mask in (side, ~side)]
     if not all(stages.convincing(each) for each in sides):
@@ -56,22 +71,51 @@ def divided(stages: Stages, part: Ranking, rank: Rank) -> list[Ranking]:
 def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
     if abs(first - second[0]).min() > _LONGEST_LINK + 1:
         return False
-    positions = np.union1d(first, second)
+    both = _glance(stages, np.union1d(first, second))
+    if not _match_one_domain(stages, both, np.isin(both.positions, first)):
+        return False
+    alone = (stages.convincing(_glance(stages, side)) for side in sorted((first, second), key=len))
+    return not all((hits.columns[RC] >= _OWN_RC).any() for hits in alone)
+
+
+def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
     part = stages.part(positions)
-    both = Ranking.empty(part, positions, stages.library_size).including(stages.glance(part))
-    return _are_known_as_one(stages, stages.convincing(both), np.isin(positions, first))
+    return Ranking.empty(part, positions, stages.library_size).including(stages.glance(part))
 
 
-def _are_known_as_one(stages: Stages, hits: Ranking, side: np.ndarray) -> bool:
+def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> bool:
     def spans_both(aligned: np.ndarray) -> bool:
         return all(each[aligned].sum() >= _MATCHED * each.sum() for each in (side, ~side))
 
-    asked = hits.take(slice(_ASKED))
-    for template, alignment in zip(asked.templates, asked.alignments(), strict=True):
+    hits, targets = stages.convincing(both).take(slice(_ASKED)), stages.targets
+    for template, alignment, rc in zip(hits.templates, hits.alignments(), hits.columns[RC], strict=True):
         i, k = alignment.pairs.T
-        if spans_both(i) and any(spans_both(i[np.isin(k, own)]) for own in split(stages.targets[template])):
+        if not spans_both(i):
+            continue
+        highest_rc = min(len(side) / targets.lengths[template], 1) ** 0.5  # for so much of the template
+        is_close = rc >= _CLOSE_RC * highest_rc and not _are_bodies(both.part.query, side)
+        if is_close and _holds_domains(targets.maps_beside(template)):
+            return True
+        if any(spans_both(i[np.isin(k, domain)]) for domain in split(targets[template])):
             return True
     return False
+
+
+def _are_bodies(protein: Map, side: np.ndarray) -> bool:
+    """Two large sides that hardly touch are two domains, however a library has drawn them."""
+    weights = protein.to_dense()
+    within = min(weights[np.ix_(each, each)].sum() / 2 for each in (side, ~side))
+    return bool(
+        min(side.sum(), (~side).sum()) >= _BODY and weights[np.ix_(side, ~side)].sum() <= _FREE * within
+    )
+
+
+def _holds_domains(library: MapSet) -> bool:
+    """Whether its maker has cut its chains, so that a template with several lobes is meant as one domain."""
+    if library not in _of_domains:
+        sample = np.unique(np.linspace(0, len(library) - 1, _SAMPLE).astype(int))
+        _of_domains[library] = np.mean([len(split(library[index])) > 1 for index in sample]) <= _MOST_SPLIT
+    return _of_domains[library]
 
 
 def _side_by_side(stages: Stages, hits: Ranking) -> np.ndarray | None:

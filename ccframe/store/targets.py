@@ -99,6 +99,10 @@ class Targets:
         """Which library each of these templates is in."""
         return np.searchsorted(self.starts, numbers, "right") - 1
 
+    def maps_beside(self, number: int) -> MapSet:
+        """All those of this template's library."""
+        return self.libraries[int(self.owners(np.asarray(number)))].maps
+
     @cached_property
     def names(self) -> list[str]:
         """What the `library` column calls each: its file's name, or its path where names clash."""

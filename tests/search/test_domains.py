@@ -8,7 +8,7 @@ import pytest
 import ccframe
 from ccframe import LoadOptions, Map, MapSet, examples
 from ccframe.domains import split
-from ccframe.search import algorithm
+from ccframe.search import algorithm, boundaries
 from ccframe.search.stages import Stages
 from tests.benchmarks.chains import assemble, join, reported_owners
 from tests.search.toys import assert_same
@@ -66,7 +66,7 @@ def test_an_inserted_domain(search, example_library, keywords):
     assert misplaced(hits, chain) <= 10
 
 
-@pytest.mark.parametrize(("id", "fold"), [("1lfmA", "a.3"), ("1adzA", "g.8")])
+@pytest.mark.parametrize(("id", "fold"), [("1lfmA", "a.3"), ("5znf", "g.37")])
 def test_repeats(search, apart, id, fold):
     chain = apart(*[id] * 4)
     hits = search(chain.map)
@@ -93,6 +93,20 @@ def test_parts_are_joined_where_the_library_has_them_as_one_domain(search, examp
     labels = example_library.classification.labels
     relatives = [id for id, label in labels.items() if label.startswith("b.47.")]
     assert len(search(query, exclude=relatives).domains) == 3
+
+
+def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(example_library, monkeypatch):
+    lobed = example_library["1a0jA"]
+
+    def in_halves(protein):
+        return np.array_split(np.arange(len(protein)), 2) if protein.id == lobed.id else split(protein)
+
+    for module in (algorithm, boundaries):
+        monkeypatch.setattr(module, "split", in_halves)
+    domains = [example_library[id] for id in ("1lfmA", "4cupA", "1s40A", "1a7gE")]
+    halves = [replace(lobed.take(half), id=f"half{half[0]}") for half in in_halves(lobed)]
+    libraries = [lobed, *domains], [lobed], [lobed, *domains, *halves]
+    assert [len(ccframe.search(lobed, MapSet.of(maps)).domains) for maps in libraries] == [1, 2, 2]
 
 
 @pytest.fixture
