@@ -11,17 +11,19 @@ import numpy as np
 
 from ccframe.domains.graph import LOCAL, Graph
 
-_FIRMEST_BOUNDARY = 3.3
+_FIRMEST_BOUNDARY = 3.5
 
 _UNSEEN = 7.5  # the weight of contacts that any map may have missed
 _LADDER = 18.0  # what a contact adds for pairing two strands
 _HELIX = 3.8  # the factor for local contacts
 _TOUCHING = 0.5  # the weight that puts a residue next to others
 _LEAST_INNER = 0.13  # is added to the share of inner residues, of which a small domain has none
+_SMALL = 45  # residues: a smaller side is mostly a lid or a hairpin
 
 # The powers with which these count.
 _CROSSINGS = 0.3  # how often the chain crosses over
 _SMALLER, _LARGER = 0.28, 0.1  # the sides' sizes
+_SMALLNESS = 0.7
 _INNER = 0.67
 _PACKING = 0.18  # of the better side, without local contacts: a bundle of helices is thin everywhere
 _DENSITY = 2.25
@@ -42,6 +44,7 @@ def least_density(part: Graph, side: np.ndarray) -> float:
     )
     inner = _inner_share(part, broken) + _LEAST_INNER
     bulk = min(sizes) ** _SMALLER * max(sizes) ** _LARGER * inner**_INNER * packing**_PACKING
+    bulk *= min(min(sizes) / _SMALL, 1) ** _SMALLNESS
     return float(firmness / (_FIRMEST_BOUNDARY * bulk)) ** (1 / _DENSITY) if bulk else np.inf
 
 

@@ -122,15 +122,22 @@ def _pymol_name(text: str, taken: set[str]) -> str:
 
 def _pymol_residues(protein: Map, positions: np.ndarray, copies: Sequence[str]) -> Iterator[str]:
     """A selection for each chain that they lie in, which takes in its copies."""
-    numbering = protein.own_numbering()[positions]
-    for chain in dict.fromkeys(numbering["chain"].tolist()):
-        own, name = numbering[numbering["chain"] == chain], chain.decode(errors="replace")
-        is_plain = own["insertion"] == b""
-        numbers = np.unique(own["number"][is_plain])
+    numbering, inside = protein.own_numbering(), np.isin(np.arange(len(protein)), positions)
+    for chain in dict.fromkeys(numbering["chain"][positions].tolist()):
+        in_chain, name = numbering["chain"] == chain, chain.decode(errors="replace")
+        is_inserted = np.strings.isalpha(numbering["insertion"])
+        numbers = np.unique(numbering["number"][in_chain & inside & ~is_inserted])
         runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if len(numbers) else []
-        terms = [f"{run[0]}:{run[-1]}" for run in runs]
-        terms += [f"{number}{code.decode()}" for _, number, code in own[~is_plain].tolist() if code.isalpha()]
-        residues = "resi " + "+".join(terms).replace("-", "\\-")
+        # A range takes in every insertion code, so those of other domains are taken out again.
+        own, foreign = (
+            [
+                f"{number}{code.decode()}"
+                for _, number, code in numbering[in_chain & is_inserted & where].tolist()
+            ]
+            for where in (inside, ~inside)
+        )
+        residues = "resi " + "+".join([*(f"{run[0]}:{run[-1]}" for run in runs), *own])
+        residues = (residues + f" and not resi {'+'.join(foreign)}" * bool(foreign)).replace("-", "\\-")
         names = [name, *(copy.removeprefix(protein.id.removesuffix(name)) for copy in copies)]
         is_named = ":" in protein.range_text(positions)
         yield f"chain {'+'.join(map(word, names))} and {residues}" if is_named else residues

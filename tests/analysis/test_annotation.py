@@ -2,6 +2,7 @@ import ast
 import io
 import json
 import tarfile
+from dataclasses import replace
 from urllib.parse import unquote
 
 import gemmi
@@ -13,7 +14,10 @@ from click.testing import CliRunner
 
 import ccframe
 from ccframe import Classification, LoadOptions, examples
+from ccframe.analysis.annotation import split_layouts
 from ccframe.cli import main
+from ccframe.model.numbering import numbering_of
+from ccframe.report.layouts import formatted
 
 FIRST, SECOND = 145, 103  # the lengths of 1emdA1 and 1lfmA
 OFFSET = 100  # of the file's numbers
@@ -137,6 +141,13 @@ def test_gff3_counts_positions_and_keeps_names_as_text(model, example_library, t
     attributes = {key: unquote(text) for key, text in (pair.split("=") for pair in fields[1][8].split(";"))}
     assert (attributes["ID"], attributes["Name"]) == ("a b;c=d_domain2", "Cytochrome c")
     assert attributes["domain_range"] == "246-348"
+
+
+def test_the_script_tells_insertion_codes_and_negative_numbers_apart(model):
+    numbers, codes = np.r_[1 : FIRST + 1, -2 : SECOND - 2], [b"P"] * FIRST + [b""] * SECOND
+    protein = replace(ccframe.load(model), numbering=numbering_of(numbers, b"A", codes))
+    script = "".join(formatted(split_layouts(protein), "pymol", ()))
+    assert "(resi 1P+2P+" in script and r"(resi \-2:100 and not resi 1P+2P+" in script
 
 
 def test_a_files_name_is_no_command_in_the_script(model, tmp_path):
