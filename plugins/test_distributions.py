@@ -48,7 +48,8 @@ def test_imports_only_the_public_api(folder):
 @each_plugin
 def test_is_found_by_its_entry_point(folder):
     [point] = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["entry-points"]["ccframe"]
-    assert f"{folder.name}:{point}" in default_registry().aligners.providers.values()
+    registry = default_registry()
+    assert f"{folder.name}:{point}" in (registry.aligners.providers | registry.predictors.providers).values()
 
 
 def test_registration_imports_nothing_heavy():

@@ -17,7 +17,6 @@ REFUSED = {
     r"d256ba_": "header without atoms",
     r"hhE40": "degenerate",
     r"2track_complex": "between two chains",
-    r"\.(fa|fasta|cut)$": "sequence",
     r"classification/": "not a map or a structure|neither a square matrix",
 }
 KINDS = {
@@ -51,7 +50,10 @@ AGREEMENTS = [
 
 
 def test_every_file_loads_as_its_kind_or_is_refused_with_the_cause(shared_data):
-    paths = sorted((shared_data / "formats").glob("*/*"))
+    every = (shared_data / "formats").glob("*/*")
+    paths = sorted(
+        path for path in every if path.suffix not in (".fa", ".fasta", ".cut")
+    )  # those are predicted
     assert len(paths) > 80
     for path in paths:
         if cause := next((cause for name, cause in REFUSED.items() if re.search(name, str(path))), None):

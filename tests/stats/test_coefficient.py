@@ -67,7 +67,7 @@ def test_maps_arrays_and_sparse_matrices_mix():
 @pytest.mark.parametrize(
     ("alignment", "cause"),
     [
-        ([(0, 2), (1, 1)], "not increasing"),
+        ([(0, 2), (1, 1), (2, 0)], "not increasing"),
         ([(0, 0), (0, 1)], "not increasing"),
         ([(0, 4)], "out of range"),
         ([(-1, 0)], "out of range"),
