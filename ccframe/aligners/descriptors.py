@@ -24,6 +24,9 @@ BLOCK = 4  # residues
 REACHES = (1, 2, 4, 8, 3)  # how far along the chain each layer looks
 SHARED = 48  # of a residue's hidden numbers are shown to its neighbours and partners
 DIMENSIONS = 16
+STRONGEST = 10.0  # the bound on a descriptor's squared length, and so on any product
+# A query's descriptors are multiplied by these, since plain dot products cannot be mostly negative.
+SIGNS = np.array([-1] + [1] * (DIMENSIONS - 1), np.float32)
 RESIDUES, BLOCKS = 0, 1  # the two levels
 LEVELS = ("residues", "blocks")
 # By level: the costs of a break and of a skip that the network was fitted under.
@@ -49,15 +52,15 @@ def stored(templates: Templates) -> ArraysByMap:
 
 def _of_template(maps: Iterable[Map]) -> dict[str, np.ndarray]:
     found = describe(*maps)
-    rounded = ((rows / _STEP).round().clip(-127, 127).astype(np.int8) for rows in found[:2])
+    rounded = ((rows / _STEP).round().astype(np.int8) for rows in found[:2])
     return Descriptors(*rounded, found.windows)._asdict()  # type: ignore[call-arg]
 
 
 def of_query(query: Map) -> Descriptors:
     """What the templates' descriptors are multiplied by. The prefilter and the aligner share them."""
     if (asked := _of_queries.get(query)) is None:
-        found, signs = describe(query), fitted.weights("descriptors")["signs"] * _STEP
-        asked = found._replace(residues=found.residues * signs[RESIDUES], blocks=found.blocks * signs[BLOCKS])
+        found, signs = describe(query), SIGNS * _STEP
+        asked = found._replace(residues=found.residues * signs, blocks=found.blocks * signs)
         _of_queries[query] = asked
     return asked
 
@@ -75,7 +78,11 @@ def describe(protein: Map) -> Descriptors:
     hidden = hidden_numbers(protein)
     pooled = np.add.reduceat(hidden, np.arange(0, len(hidden), BLOCK)) / BLOCK
     blocks = _layer("block", np.maximum(_layer("pooled", pooled), 0))
-    return Descriptors(_layer("residue", hidden), blocks, windows.vectors(pooled))
+    return Descriptors(_bounded(_layer("residue", hidden)), _bounded(blocks), windows.vectors(pooled))
+
+
+def _bounded(rows: np.ndarray) -> np.ndarray:
+    return rows / np.sqrt(1 + np.square(rows).sum(axis=1, keepdims=True) / STRONGEST)
 
 
 def hidden_numbers(protein: Map) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ccframe.model.contents import LONG_RANGE, Contents
@@ -159,7 +161,7 @@ def _dot(a: Vector, b: Vector) -> float:
 
 @kernel
 def _unit(a: Vector) -> Vector:
-    scale = np.float32(1 / np.sqrt(_dot(a, a) + 1e-2))
+    scale: Any = np.float32(1 / np.sqrt(_dot(a, a) + 1e-2))
     return a[0] * scale, a[1] * scale, a[2] * scale
 
 

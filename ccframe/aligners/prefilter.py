@@ -21,6 +21,8 @@ SCANS = {1: BLOCKS, 2: RESIDUES}  # by stage
 # The templates that each stage leaves.
 SHORTLISTS = {"fast": (1200, 300, 100), "default": (4000, 1200, 600), "sensitive": (10_000, 4000, 1300)}
 
+_CROWDED = 100_000  # templates: past this the index keeps a fixed share, or it would lose remote relatives
+
 
 class Query(NamedTuple):
     profiles: list[Profile]  # by level
@@ -43,7 +45,8 @@ class Descriptors(Prefilter):
         return Query(list(map(Profile.of, levels)), windows, Contents.of(query).points is not None)
 
     def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
-        return SHORTLISTS[settings.mode]
+        first, *later = SHORTLISTS[settings.mode]
+        return first * max(library_size, _CROWDED) // _CROWDED, *later
 
     def candidates(
         self, query: Query, templates: Templates, count: int, excluded: np.ndarray, settings: Settings

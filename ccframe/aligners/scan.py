@@ -16,7 +16,6 @@ from ccframe.plugin.simd import (
     largest,
     load,
     maximum,
-    minimum,
     shift,
     single,
     store,
@@ -24,8 +23,9 @@ from ccframe.plugin.simd import (
 )
 
 _ROWS = 4  # at a time, which keeps the multipliers busy
-# A cell's score is clipped, so that four rows cannot carry a sum from the ceiling past float32's range.
-_LEAST, _MOST, _CEILING, _LEAST_START = -25.0, 10.0, 1e12, 1e-24
+# Descriptors are bounded, so that four rows cannot carry a sum from the ceiling past float32's range.
+_CEILING, _LEAST_START = 1e12, 1e-24
+_OUTSIDE = -25.0  # a score that weighs nothing, yet makes no denormal number
 
 
 def log_sums(query: Profile, templates: Pieces, gaps: tuple[float, float]) -> np.ndarray:
@@ -104,7 +104,7 @@ def _weigh(query: Profile, own: np.ndarray, weights: np.ndarray) -> None:
             asked = load(query.descriptors, s * DIMENSIONS + d)
             a, b = fma(asked, own[d], a), fma(asked, own[DIMENSIONS + d], b)
             c, e = fma(asked, own[2 * DIMENSIONS + d], c), fma(asked, own[3 * DIMENSIONS + d], e)
-        store(weights, s, exp(minimum(maximum(a, _LEAST), _MOST)))
-        store(weights, width + s, exp(minimum(maximum(b, _LEAST), _MOST)))
-        store(weights, 2 * width + s, exp(minimum(maximum(c, _LEAST), _MOST)))
-        store(weights, 3 * width + s, exp(minimum(maximum(e, _LEAST), _MOST)))
+        store(weights, s, exp(maximum(a, _OUTSIDE)))
+        store(weights, width + s, exp(maximum(b, _OUTSIDE)))
+        store(weights, 2 * width + s, exp(maximum(c, _OUTSIDE)))
+        store(weights, 3 * width + s, exp(maximum(e, _OUTSIDE)))

@@ -27,16 +27,12 @@ HARD = (0.05, 0.9, 0.015)  # the seed's weight, the costs of a break and a skip
 FAINTEST = 0.15  # template contacts below this share of the strongest are left out
 _FIRST = (0, 1, *GAPS[RESIDUES])
 
-_USUAL = [_FIRST, (0.2, 0.67, 5, 0.2), (0.8, 0.55, 3.3, 0.03)]
 SCHEDULES = {
-    "fast": Schedule.of([_FIRST, (0.47, 0.5, 3.5, 0.1)], hard_rounds=2),
-    "default": Schedule.of(_USUAL, hard_rounds=2),
+    "fast": Schedule.of([_FIRST], hard_rounds=1),
+    "default": Schedule.of([_FIRST, (0.47, 0.5, 3.5, 0.1)], hard_rounds=2),
     "sensitive": Schedule.of(
-        _USUAL,
+        [_FIRST, (0.2, 0.67, 5, 0.2), (0.8, 0.55, 3.3, 0.03)],
         [(0, 0.2, 4, 0.02), (1, 0.2, 3, 0.02)],
-        [(0, 1, 5, 0.08), (0.52, 0.32, 4.5, 0.057), (0.9, 0.1, 4, 0.04)],
-        [(0, 0.2, 5, 0.04), (0.9, 0.4, 4, 0.05)],
-        [(0, 0.8, 5, 0.2), (0.45, 0.63, 4.6, 0.14), (0.67, 0.5, 4.3, 0.1), (1, 0.4, 4, 0.07)],
         hard_rounds=3,
     ),
 }

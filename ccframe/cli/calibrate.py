@@ -35,8 +35,8 @@ def command(queries: tuple[str, ...], library: str, method: dict[str, Any], **ke
         calibrations = calibrate(library, queries or None, progress=progress, **method, **keywords)
     for each in calibrations:
         sort = "structures" if each.for_structures else "predicted maps"
-        method = "{scorer} with {aligner}".format(**each.method)
+        names = "{scorer} with {aligner}".format(**each.method)
         click.echo(
-            f"Calibrated {method} on {each.fitted_on['queries']} {sort}, "
+            f"Calibrated {names} on {each.fitted_on['queries']} {sort}, "
             f"for the {each.mode} mode and quicker ones."
         )

@@ -26,6 +26,7 @@ _known: WeakKeyDictionary[Map, Contents] = WeakKeyDictionary()
 class Contents:
     weights: np.ndarray  # symmetric, from 0 to 1
     points: np.ndarray | None  # the CB atoms, where the map fixes them
+    hand: float = 0.0  # as `handedness` gives it, where there are points
 
     @classmethod
     def of(cls, protein: Map) -> Contents:
@@ -35,7 +36,8 @@ class Contents:
                 contents = cls(_ranked_weights(protein.scores), None)
             else:
                 structure = protein if protein.distances is None else _embedded(protein.distances) or protein
-                contents = cls(structure.to_dense(), structure.cb)
+                hand = 0.0 if structure.ca is None else handedness(structure.ca)
+                contents = cls(structure.to_dense(), structure.cb, hand)
             _known[protein] = contents
         return contents
 
@@ -45,11 +47,7 @@ class Contents:
         n = len(self.weights)
         i, j = np.divmod(np.flatnonzero(self.weights != 0), n)
         w, separations = self.weights[i, j].astype(float), abs(j - i)
-        length, far, squares = (
-            max(np.count_nonzero(np.bincount(i)), 1),
-            separations >= LONG_RANGE,
-            w @ w + 1e-6,
-        )
+        length, far = int(np.count_nonzero(np.bincount(i))) or 1, separations >= LONG_RANGE
         by_separation = np.bincount(separations, w, n) ** 2 / (2 * (n - np.arange(n)))
         # A contact of a real protein has others beside it, and a wrong one mostly stands alone.
         beside = np.maximum.reduce([self.weights[i[far], (j[far] + step) % n] for step in (-2, -1, 1, 2)])
@@ -61,21 +59,20 @@ class Contents:
             "sharpness": w[far] @ w[far] / (w[far].sum() + 1),
             "clustering": w[far] @ beside / (w[far].sum() + 1),
             "order": w[far] @ np.log(separations[far] / LONG_RANGE) / (w[far].sum() + 1),
-            "by_separation": by_separation.sum() / squares,  # near 1 for one helix or a disordered chain
+            "by_separation": by_separation.sum() / (w @ w + 1e-6),  # near 1 for a helix or a loose chain
+            "hand": self.hand,
         }
 
 
 def handedness(points: np.ndarray) -> float:
-    """Of CA or CB atoms: from -1 to 1, and above 0 for nearly every chain of L-amino acids."""
+    """Of CA or CB atoms: 1 for nearly every chain of L-amino acids, and -1 for its mirror image.
+
+    It is in between where the turns of the chain lean to one hand by less than three standard deviations.
+    """
     steps = np.diff(points, axis=0)
     turns = np.einsum("ij,ij->i", np.cross(steps[:-2], steps[1:-1]), steps[2:])
     votes = np.sign(turns * (_TURN - np.linalg.norm(points[3:] - points[:-3], axis=1)))
-    return float(np.nansum(votes) / max(np.isfinite(votes).sum(), 1))
-
-
-def is_mirror_image(protein: Map) -> bool:
-    """By three standard deviations of what a chain with no hand would show."""
-    return protein.ca is not None and handedness(protein.ca) < -3 / np.sqrt(len(protein))
+    return float(np.clip(np.nansum(votes) / (3 * np.sqrt(max(np.isfinite(votes).sum(), 1))), -1, 1))
 
 
 def _ranked_weights(scores: np.ndarray) -> np.ndarray:

@@ -12,13 +12,11 @@ import numpy as np
 
 from ccframe.model import Alignments, Contacts, Map
 from ccframe.model.contents import Contents
-from ccframe.plugin import Batch
+from ccframe.plugin import Batch, Settings
 from ccframe.scorers import agreement
 from ccframe.scorers.agreement import BANDS, REACHES, TOLERANCES
 
 Evidence = dict[str, np.ndarray | float]
-
-SEED_INPUTS = ("seed", "seed_by_size", "seed_by_query", "seed_by_template", "objective", "objective_by_size")
 
 
 class Query(NamedTuple):
@@ -31,15 +29,18 @@ class Query(NamedTuple):
         return cls(contents, Contacts.of([contents.weights]))
 
 
-def evidence(query: Query, batch: Batch) -> Evidence:
+def evidence(batch: Batch, settings: Settings) -> Evidence:
     """A number for each alignment under each name, or one number for all."""
+    query: Query = batch.prepared
     alignments, m, n = batch.alignments, np.exp(query.contents.traits["length"]), batch.contacts.lengths
     size, seed = np.maximum(alignments.sizes, 1), alignments.columns["seed"]
     found: Evidence = {f"query_{name}": value for name, value in query.contents.traits.items()}
     found |= {"template_length": np.log(n), "size": np.log(size), "mismatch": abs(np.log(m / n))}
+    found["aligned_quickly"] = settings.mode == "fast"
     objective = np.sqrt(np.maximum(alignments.scores, 0))
-    seeds = np.arcsinh(seed / 10), seed / size, seed / m, seed / n, objective, objective / np.sqrt(size)
-    found |= dict(zip(SEED_INPUTS, seeds, strict=True))
+    found |= {"objective": objective, "objective_by_size": objective / np.sqrt(size)}
+    found |= {"seed": np.arcsinh(seed / 10), "seed_by_size": seed / size}
+    found |= {"seed_by_query": seed / m, "seed_by_template": seed / n}
     return (
         found
         | _shape(alignments, m, n)

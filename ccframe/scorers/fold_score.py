@@ -44,5 +44,5 @@ class FoldScore(Scorer):
         from ccframe.scorers.evidence import evidence
 
         # The descriptors are too sure of the proteins that they were fitted on, which a user's is not.
-        inputs = evidence(batch.prepared, batch) | {"query_was_fitted": 0.0}
+        inputs = evidence(batch, settings) | {"query_was_fitted": 0.0}
         return with_sequence_evidence(batch, fitted.judge("fold_score", inputs), settings)

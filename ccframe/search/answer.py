@@ -11,7 +11,7 @@ from importlib import metadata
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
-from ccframe.model.contents import is_mirror_image
+from ccframe.model.contents import Contents
 from ccframe.model.hit import Part
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
@@ -118,7 +118,7 @@ def _notes(
 ) -> list[str]:
     request = stages.method.request
     notes = [f"It stands for the identical chains too: {', '.join(copies)}."] if copies else []
-    if is_mirror_image(stages.query):
+    if Contents.of(stages.query).hand < -0.5:
         notes.append(
             "This looks like the mirror image of a protein, and so matches no fold. "
             "To search the other hand, negate its x coordinates."

@@ -102,7 +102,7 @@ class Calibration:
         numbers = (np.asarray(each).tolist() for each in (ranges, zero, log_unit, curve))
         holds_for = method_of(settings), dict(settings.versions), dict(settings.options), settings.mode
         fitted_on = {"queries": len(ranked), "templates": round(searched)}
-        return cls(*holds_for, bool(traits[0]["has_points"]), sign, *numbers, fitted_on)  # type: ignore[call-arg, misc]
+        return cls(*holds_for, bool(traits[0]["has_points"]), sign, *numbers, fitted_on)  # type: ignore[call-arg]
 
 
 def _terms(traits: np.ndarray, ranges: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import click
 import threadpoolctl
 import torch
 
+from ccframe.processes import usable_cores
 from ccframe.training.corpus import Corpus
 from ccframe.training.pipeline import Pipeline
 
@@ -29,7 +30,7 @@ def main(library: Path, predictions: Path | None, never_fit: Path | None, work: 
     threadpoolctl.threadpool_limits(1)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    Pipeline(Corpus(library, predictions, never_fit), work, effort).run()
+    Pipeline(Corpus(library, predictions, never_fit), work, effort, usable_cores()).run()
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class LogSums(torch.autograd.Function):
         return torch.from_numpy(np.array(sums, np.float32))
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
         profiles, asked, offered, (starts, lengths, chosen, gaps) = context.saved
         of_asked, of_offered = np.zeros_like(asked), np.zeros_like(offered)
         work = Workspace.of(max(profiles, key=lambda profile: profile.width), lengths.max())

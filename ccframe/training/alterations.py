@@ -68,7 +68,7 @@ def without_loops(domain: Altered, random: Generator) -> Altered:
 
 def with_tails(domain: Altered, random: Generator) -> Altered:
     """Disordered ends, which have no coordinates."""
-    ends = random.integers(0, len(domain.map) // 2 + 10, 2)
+    ends = tuple(random.integers(0, len(domain.map) // 2 + 10, 2).tolist())
     atoms = np.pad(atoms_of(domain.map), [(0, 0), ends, (0, 0)], constant_values=np.nan)
     return Altered(structure_of(*atoms), np.pad(domain.origins, ends, constant_values=-1))
 
@@ -84,9 +84,9 @@ def docked(domain: Altered, other: Map, random: Generator) -> Altered:
     along = apart @ way
     room = 5.5**2 - (np.square(apart).sum(axis=2) - along**2)
     needed = np.sort((along + np.sqrt(room.clip(min=0)))[room > 0])
-    added = added + way * (needed[-min(random.integers(1, 12), len(needed))] if needed.size else 0)
+    added = added + way * (needed[-min(int(random.integers(1, 12)), len(needed))] if needed.size else 0)
     n = len(domain.map)
-    at = random.choice([0, n, random.integers(n)], p=[0.45, 0.45, 0.1])
+    at = random.choice([0, n, int(random.integers(n))], p=[0.45, 0.45, 0.1])
     atoms = np.concatenate([own[:, :at], added, own[:, at:]], axis=1)
     return Altered(structure_of(*atoms), np.insert(domain.origins, at, np.full(len(other), -1)))
 

@@ -20,7 +20,17 @@ from scipy import sparse
 from torch import nn
 
 from ccframe.aligners.batch import align_batch
-from ccframe.aligners.descriptors import BLOCK, BLOCKS, DIMENSIONS, GAPS, REACHES, RESIDUES, SHARED
+from ccframe.aligners.descriptors import (
+    BLOCK,
+    BLOCKS,
+    DIMENSIONS,
+    GAPS,
+    REACHES,
+    RESIDUES,
+    SHARED,
+    SIGNS,
+    STRONGEST,
+)
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.aligners.striped import Profile, StripedQuery
 from ccframe.model import Contacts
@@ -32,16 +42,14 @@ from ccframe.training.corpus import FOLD, SUPERFAMILY, Corpus
 from ccframe.training.muon import Muon
 from ccframe.training.views import View, Views, draw_query, draw_template
 
-HIDDEN, BATCH, STEPS = 96, 32, 12_000
+HIDDEN, BATCH, STEPS = 96, 32, 9000
 CHECKPOINT, TESTS = 500, 40  # steps between checkpoints, and the unseen batches that each reports on
 RATES, WARMING = (3e-3, 1e-3), 100  # for the inner matrices and for the rest; the steps over which they rise
-LOSS_WEIGHTS = (1.0, 1.0, 3.0, 0.1)
+LOSS_WEIGHTS = (1.0, 1.0, 3.0)
 RIVALS = 6  # templates of other folds that a query is compared with residue by residue
 RELATIVES = (7, 5, 3)  # that a domain is paired with: of its fold, its superfamily and its family
 TRUSTED_RC = 0.4  # below this an alignment is too likely to be wrong to learn from
-LESSONS = {0.05: "default", 0.3: "sensitive"}  # when the relatives are aligned, and in which mode
-STRONGEST = 6.0  # a pair of residues gains no more, which keeps it well clear of where the scans clip
-LARGEST = 12.0  # a descriptor's squared length: past this its products might be clipped, and mislead the fit
+LESSONS = {0.06: "fast", 0.35: "default"}  # when the relatives are aligned, and in which mode
 DROPOUT = 0.08  # of the input features, for a whole map at a time
 
 Relatives = dict[int, list[tuple[int, np.ndarray | None]]]  # by domain: others, and the alignment if known
@@ -66,7 +74,7 @@ class Spread(torch.autograd.Function):
         return torch.from_numpy(matrix @ hidden.numpy())
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[None, torch.Tensor]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[None, torch.Tensor]:
         return None, torch.from_numpy(context.matrix.T @ gradient.numpy())
 
 
@@ -82,18 +90,20 @@ def _steps(size: int, reach: int) -> sparse.csr_array:
     return _interleaved(*(sparse.eye_array(size, k=k, dtype=np.float32) for k in (-reach, reach)))
 
 
+def _bounded(rows: torch.Tensor) -> torch.Tensor:
+    return rows * (1 + rows.square().sum(1, keepdim=True) / STRONGEST).rsqrt()
+
+
 class Network(nn.Module):
     """`aligners.descriptors.describe`, for several maps at once."""
 
     def __init__(self, features: int) -> None:
         super().__init__()
         self.first = nn.Linear(features, HIDDEN)
-        self.mixing = nn.ModuleList(nn.Linear(HIDDEN + 4 * SHARED, HIDDEN) for _ in REACHES)
+        self.mixing: Any = nn.ModuleList(nn.Linear(HIDDEN + 4 * SHARED, HIDDEN) for _ in REACHES)
         self.residue = nn.Linear(HIDDEN, DIMENSIONS)
         self.pooled = nn.Linear(HIDDEN, 2 * HIDDEN)
         self.block = nn.Linear(2 * HIDDEN, DIMENSIONS)
-        # The query's descriptors are multiplied by these, since plain dot products cannot be mostly negative.
-        self.signs = nn.Parameter(torch.tensor([[-1.0] + [1.0] * (DIMENSIONS - 1)] * 2))
         # Corrects the sums for length, within a batch.
         self.ranking = nn.Parameter(torch.tensor([[-1.5, 0, 0, 0, 0], [-0.7, 0, 0, 0, 0]]))
         with torch.no_grad():  # or every pair would score above 0 at first, and any long alignment would win
@@ -135,8 +145,8 @@ class Network(nn.Module):
         hidden, starts, lengths = self.hidden(views)
         pooled = self.pooled(hidden.view(-1, BLOCK, HIDDEN).mean(1)).relu()
         return (
-            Described(self.residue(hidden), starts, lengths),
-            Described(self.block(pooled), starts // BLOCK, -(-lengths // BLOCK)),
+            Described(_bounded(self.residue(hidden)), starts, lengths),
+            Described(_bounded(self.block(pooled)), starts // BLOCK, -(-lengths // BLOCK)),
         )
 
 
@@ -175,7 +185,7 @@ def align_relatives(
             np.array([places[other] for other, _ in pairs], int),
             corpus.structures[number].to_dense(),
         )
-        query = StripedQuery.of(Profile.of(rows[places[number]] * net.signs[RESIDUES].numpy()), weights)
+        query = StripedQuery.of(Profile.of(rows[places[number]] * SIGNS), weights)
         some = contacts.take(chosen)
         found = align_batch(query, some, Pieces(some.first_rows, some.lengths, offered), SCHEDULES[mode])
         rc = traces(weights, some, found.offsets, found.pairs) / (np.linalg.norm(weights) * some.norms + 1e-9)
@@ -205,7 +215,8 @@ def lessons(
         )
         chosen = random.choice(len(numbers), BATCH, replace=False, p=chances / chances.sum())
         pairs = [_pair(number, views, relatives[number], random) for number in numbers[chosen]]
-        yield Lesson(*map(list, zip(*pairs, strict=True)), np.equal.outer(folds[chosen], folds[chosen]))
+        queries, templates, alignments = map(list, zip(*pairs, strict=True))
+        yield Lesson(queries, templates, alignments, np.equal.outer(folds[chosen], folds[chosen]))
 
 
 def _pair(
@@ -233,9 +244,9 @@ def _places(origins: np.ndarray, positions: np.ndarray) -> np.ndarray:
 
 
 def losses(net: Network, lesson: Lesson) -> torch.Tensor:
-    """Of the rankings by blocks and by residues, of the known alignments, and of large descriptors."""
+    """Of the rankings by blocks and by residues, and of the known alignments."""
     levels = net(lesson.queries + lesson.templates)
-    asked = [level.rows * signs for level, signs in zip(levels, net.signs, strict=True)]
+    asked = [level.rows * torch.from_numpy(SIGNS) for level in levels]
     sizes = torch.from_numpy(np.log(levels[RESIDUES].lengths / 150)).float()
 
     def rank(head: int, chosen: np.ndarray) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -258,11 +269,10 @@ def losses(net: Network, lesson: Lesson) -> torch.Tensor:
     pairs = np.concatenate([np.empty((0, 2), int), *(known[q] + starts[[q, BATCH + q]] for q in known)])
     skips = np.concatenate([[], *(np.diff(each.sum(axis=1)) - 2 for each in known.values())])
     i, k = torch.from_numpy(pairs).T
-    score = (asked[RESIDUES].index_select(0, i) * rows.index_select(0, k)).sum(1).clamp(max=STRONGEST).sum()
+    score = (asked[RESIDUES].index_select(0, i) * rows.index_select(0, k)).sum()
     score = score - np.dot(GAPS[RESIDUES], [(skips > 0).sum(), skips.sum()])
     by_alignments = (log_sums[list(known), 0].sum() - score) / max(len(pairs), 1)
-    excess = torch.cat([level.rows for level in levels]).square().sum(1) - LARGEST
-    return torch.stack([by_blocks, by_residues, by_alignments, excess.relu().square().mean()])
+    return torch.stack([by_blocks, by_residues, by_alignments])
 
 
 def fit(corpus: Corpus, views: dict[int, Views], checkpoint: Path, steps: int = STEPS) -> Network:

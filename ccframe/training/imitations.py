@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
+from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 from ccframe.model import Map
@@ -22,9 +23,9 @@ def _field(n: int, width: float, random: Generator) -> np.ndarray:
 
 def _moved(structure: Map, spread: float, random: Generator) -> np.ndarray:
     """CB distances after stretches of the chain have drifted by about `spread` Å."""
-    drift = gaussian_filter1d(random.standard_normal(structure.cb.shape), 3, axis=0)
+    drift = gaussian_filter1d(random.standard_normal((len(structure), 3)), 3, axis=0)
     moved = structure.cb + spread * drift / drift.std() + random.normal(0, 0.3, drift.shape)
-    return np.nan_to_num(Map("", "coordinates", ca=moved, cb=moved).distance_matrix(), nan=99)
+    return np.nan_to_num(cdist(moved, moved).astype(np.float32), nan=99)
 
 
 def _separations(n: int) -> np.ndarray:
@@ -89,7 +90,7 @@ def distances(structure: Map, random: Generator) -> Map:
 
 def imitation(structure: Map, random: Generator) -> Map:
     kinds = [probabilities, couplings, contact_list, distances]
-    return random.choice(kinds, p=[0.42, 0.3, 0.2, 0.08])(structure, random)
+    return kinds[random.choice(len(kinds), p=[0.42, 0.3, 0.2, 0.08])](structure, random)
 
 
 def nonsense(structure: Map, random: Generator) -> Map:
@@ -100,7 +101,9 @@ def nonsense(structure: Map, random: Generator) -> Map:
         helix = np.column_stack([2.3 * np.cos(turns), 2.3 * np.sin(turns), 0.86 * turns])
         return Map("helix", "coordinates", ca=helix, cb=from_trace(helix))
     if draw < 0.3:
-        pieces = np.array_split(np.arange(len(structure)), max(len(structure) // random.integers(1, 7), 2))
+        pieces = np.array_split(
+            np.arange(len(structure)), max(len(structure) // int(random.integers(1, 7)), 2)
+        )
         order = np.concatenate([pieces[number] for number in random.permutation(len(pieces))])
         return imitation(structure, random).take(order)
     fading = (1 + _separations(n) / random.uniform(1, 10)) ** -random.choice([0, random.uniform(0, 2)])

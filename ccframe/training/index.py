@@ -20,7 +20,7 @@ from ccframe.training.corpus import Corpus
 from ccframe.training.descriptors import Spread
 from ccframe.training.views import View, Views, draw_query, draw_template
 
-BLOCK_WIDTH, WINDOW_WIDTH, BATCH, STEPS = 96, 256, 192, 2500
+BLOCK_WIDTH, WINDOW_WIDTH, BATCH, STEPS = 96, 256, 192, 2000
 ITSELF = 0.2  # the share of queries whose template is another map of the same domain
 SHARPNESS, DROPOUT = 14.0, 0.1
 

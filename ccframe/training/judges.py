@@ -1,7 +1,7 @@
 """The fit of a small network that ranks templates by named inputs: the scans' corrections and the fold score.
 
 A relative should score above the query's templates of other folds. It should also score above 0 and they
-below, which makes scores compare across queries.
+below, which makes scores compare across queries. A close relative should come before a remote one.
 """
 
 from __future__ import annotations
@@ -24,13 +24,12 @@ class Example(NamedTuple):
     inputs: dict[str, np.ndarray]
     worth: np.ndarray  # of a relative; 0 for the others
     stands_for: np.ndarray  # how many templates of other folds; 0 for a relative
+    kinship: np.ndarray  # higher for a closer relative
 
     @classmethod
-    def of(
-        cls, inputs: Mapping[str, np.ndarray | float], worth: np.ndarray, stands_for: np.ndarray
-    ) -> Example:
-        columns = {name: np.full(len(worth), values, np.float32) for name, values in inputs.items()}
-        return cls(columns, worth.astype(np.float32), stands_for.astype(np.float32))
+    def of(cls, inputs: Mapping[str, np.ndarray | float], *fields: np.ndarray) -> Example:
+        columns = {name: np.full(len(fields[0]), values, np.float32) for name, values in inputs.items()}
+        return cls(columns, *(field.astype(np.float32) for field in fields))
 
 
 class Recipe(NamedTuple):
@@ -38,6 +37,7 @@ class Recipe(NamedTuple):
     epochs: int
     tolerated: float = 1  # templates of other folds that may pass a relative
     calibration: float = 0.0  # the weight of the score's sign, against that of the order
+    closeness: float = 0.0  # the weight of the order among relatives
 
 
 class Judge(nn.Module):
@@ -69,10 +69,12 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
         [((table - mean) / spread).clip(-LIMIT, LIMIT) for table in tables],
         [example.worth for example in examples],
         [example.stands_for for example in examples],
+        [example.kinship for example in examples],
     )
-    inputs, worth, stands_for = (
+    inputs, worth, stands_for, kinship = (
         nn.utils.rnn.pad_sequence(list(map(torch.from_numpy, field)), batch_first=True) for field in fields
     )
+    depths, is_padding = kinship[worth > 0].unique(), worth + stands_for == 0
     judge, steps = Judge(len(names), recipe.hidden), max(recipe.epochs * len(inputs) // BATCH, 20)
     optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=0.05, fused=True)
     rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.15)
@@ -80,6 +82,10 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
         scores = judge(inputs[chosen])
         rivals = (scores + (stands_for[chosen] / recipe.tolerated).log()).logsumexp(1, keepdim=True)
         missed = (penalty(rivals - scores) + recipe.calibration * penalty(-scores)) * worth[chosen]
+        for depth in depths[1:] if recipe.closeness else ():
+            farther = scores.masked_fill(kinship[chosen] >= depth, -1e4).masked_fill(is_padding[chosen], -1e4)
+            behind = penalty(farther.logsumexp(1, keepdim=True) - scores) * (kinship[chosen] == depth)
+            missed = missed + recipe.closeness * behind * worth[chosen]
         optimiser.zero_grad()
         ((missed.sum() + 2 * recipe.calibration * penalty(rivals).sum()) / BATCH).backward()
         nn.utils.clip_grad_norm_(judge.parameters(), 5)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import shutil
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 
 from ccframe import fitted
 from ccframe.analysis.calibrate import fit_calibrations
@@ -20,7 +22,7 @@ from ccframe.stats import evalue
 from ccframe.training import alterations, descriptors, index, judges, records, views
 from ccframe.training.corpus import Corpus
 from ccframe.training.imitations import imitation
-from ccframe.training.judges import Recipe
+from ccframe.training.judges import Example, Recipe
 from ccframe.training.trials import Bench
 
 # For each scan: queries, what the stages before it leave, and how it is fitted.
@@ -28,8 +30,8 @@ SCANS = {
     "scan_of_blocks": (1200, (1200,), Recipe(hidden=8, epochs=12, tolerated=100)),
     "scan_of_residues": (1200, (1500, 400), Recipe(hidden=8, epochs=20, tolerated=30)),
 }
-SCORE = 6000, (2000, 600, 350), Recipe(hidden=64, epochs=14, calibration=0.5)
-CALIBRATION_QUERIES = 700  # structures, and as many predicted maps
+SCORE = 6000, (2000, 600, 350), Recipe(hidden=96, epochs=50, calibration=0.5, closeness=0.1)
+CALIBRATION_QUERIES = 600  # structures, and as many predicted maps
 
 Arrays = dict[str, np.ndarray]
 
@@ -39,8 +41,8 @@ _log = logging.getLogger("ccframe.training")
 class Pipeline:
     """`work` keeps each finished step, and a checkpoint of the longest. `effort` scales every step."""
 
-    def __init__(self, corpus: Corpus, work: Path, effort: float = 1) -> None:
-        self.corpus, self.work, self.effort = corpus, work, effort
+    def __init__(self, corpus: Corpus, work: Path, effort: float = 1, threads: int = 1) -> None:
+        self.corpus, self.work, self.effort, self.threads = corpus, work, effort, threads
 
     def run(self) -> None:
         self.work.mkdir(parents=True, exist_ok=True)
@@ -75,19 +77,24 @@ class Pipeline:
         return _arrays(index.fit(self.corpus, self.views, pooled, self._scaled(index.STEPS)))
 
     def scan(self, name: str) -> Arrays:
-        count, sizes, recipe = SCANS[name]
-        trials = self.bench.trials(self._scaled(count), np.random.default_rng(len(sizes)))
-        return judges.fit([self.bench.scan_example(trial, sizes) for trial in trials], recipe)
+        return self._judge(self.bench.scan_example, *SCANS[name])
 
     def fold_score(self) -> Arrays:
-        (count, sizes, recipe), random = SCORE, np.random.default_rng(3)
-        trials = self.bench.trials(self._scaled(count), random)
-        return judges.fit([self.bench.score_example(trial, sizes, random) for trial in trials], recipe)
+        return self._judge(self.bench.score_example, *SCORE)
+
+    def _judge(
+        self, example: Callable[..., Example], count: int, sizes: Sequence[int], recipe: Recipe
+    ) -> Arrays:
+        trials = self.bench.trials(self._scaled(count), np.random.default_rng(len(sizes)))
+        in_threads = Parallel(self.threads, prefer="threads")
+        return judges.fit(in_threads(delayed(example)(trial, sizes) for trial in trials), recipe)
 
     def calibrations(self) -> list[dict[str, Any]]:
         corpus = self.corpus
         folds = dict(zip(corpus.ids, corpus.groups.tolist(), strict=True))
-        found = fit_calibrations(self.unseen_queries(), MapSet.of(corpus.structures), folds, threads=1)
+        found = fit_calibrations(
+            self.unseen_queries(), MapSet.of(corpus.structures), folds, threads=self.threads
+        )
         # The sensitive mode finds the same unrelated templates first, as the benchmarks confirm.
         return [asdict(replace(each, mode="sensitive")) for each in found]
 

@@ -29,6 +29,7 @@ HARDEST, OTHERS, UNLISTED = 90, 40, 12  # templates of other folds
 # How often each sort of query is drawn.
 SORTS = {"whole": 0.26, "altered": 0.13, "chain": 0.02, "mirrored": 0.025, "predicted": 0.37}
 SORTS |= {"imitated": 0.165, "nonsense": 0.03}
+FAST = 0.4  # the share of queries that are aligned in that mode
 ASIDE_WEIGHT = 3  # of a query that the descriptors have not seen
 
 
@@ -37,7 +38,7 @@ class Trial(NamedTuple):
     sort: str
     kinship: np.ndarray  # by template; -1 for those that may not be searched
     was_fitted: bool
-    label: str
+    random: Generator  # its own, so that threads do not change what is drawn
 
 
 class Bench:
@@ -98,7 +99,9 @@ class Bench:
             by_template = kinship[self.parts].max(axis=1)
             if sort == "predicted":  # or it might meet its very own map
                 by_template[(by_template == ITSELF) & ~self.templates.maps.are_structures] = -1
-            yield Trial(query, sort, by_template, number is not None and not corpus.aside[number], label)
+            yield Trial(
+                query, sort, by_template, number is not None and not corpus.aside[number], *random.spawn(1)
+            )
 
     def _query(self, sort: str, number: int, random: Generator) -> tuple[Map, np.ndarray]:
         """With its kinship to each domain."""
@@ -142,11 +145,11 @@ class Bench:
         for depth, (_, value) in RELATIVES.items():
             worth[kinship == depth] = value / max((trial.kinship == depth).sum(), 1)
         return Example.of(
-            scan_evidence(query, self.templates, indices, SCANS[len(sizes)]), worth, kinship < FOLD
+            scan_evidence(query, self.templates, indices, SCANS[len(sizes)]), worth, kinship < FOLD, kinship
         )
 
-    def score_example(self, trial: Trial, sizes: Sequence[int], random: Generator) -> Example:
-        kinship, listed = trial.kinship, self.shortlist(trial, sizes)
+    def score_example(self, trial: Trial, sizes: Sequence[int]) -> Example:
+        kinship, listed, random = trial.kinship, self.shortlist(trial, sizes), trial.random
         rivals = listed[kinship[listed] < FOLD]
         unlisted = np.setdiff1d(np.flatnonzero((kinship < FOLD) & (kinship >= 0)), listed)
         strata = [
@@ -164,5 +167,9 @@ class Bench:
             for index in random.permutation(group)[:count]
         ]
         indices, worths, stands_for = map(np.array, zip(*rows, strict=True))
-        inputs = evidence_of(trial.query, self.templates, indices) | {"query_was_fitted": trial.was_fitted}
-        return Example.of(inputs, worths, stands_for)
+        inputs = evidence_of(
+            trial.query, self.templates, indices, "fast" if random.random() < FAST else "default"
+        )
+        return Example.of(
+            inputs | {"query_was_fitted": trial.was_fitted}, worths, stands_for, kinship[indices]
+        )

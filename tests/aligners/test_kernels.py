@@ -74,7 +74,7 @@ def test_the_prefilter_sums_what_the_reference_does(name):
     profiles = Descriptors().prepare_query(query, Settings()).profiles
     stored = descriptors.stored(Templates(MapSet.of([template])))
     for level in (RESIDUES, BLOCKS):
-        expected, _ = reference.soft_round(seed(query, template, level).clip(-25, 10), *GAPS[level])
+        expected, _ = reference.soft_round(seed(query, template, level), *GAPS[level])
         found = log_sums(profiles[level], stored.locate(LEVELS[level], np.arange(1)), GAPS[level])
         assert found[0] == pytest.approx(expected, rel=1e-3)
 

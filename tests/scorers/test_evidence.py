@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 import ccframe
 from ccframe import examples
 from ccframe.model.contents import Contents
+from ccframe.plugin import Settings
 from ccframe.scorers.evidence import evidence
 from ccframe.training.batches import aligned_batch
 
@@ -26,7 +27,7 @@ def squares(matrix, positions):
 
 def pairs_with_evidence(query, library):
     batch = aligned_batch(query, library.templates(), np.array(list(map(library.index, TEMPLATES))))
-    found = evidence(batch.prepared, batch)
+    found = evidence(batch, Settings())
     for number, (name, alignment) in enumerate(zip(TEMPLATES, batch.alignments, strict=True)):
         own = {key: np.broadcast_to(values, len(batch))[number] for key, values in found.items()}
         yield library[name], *alignment.pairs.T, own
