@@ -17,7 +17,7 @@ Results go to stdout; progress and messages go to stderr. The exit code is 0 for
 This page is made from `--help`, by `python -m tests.docs.cli_reference`.
 """
 # An option group that is shared is described once, under the first command that has it.
-LEAST_SHARED = 4
+LEAST_SHARED = 2
 
 
 def commands(command, path):
@@ -33,36 +33,30 @@ def commands(command, path):
 def option_rows(command, context):
     for parameter in command.params:
         if isinstance(parameter, click.Option) and not parameter.hidden:
-            flags, text = (
-                " ".join(part.split()).replace("|", r"\|") for part in parameter.get_help_record(context)
-            )
-            yield max(parameter.opts, key=len), f"| `{flags}` | {text} |"
-
-
-def link(path):
-    return f"[`{path}`](#{path.replace(' ', '-')})"
+            flags, text = (" ".join(part.split()) for part in parameter.get_help_record(context))
+            yield max(parameter.opts, key=len), f"- `{flags}` {text}"
 
 
 def reference():
-    every = list(commands(main, "ccframe"))
-    parts = [INTRODUCTION, "| Command | Does |\n|---|---|"]
-    parts[-1] += (
-        "".join(f"\n| {link(path)} | {command.get_short_help_str(200)} |" for path, command in every) + "\n"
-    )
-    described = {}  # the command under which each row stands
-    for path, command in every:
+    parts, described, seen = [INTRODUCTION], {}, {}  # the command under which each row and callback stands
+    for path, command in commands(main, "ccframe"):
+        parts.append(f"## {path}\n")
+        if (first := seen.setdefault(command.callback, path)) != path:
+            parts.append(f"The same as `{first}`.\n")
+            continue
         context = click.Context(command)
-        usage = " ".join([path, *command.collect_usage_pieces(context)])
-        parts += [f"## {path}\n", f"    {usage}\n", inspect.cleandoc(command.help).replace("\b\n", "") + "\n"]
+        text = inspect.cleandoc(command.help).replace("\b\n", "")
+        arguments = " ".join(command.collect_usage_pieces(context)[1:])
+        parts.append(f"`{arguments}`: {text}\n" if arguments else f"{text}\n")
         rows, elsewhere = list(option_rows(command, context)), []
         for other in dict.fromkeys(described[row] for _, row in rows if row in described):
             shared = [flag for flag, row in rows if described.get(row) == other]
             if len(shared) >= LEAST_SHARED:
-                elsewhere.append(f"As in {link(other)}: {', '.join(f'`{flag}`' for flag in shared)}.\n")
+                link = f"[`{other.removeprefix('ccframe ')}`](#{other.replace(' ', '-')})"
+                elsewhere.append(f"- As in {link}: {', '.join(f'`{flag}`' for flag in shared)}")
                 rows = [(flag, row) for flag, row in rows if flag not in shared]
-        if rows:
-            parts.append("\n".join(["| Option | Meaning |", "|---|---|", *(row for _, row in rows), ""]))
-        parts += elsewhere
+        if rows or elsewhere:
+            parts.append("\n".join([*(row for _, row in rows), *elsewhere, ""]))
         described = {row: path for _, row in rows} | described
     return "\n".join(parts)
 
