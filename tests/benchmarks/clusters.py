@@ -4,7 +4,8 @@
 
 levels: the superfamilies that are set aside within SCOPe's tuning half, at a range of E-values. `family` and
     `fold` have the best harmonic mean of recall and precision at their own level. `superfamily` is the
-    loosest at which 97% of a domain's companions share its fold.
+    loosest at which 99.5% of a domain's companions share its fold. These are a twelfth of SCOPe's
+    superfamilies, so a larger set offers many times more chances to merge wrongly.
 cath: the share of a domain's superfamily that is in its cluster, and of its cluster that shares its topology.
 scale: the time for all of SCOPe40, which is about a quarter of an hour.
 """
@@ -29,8 +30,8 @@ from tests.benchmarks.scope import (
     run_command,
 )
 
-EVALUES = [float(f"{factor}e{power}") for power in range(-7, 3) for factor in (1, 2, 5)][:-2]
-LEAST_PRECISION = 0.97
+EVALUES = [float(f"{factor}e{power}") for power in range(-4, 3) for factor in (1, 2, 5)][:-2]
+LEAST_PRECISION = 0.995
 
 
 def kept_together(groups, others):
@@ -75,9 +76,9 @@ def levels(scope, threads):
         ]
         print_row(evalue, *(f"{recall:.3f} / {precision:.3f}" for recall, precision in figures[evalue]))
     family, fold = (
-        max(figures, key=lambda e: np.prod(figures[e][i]) / np.sum(figures[e][i])) for i in (0, 2)
+        max(figures, key=lambda e: np.prod(figures[e][i]) / (sum(figures[e][i]) or 1)) for i in (0, 2)
     )
-    superfamily = max(evalue for evalue in figures if figures[evalue][1][1] >= LEAST_PRECISION)
+    superfamily = max(evalue for evalue in figures if round(figures[evalue][1][1], 3) >= LEAST_PRECISION)
     print(f"\nChosen: family {family:g}, superfamily {superfamily:g}, fold {fold:g}. Shipped: {LEVELS}")
 
 
