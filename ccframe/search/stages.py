@@ -51,6 +51,7 @@ class Stages:
         self.library_size = method.request.library_size or self.searched
         self.effort = EFFORTS[method.request.mode]
         self.whole = PluginCalls(query, method, targets)
+        self._parts = {np.arange(len(query)).tobytes(): self.whole}
         self.work = Cost()  # of the workers
         self._workers, self._progress, self._own_start = workers, progress, time.thread_time()
 
@@ -61,9 +62,10 @@ class Stages:
         return self.work.plus(Cost(own, own))
 
     def part(self, positions: np.ndarray) -> PluginCalls:
-        if np.array_equal(positions, np.arange(len(self.query))):
-            return self.whole
-        return PluginCalls(self.query.take(positions), self.method, self.targets)
+        """Kept, since what plugins prepare for a glance serves the full search too."""
+        if (key := positions.astype(int).tobytes()) not in self._parts:
+            self._parts[key] = PluginCalls(self.query.take(positions), self.method, self.targets)
+        return self._parts[key]
 
     def evalues(self, ranking: Ranking) -> np.ndarray:
         """For the templates really searched, so that a stated `library_size` changes no domain."""
