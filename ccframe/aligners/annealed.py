@@ -8,11 +8,12 @@ import numpy as np
 
 from ccframe import fitted
 from ccframe.aligners import descriptors
-from ccframe.aligners.letters import letters_of, with_homology
+from ccframe.aligners.homologues import with_homologues
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.model.contents import Contents
 from ccframe.plugin import Aligner, Settings, Templates
+from ccframe.plugin.homology import letters_of
 
 if TYPE_CHECKING:
     from ccframe.aligners.striped import StripedQuery
@@ -60,4 +61,4 @@ class Annealed(Aligner):
             contacts = templates.contacts(indices)
         described = descriptors.stored(templates).locate("residues", indices)
         found = align_batch(query.striped, contacts, described, SCHEDULES[settings.mode])
-        return with_homology(query.letters, templates, indices, found) if query.letters else found
+        return with_homologues(query.letters, templates, indices, found) if query.letters else found

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ccframe.model import Map
 from ccframe.plugin.templates import Templates
 
 HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
-HOMOLOGY = "homology"
-"""An aligner's column: phmmer's -ln P, where the letters speak for this very alignment, and else 0."""
+SURE_PVALUE = 3e-7
+"""Such a homologue counts whatever the map says. Weaker ones are too often of another fold."""
 
-_WEAKEST = 3e-3  # P-value that passes the later filters; phmmer stops at 1e-5, where evidence is still good
+HOMOLOGY = "homology"
+"""An aligner's column: phmmer's -ln P for such a homologue, and else 0."""
+
+_REPEAT = 5, 3  # letters, and how often they must recur to be masked
 _CHUNK = 20_000  # templates whose letters are held at once
 
 
@@ -25,6 +30,20 @@ class Homologues(NamedTuple):
     indices: np.ndarray
     pvalues: np.ndarray
     matches: list[list[np.ndarray]]  # of each, the (query, template) pairs of every like stretch, best first
+
+
+def letters_of(query: Map) -> str | None:
+    """Those that may count as evidence. None for a map or a structure, which is searched without them."""
+    if not (query.predictor and query.sequence):
+        return None
+    # A biased composition is corrected for, but each turn of a short period would pass for new evidence.
+    (size, times), letters = _REPEAT, list(query.sequence)
+    words = [query.sequence[start : start + size] for start in range(len(letters) - size + 1)]
+    counts = Counter(words)
+    for start, word in enumerate(words):
+        if counts[word] >= times:
+            letters[start : start + size] = "X" * size
+    return "".join(letters)
 
 
 def homologues(sequence: str, templates: Templates, indices: np.ndarray | None = None) -> Homologues:
@@ -44,7 +63,7 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
                 for index, first, last in np.column_stack([chunk, firsts, firsts + lengths]).tolist()
             ),
         )
-        for hit in plan7.Pipeline(alphabet, Z=1, F2=_WEAKEST, F3=_WEAKEST).search_hmm(profile, block):
+        for hit in plan7.Pipeline(alphabet, Z=1).search_hmm(profile, block):
             matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: each.pvalue)]
             found.append((hit.pvalue, int(hit.name), matches))
     found.sort(key=lambda each: each[:2])

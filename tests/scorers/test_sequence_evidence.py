@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pyhmmer
 import pytest
+from Bio.Align import substitution_matrices
 
 import ccframe
-from ccframe import Map, MapSet, examples
-from ccframe.plugin import Templates
+from ccframe import Alignment, Alignments, Map, MapSet, examples
+from ccframe.plugin import Batch, Templates
 from ccframe.plugin.homology import homologues
+from ccframe.scorers.sequence_evidence import likeness
 
 PROTEASES = {"1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"}
 
@@ -65,6 +67,36 @@ def test_a_good_map_keeps_its_alignment(proteins):
     query, template = ccframe.load(examples.QUERY), proteins["1hylA"]
     [alone], [joined] = (search(each, [template]) for each in (query, replace(query, predictor="toy")))
     assert joined.alignment == alone.alignment and joined.evalue < alone.evalue
+
+
+def test_likeness_is_the_z_score_among_random_pairings(proteins):
+    query, template, blosum = proteins["1a0jA"], proteins["1cghA"], substitution_matrices.load("BLOSUM62")
+    alignment, templates = (
+        ccframe.compare(query, template, stats=()).alignment,
+        Templates(MapSet.of([template])),
+    )
+    batch = Batch(
+        query, query.to_dense(), templates, np.zeros(2, int), Alignments.of([Alignment([]), alignment])
+    )
+    scores = np.array(
+        [[blosum[query.sequence[i]][template.sequence[k]] for _, k in alignment] for i, _ in alignment]
+    )
+    drawn = np.random.default_rng(0).choice(scores.ravel(), (10_000, len(scores))).sum(axis=1)
+    expected = (scores.trace() - drawn.mean()) / drawn.std()
+    assert expected > 10 and likeness(query.sequence, batch) == pytest.approx([0, expected], rel=0.03)
+
+
+def test_a_likeness_that_phmmer_misses_counts_along_the_alignment(proteins):
+    template, random = proteins["1a0jA"], np.random.default_rng(0)
+    shuffled = random.permutation(list(template.sequence))
+    weak = "".join(np.where(np.arange(len(template)) % 6, shuffled, list(template.sequence)))
+    assert not len(homologues(weak, Templates(MapSet.of([template]))).indices)
+    query = Map("query", "probabilities", scores=template.to_dense(), predictor="toy")
+    [alike], [unlike] = (
+        search(replace(query, sequence=each), [template]) for each in (weak, "".join(shuffled))
+    )
+    [plain] = search(query, [template])
+    assert alike.evalue < plain.evalue / 5 and unlike.evalue == plain.evalue
 
 
 def test_the_batch_and_the_library_do_not_matter(proteins):
