@@ -14,7 +14,7 @@ from ccframe.plugin.templates import Templates
 HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
-SURE_PVALUE = 3e-7
+SURE_PVALUE = 1e-7
 """Such a homologue counts whatever the map says. Weaker ones are too often of another fold."""
 
 HOMOLOGY = "homology"
@@ -28,8 +28,12 @@ class Homologues(NamedTuple):
     """Best first. A P-value times the number of templates is phmmer's E-value."""
 
     indices: np.ndarray
-    pvalues: np.ndarray
+    surprises: np.ndarray  # -ln P, which still tells close homologues apart where P is 0 as a float
     matches: list[list[np.ndarray]]  # of each, the (query, template) pairs of every like stretch, best first
+
+    @property
+    def pvalues(self) -> np.ndarray:
+        return np.exp(-self.surprises)
 
 
 def letters_of(query: Map) -> str | None:
@@ -51,7 +55,7 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
     from pyhmmer import easel, plan7
 
     profile, found = _profile(sequence), []
-    alphabet, codes = profile.alphabet, _codes(profile.alphabet.symbols)
+    alphabet, codes, tail = profile.alphabet, _codes(profile.alphabet.symbols), profile.evalue_parameters
     indices = np.arange(len(templates)) if indices is None else np.asarray(indices)
     for start in range(0, len(indices), _CHUNK):
         chunk = indices[start : start + _CHUNK]
@@ -64,11 +68,11 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
             ),
         )
         for hit in plan7.Pipeline(alphabet, Z=1).search_hmm(profile, block):
-            matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: each.pvalue)]
-            found.append((hit.pvalue, int(hit.name), matches))
-    found.sort(key=lambda each: each[:2])
-    numbers, pvalues = np.array([each[1] for each in found], np.int64), np.array([each[0] for each in found])
-    return Homologues(numbers, pvalues, [each[2] for each in found])
+            matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: -each.score)]
+            found.append((max(tail.f_lambda * (hit.score - tail.f_tau), 0), int(hit.name), matches))
+    found.sort(key=lambda each: (-each[0], each[1]))
+    surprises, numbers, stretches = ([each[field] for each in found] for field in range(3))
+    return Homologues(np.array(numbers, np.int64), np.array(surprises, float), stretches)
 
 
 def _pairs(alignment: Any) -> np.ndarray:

@@ -18,8 +18,8 @@ from ccframe.plugin.homology import HOMOLOGY, letters_of
 from ccframe.stats.evalue import calibration_of
 
 # Any two like structures have their buried residues in the same places, which is worth a Z-score of about 2.
-_STANDS_OUT = 2.5
-_WEIGHT = 0.6  # in -ln P, of each unit beyond that. More would buy close relatives with remote ones.
+_STANDS_OUT = 3.0
+_WEIGHT = 0.7  # in -ln P, of each unit beyond that. More would buy close relatives with remote ones.
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 
 

@@ -67,9 +67,10 @@ class Calibration:
         return np.exp(np.interp((self.sign * scores - zero) / unit, *np.transpose(self.curve)))
 
     def scores_at(self, log_chances: np.ndarray, traits: Mapping[str, float]) -> np.ndarray:
-        """The scores that have these chances, as far as the curve reaches."""
+        """The scores that have these chances. Past the curve's end, its tail goes on."""
         (zero, unit), (places, logs) = self._scale(traits), np.transpose(self.curve)
-        return self.sign * (zero + unit * np.interp(-log_chances, -logs, places))
+        beyond = np.maximum(logs[-1] - log_chances, 0) * (places[-1] - places[-2]) / (logs[-2] - logs[-1])
+        return self.sign * (zero + unit * (np.interp(-log_chances, -logs, places) + beyond))
 
     def _scale(self, traits: Mapping[str, float]) -> tuple[float, float]:
         (terms,) = _terms(np.array([[traits[name] for name in _TRAITS]]), np.array(self.trait_ranges))

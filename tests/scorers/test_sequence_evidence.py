@@ -43,10 +43,11 @@ def test_homologues_have_phmmers_evalues(proteins):
     }
     [hits] = pyhmmer.phmmer([digital["1emdA1"]], list(digital.values()), cpus=1, E=1e-3)
     templates = Templates(MapSet.of(proteins.values()))
-    indices, pvalues, _ = homologues(proteins["1emdA1"].sequence, templates)
+    found = homologues(proteins["1emdA1"].sequence, templates)
+    indices, pvalues = found.indices, found.pvalues
     assert len(hits) >= 4
     assert [templates[index].id for index in indices[: len(hits)]] == [hit.name for hit in hits]
-    np.testing.assert_allclose(pvalues[: len(hits)] * len(proteins), [hit.evalue for hit in hits], rtol=1e-6)
+    np.testing.assert_allclose(pvalues[: len(hits)] * len(proteins), [hit.evalue for hit in hits], rtol=1e-4)
 
 
 def test_homologues_are_convincing_whatever_the_map_says_and_the_rest_are_not(proteins):
@@ -60,7 +61,15 @@ def test_where_the_map_says_nothing_the_letters_give_the_alignment_and_about_the
     [hit] = search(query, [template], split=False)
     assert np.mean([kept[i] == k for i, k in hit.alignment]) > 0.9 and len(hit.alignment) > 45
     [pvalue] = homologues(query.sequence, Templates(MapSet.of([template]))).pvalues
-    assert np.log(hit.evalue / 15_000) == pytest.approx(np.log(pvalue), abs=6)
+    assert np.log(hit.evalue / 15_000) == pytest.approx(np.log(2 * pvalue))
+
+
+def test_the_closest_of_very_close_homologues_comes_first(proteins):
+    letters = "".join(proteins[id].sequence for id in ("1a0jA", "1emdA1", "1emdA2", "7cfnN"))
+    mutated = "".join(letter if place % 40 else "A" for place, letter in enumerate(letters))
+    templates = [faint(mutated, "a mutant"), faint(letters, "itself")]
+    first, second = search(faint(letters), templates, split=False)
+    assert first.template == "itself" and first.fold_score > second.fold_score
 
 
 def test_a_good_map_keeps_its_alignment(proteins):
