@@ -25,6 +25,7 @@ Rank = Callable[[np.ndarray], Ranking]
 _LONGEST_LINK = 30  # residues along the chain between two parts that may be joined
 _ASKED = 3  # of the best hits to both
 _MATCHED = 0.5  # of each side must be aligned
+_SIDE_RC = 0.4  # and fit by itself: an alignment will run on over a small neighbour, whatever that is
 _CLOSE_RC = 0.95
 # Two sides that each have a template so close stay apart: even SCOPe has a few whole chains of antibodies.
 _OWN_RC = 0.8
@@ -90,7 +91,7 @@ def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> bool:
     hits, targets = stages.convincing(both).take(slice(_ASKED)), stages.targets
     for template, alignment, rc in zip(hits.templates, hits.alignments(), hits.columns[RC], strict=True):
         i, k = alignment.pairs.T
-        if not spans_both(i):
+        if not (spans_both(i) and _fits_both(both.part.query, side, targets[template], alignment.pairs)):
             continue
         highest_rc = min(len(side) / targets.lengths[template], 1) ** 0.5  # for so much of the template
         is_close = rc >= _CLOSE_RC * highest_rc and not _are_bodies(both.part.query, side)
@@ -99,6 +100,19 @@ def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> bool:
         if any(spans_both(i[np.isin(k, domain)]) for domain in split(targets[template])):
             return True
     return False
+
+
+def _fits_both(protein: Map, side: np.ndarray, template: Map, pairs: np.ndarray) -> bool:
+    """Whether each side has an r_c of its own with what it is aligned to."""
+    ours, theirs = protein.to_dense(), template.to_dense()
+
+    def fits(own: np.ndarray) -> bool:
+        i, k = pairs[own[pairs[:, 0]]].T
+        matched = theirs[np.ix_(k, k)]
+        most = np.linalg.norm(ours[np.ix_(own, own)]) * np.linalg.norm(matched)
+        return bool((ours[np.ix_(i, i)] * matched).sum() >= _SIDE_RC * most)
+
+    return fits(side) and fits(~side)
 
 
 def _are_bodies(protein: Map, side: np.ndarray) -> bool:

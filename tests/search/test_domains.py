@@ -166,3 +166,13 @@ def test_the_domains_of_any_map_share_no_residue(search, seed):
     domains = search(Map("noise", "probabilities", scores=0.9 * (upper + upper.T))).domains
     positions = np.concatenate([domain.positions for domain in domains])
     assert len(set(positions)) == len(positions) > len(bodies) / 2
+
+
+def test_an_alignment_that_merely_runs_on_over_a_neighbour_is_no_reason_to_join(example_library, apart):
+    chain, template = apart("1a7gE", "1lfmA"), apart("1s40A", "1lfmA")
+    ours, theirs = (np.flatnonzero(each.owners)[0] for each in (chain, template))
+    positions, side = np.arange(len(chain.map)), chain.owners == 0
+    assert boundaries._fits_both(chain.map, side, chain.map, np.c_[positions, positions])
+    assert not boundaries._fits_both(
+        chain.map, side, template.map, np.c_[positions, positions + theirs - ours]
+    )
