@@ -69,7 +69,7 @@ class Neighbours:
 
     def __init__(self, library: Library, **keywords: Any) -> None:
         self._library = library
-        self._keywords = keywords | {
+        self._keywords: dict[str, Any] = keywords | {
             "split": False,
             "circular": False,
             "top": None,

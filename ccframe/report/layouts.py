@@ -156,7 +156,7 @@ def saving_domains(layouts: Iterable[Layout], folder: Path) -> Iterator[Layout]:
             chain, file = layout.chain, files.get(layout.chain.source)
             ending, render = (".pdb", as_pdb) if chain.format.startswith("PDB") else (".cif", as_mmcif)
             for row, positions in zip(layout.rows, layout.positions, strict=True):
-                if (structure := file and atoms_of(chain, positions, file)) is None:
+                if file is None or (structure := atoms_of(chain, positions, file)) is None:
                     _log.warning("%s has no structure file to cut its domains from", printable(chain.id))
                     break
                 save(
