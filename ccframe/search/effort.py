@@ -16,5 +16,5 @@ class Effort(NamedTuple):
 EFFORTS = {
     "fast": Effort(30, 30, 1, glance=12, rotations=1, copies=4, witnesses=0),
     "default": Effort(80, 40, 3, glance=30, rotations=3, copies=12, witnesses=0),
-    "sensitive": Effort(200, 100, 10, glance=60, rotations=5, copies=40, witnesses=4),
+    "sensitive": Effort(160, 80, 10, glance=60, rotations=5, copies=40, witnesses=4),
 }

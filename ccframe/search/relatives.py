@@ -16,9 +16,9 @@ from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
-_GOOD_EVALUE = 1.0
+_GOOD_EVALUE = 0.1  # one witness of another fold does more harm than several good ones mend
 _REACH = 400  # the best templates are ranked again
-_SHARE = 0.5  # of the witnesses in the blend
+_SHARE = 0.6  # of the witnesses in the blend
 
 
 def reranked_by_relatives(stages: Stages, ranking: Ranking) -> Ranking:

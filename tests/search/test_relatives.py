@@ -8,6 +8,7 @@ import pytest
 import ccframe
 from ccframe import MapSet
 from ccframe.plugin import Scorer, Statistics
+from ccframe.search import relatives
 from tests.search import toys
 
 
@@ -31,7 +32,9 @@ class Decades(Statistics):
 
 
 @pytest.fixture
-def search(example_library):
+def search(example_library, monkeypatch):
+    monkeypatch.setattr(relatives, "_SHARE", 0.5)
+
     def run(scores, mode="sensitive"):
         protein = example_library["1znf"]
         library = MapSet.of(replace(protein, id=id) for id in scores["query"])
@@ -54,8 +57,8 @@ def test_a_relative_of_a_good_hit_passes_a_stranger(search):
 
 
 def test_an_unconvincing_hit_makes_no_other_convincing(search):
-    scores = {"query": {"doubtful": 0.5, "twin": -0.5}, "doubtful": {"doubtful": 20, "twin": 20}}
-    assert search(scores) == [("doubtful", 0.5), ("twin", 0)]
+    scores = {"query": {"doubtful": 1.5, "twin": -0.5}, "doubtful": {"doubtful": 20, "twin": 20}}
+    assert search(scores) == [("doubtful", 1.5), ("twin", 0.5)]
 
 
 def test_a_convincing_hit_is_not_lowered_for_being_unlike_the_others(search):
