@@ -22,9 +22,9 @@ _REFINED = 3  # further cuts, each proposed by one of the best alignments so far
 _PROPOSING = 5
 _SAME_CUT = 4  # residues
 _SHORTEST_SIDE = 10  # aligned pairs
-_COVERED = 0.8  # of a domain: a convincing hit that spans so much leaves no room for a permutation
+_COVERED = 0.85  # of a domain: a convincing hit that spans so much leaves no room for a permutation
 _MOST_CHANCE = 1e-3  # E-value for one template, tries included: unrelated proteins often gain from a rotation
-_RC_GAIN = 0.1  # that a permutation must bring where there are no E-values
+_RC_GAIN = 0.1  # that makes a permutation the fuller alignment
 
 
 def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarray], Ranking]) -> Ranking:
@@ -45,26 +45,41 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
         found = stages.glance(stages.part(rotated(cut)), ranking.templates[carried])
         trials = trials.including(_turned_back(found, cut, length))
     for _ in range(_REFINED):
-        proposed = _proposed_cuts(stages, trials.take(slice(_PROPOSING)))
+        proposed = _proposed_cuts(stages, _fullest_first(stages, trials).take(slice(_PROPOSING)))
         if untried := [cut for cut in proposed if min(abs(cut - np.array([0, *cuts, length]))) > _SAME_CUT]:
             cuts.append(untried[0])
             leaders = _best_of_each_template(trials).templates[carried]
             found = stages.align_and_score(stages.part(rotated(cuts[-1])), leaders)
             trials = trials.including(_turned_back(found, cuts[-1], length))
-    best = trials.take(slice(1))
-    if stages.only is None and stages.method.gives_evalues and _permuted(stages.convincing(best)):
-        # The query is a permutant, so most of its relatives are found in this rotation alone.
+    if stages.only is None and stages.method.gives_evalues and (best := _permutant(stages, trials)):
+        # Most of the query's relatives are then found in this rotation alone.
         cut = min(cuts, key=lambda tried: abs(tried - _proposed_cuts(stages, best)[0]))
         found = with_all_that_pass(stages, rank(rotated(cut))).scored()
         trials = trials.including(_turned_back(found, cut, length))
-    return _with_winners(stages, ranking, _best_of_each_template(_permuted(trials)), len(cuts))
+    permuted = _best_of_each_template(_fullest_first(stages, _permuted(trials)))
+    return _with_winners(stages, ranking, permuted, len(cuts))
+
+
+def _permutant(stages: Stages, trials: Ranking) -> Ranking:
+    """The fullest convincing alignment, if it is a permuted one."""
+    return _permuted(_fullest_first(stages, stages.convincing(trials)).take(slice(1)))
+
+
+def _fullest_first(stages: Stages, trials: Ranking) -> Ranking:
+    """A local score hardly tells a perfect half from a perfect whole, so convincing ones go by r_c."""
+    if not stages.method.gives_evalues:
+        return trials
+    fullness = np.where(trials.columns[EVALUE] <= CONVINCING_EVALUE, trials.columns[RC], 0)
+    return trials.take(np.argsort(-fullness, kind="stable"))
 
 
 def _is_wanted(stages: Stages, ranking: Ranking) -> bool:
     wish = stages.method.request.circular
     if wish is not None or not stages.method.gives_evalues:
         return bool(wish)
-    lowest, highest = ranking.take(ranking.columns[EVALUE] <= CONVINCING_EVALUE).bounds()  # as reported
+    good = ranking.take(ranking.columns[EVALUE] <= CONVINCING_EVALUE)  # as reported
+    # Among many relatives there is always one whose alignment strays to both ends, so the fullest decides.
+    lowest, highest = _fullest_first(stages, good).take(slice(1)).bounds()
     return not (highest[:, 0] - lowest[:, 0] + 1 >= _COVERED * len(ranking.positions)).any()
 
 
@@ -91,8 +106,8 @@ def _cut_by_overhang(alignment: Alignment, query_length: int, template_length: i
         return 0
     (start, head), (end, last) = alignment.pairs[np.argsort(alignment.pairs[:, 1])[[0, -1]]].tolist()
     spare = (start - end - 1) % query_length
-    head, tail = min(head, spare) + 1, min(template_length - 1 - last, spare) + 1
-    return round(start - spare * head / (head + tail)) % query_length
+    head, tail = min(head, spare), min(template_length - 1 - last, spare)
+    return round(start - spare * (head / (head + tail) if head + tail else 0.5)) % query_length
 
 
 def _permuted(hits: Ranking) -> Ranking:
@@ -109,10 +124,12 @@ def _with_winners(stages: Stages, ranking: Ranking, permuted: Ranking, tries: in
     straight = ranking.take(ranking.rows_of(permuted.templates))
     # A rotation has other neighbours along the chain at its two ends, and so not quite the query's weights.
     permuted = replace(permuted, columns={**permuted.columns, RC: _congruences(stages, permuted)})
+    is_fuller = permuted.columns[RC] > straight.columns[RC] + _RC_GAIN
     if paid:
-        wins = permuted.columns[EVALUE] * tries < straight.columns[EVALUE]
+        evalues = permuted.columns[EVALUE] * tries
+        wins = (evalues < straight.columns[EVALUE]) | (is_fuller & (evalues <= CONVINCING_EVALUE))
     else:
-        wins = (permuted.merit > straight.merit) & (permuted.columns[RC] > straight.columns[RC] + _RC_GAIN)
+        wins = is_fuller & (permuted.merit > straight.merit)
     if not wins.any():
         return ranking
     kept = np.delete(np.arange(len(ranking)), ranking.rows_of(permuted.templates[wins]))
