@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.prediction --data DATA --work WORK [MODEL...]
 
-The maps are held to transformers' and to the recorded ones, which are rounded by up to 0.004.
+The maps are held to transformers' and to the recorded ones, which are rounded.
 Peak memory only grows, so give the models from small to large.
 """
 
