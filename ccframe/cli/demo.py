@@ -48,6 +48,6 @@ def _copy_examples(folder: Path) -> None:
     """Contents only: the permissions of a read-only install must not come along."""
     folder.mkdir(parents=True)
     (folder / examples.STRUCTURES.name).mkdir()
-    for pattern in ("README.md", "*.tsv", "*.rr", f"{examples.STRUCTURES.name}/*"):
+    for pattern in ("README.md", "*.tsv", "*.rr", "*.fasta", f"{examples.STRUCTURES.name}/*"):
         for file in examples.FOLDER.glob(pattern):
             shutil.copyfile(file, folder / file.relative_to(examples.FOLDER))

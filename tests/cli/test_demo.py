@@ -20,6 +20,7 @@ def test_the_demo_can_leave_its_files_but_overwrites_none(tmp_path):
     arguments = ["demo", "--keep", str(tmp_path / "demo")]
     assert CliRunner().invoke(main, arguments).exit_code == 0
     assert len(ccframe.Library(tmp_path / "demo/demo.h5")) == 35
+    assert (tmp_path / "demo" / examples.SEQUENCE.name).is_file()
     query = tmp_path / "demo" / examples.TWO_DOMAIN_QUERY.name
     query.write_text("edited")
     assert "File exists" in CliRunner().invoke(main, arguments).stderr

@@ -48,6 +48,7 @@ def run_command(line, monkeypatch):
 def follow(page, monkeypatch):
     """Does what a page's sh and python blocks say, in order. Returns the Python names."""
     names, ran = {}, 0
+    monkeypatch.setattr("ccframe_esm.Esm.models", {"default": "8M"})  # the others are large downloads
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text_of(page), re.MULTILINE | re.DOTALL):
         if language == "python":
             exec(compile(code, page, "exec"), names)
@@ -81,6 +82,14 @@ def test_the_page_on_domains_can_be_followed(tmp_path, monkeypatch):
 def test_the_page_on_clustering_can_be_followed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert len(follow("docs/clustering.md", monkeypatch)["tree"]) == 3
+
+
+def test_the_sequences_page_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ccframe.build_library(examples.STRUCTURES, "scope40.h5", threads=1)
+    Path("proteins.fasta").write_text(examples.SEQUENCE.read_text())
+    follow("docs/sequences.md", monkeypatch)
+    assert ccframe.load("maps/factor_D.rr").sequence == ccframe.load(examples.QUERY).sequence
 
 
 def test_the_libraries_page_can_be_followed(tmp_path, monkeypatch):
