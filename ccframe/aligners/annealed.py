@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _GUIDED_BY_CONTENTS = (None, Representation.SMOOTH, Representation.DISTANCE)
 
 class Query(NamedTuple):
     striped: StripedQuery
+    windows: np.ndarray
     letters: str | None
 
 
@@ -34,7 +36,7 @@ class Annealed(Aligner):
 
     @property
     def version(self) -> str:  # type: ignore[override]
-        return fitted.digest("descriptors")
+        return fitted.digest("descriptors") + fitted.digest("index")
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
         descriptors.stored(templates)
@@ -47,18 +49,22 @@ class Annealed(Aligner):
         else:
             weights = query.to_dense(settings.representation)
             np.fill_diagonal(weights, 0)
-        profile = Profile.of(descriptors.of_query(query).residues)
-        return Query(StripedQuery.of(profile, weights / (abs(weights).max() or 1)), letters_of(query))
+        residues, _, windows = descriptors.of_query(query)
+        striped = StripedQuery.of(Profile.of(residues), weights / (abs(weights).max() or 1))
+        return Query(striped, windows, letters_of(query))
 
     def align(
         self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings
     ) -> Alignments:
         from ccframe.aligners.batch import align_batch
+        from ccframe.aligners.index import similarities
 
         if settings.representation == Representation.DISTANCE:
             contacts = Contacts.of(templates[index].to_dense() for index in indices)
         else:
             contacts = templates.contacts(indices)
-        described = descriptors.stored(templates).locate("residues", indices)
-        found = align_batch(query.striped, contacts, described, SCHEDULES[settings.mode])
+        stored, schedule = descriptors.stored(templates), SCHEDULES[settings.mode]
+        found = align_batch(query.striped, contacts, stored.locate("residues", indices), schedule)
+        likeness = similarities(query.windows, stored.locate("windows", indices))
+        found = replace(found, columns={**found.columns, "likeness": likeness})
         return with_homologues(query.letters, templates, indices, found) if query.letters else found

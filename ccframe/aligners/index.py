@@ -6,23 +6,23 @@ import numpy as np
 
 from ccframe import fitted
 from ccframe.aligners.windows import DIMENSIONS, UNIT
+from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
 
 
-def similarities(query: np.ndarray, offsets: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def similarities(query: np.ndarray, templates: Pieces) -> np.ndarray:
     """The best cosine of one side's whole with the other's whole or, at a price, with one of its windows."""
-    out, (price, growth) = np.empty(len(offsets) - 1), fitted.weights("index")["price"].tolist()
+    out, (price, growth) = np.empty(len(templates.lengths)), fitted.weights("index")["price"].tolist()
     prices = price + growth * np.log(np.arange(1, 1024))  # more windows give chance more tries
-    _similarities(query.astype(np.int16), offsets, vectors, prices * UNIT**2, out)
+    _similarities(query.astype(np.int16), templates, prices * UNIT**2, out)
     return out / UNIT**2
 
 
 @inner_kernel
-def _similarities(
-    query: np.ndarray, offsets: np.ndarray, vectors: np.ndarray, prices: np.ndarray, out: np.ndarray
-) -> None:
+def _similarities(query: np.ndarray, templates: Pieces, prices: np.ndarray, out: np.ndarray) -> None:
+    vectors = templates.rows
     for t in range(len(out)):
-        whole, count = offsets[t], offsets[t + 1] - offsets[t]
+        whole, count = templates.first_rows[t], templates.lengths[t]
         in_template = in_query = np.int32(-(2**30))
         for window in range(whole + 1, whole + count):
             in_template = max(in_template, _dot(query, 0, vectors, window))

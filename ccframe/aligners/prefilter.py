@@ -12,6 +12,7 @@ from ccframe.aligners import descriptors
 from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
 from ccframe.model import Map
 from ccframe.model.contents import Contents
+from ccframe.model.ragged import Pieces
 from ccframe.plugin import Candidates, Prefilter, Settings, Templates
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ class Descriptors(Prefilter):
         from ccframe.aligners.index import similarities
 
         stored = descriptors.stored(templates)
-        scores = similarities(query.windows, stored.offsets("windows"), stored["windows"])
+        offsets = stored.offsets("windows")
+        scores = similarities(query.windows, Pieces(offsets[:-1].copy(), np.diff(offsets), stored["windows"]))
         scores[excluded] = -np.inf
         least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
         indices = np.flatnonzero((scores >= least) & (scores > -np.inf))

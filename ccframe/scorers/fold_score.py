@@ -17,6 +17,10 @@ from ccframe.scorers.sequence_evidence import with_sequence_evidence
 if TYPE_CHECKING:
     from ccframe.scorers.evidence import Query
 
+# The index's cosine knows folds that no alignment shows. It has learnt most of the fit's queries by heart, so
+# its weight is not the network's to find: it was chosen on the superfamilies set aside.
+_LIKENESS_WEIGHT, _USUAL_LIKENESS = 5.0, 0.5
+
 
 class FoldScore(Scorer):
     """About the log odds that query and template share a fold."""
@@ -45,4 +49,5 @@ class FoldScore(Scorer):
 
         # The descriptors are too sure of the proteins that they were fitted on, which a user's is not.
         inputs = evidence(batch, settings) | {"query_was_fitted": 0.0}
-        return with_sequence_evidence(batch, fitted.judge("fold_score", inputs), settings)
+        likeness = _LIKENESS_WEIGHT * (batch.alignments.columns["likeness"] - _USUAL_LIKENESS)
+        return with_sequence_evidence(batch, fitted.judge("fold_score", inputs) + likeness, settings)

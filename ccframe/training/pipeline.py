@@ -30,7 +30,7 @@ SCANS = {
     "scan_of_blocks": (1200, (1200,), Recipe(hidden=8, epochs=12, tolerated=100)),
     "scan_of_residues": (1200, (1500, 400), Recipe(hidden=8, epochs=20, tolerated=30)),
 }
-SCORE = 6000, (2000, 600, 350), Recipe(hidden=96, epochs=50, calibration=0.5, closeness=0.1)
+SCORE = 6000, (2000, 600, 350), Recipe(hidden=32, epochs=5, calibration=0.5, closeness=0.1)
 CALIBRATION_QUERIES = 600  # structures, and as many predicted maps
 
 Arrays = dict[str, np.ndarray]

@@ -9,6 +9,7 @@ from ccframe.aligners.descriptors import describe, network_input
 from ccframe.aligners.index import similarities
 from ccframe.aligners.windows import UNIT
 from ccframe.model.alignment import offsets_of
+from ccframe.model.ragged import Pieces
 from ccframe.training.alterations import Altered
 from tests.aligners import reference
 
@@ -53,7 +54,7 @@ def test_the_index(maps, views, network):
     vectors = [describe(protein).windows for protein in maps]
     joined, offsets = np.concatenate(vectors), offsets_of(list(map(len, vectors)))
     np.testing.assert_allclose(joined / UNIT, net(pooled)[0], atol=1 / UNIT)
-    found = [similarities(query, offsets, joined) for query in vectors]
+    found = [similarities(query, Pieces(offsets[:-1], np.diff(offsets), joined)) for query in vectors]
     np.testing.assert_allclose(found, net.similarities(pooled, pooled), atol=0.01)
 
 
