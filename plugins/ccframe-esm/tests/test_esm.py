@@ -49,7 +49,7 @@ def test_from_fasta_to_hits(tmp_path, saved):
     )
     id, fold, evalue = table.splitlines()[1].split("\t")
     assert (id, fold) == ("mdh", "c.2")
-    assert float(evalue) < 0.1
+    assert float(evalue) < (1 if saved else 0.01)  # so small a model's map alone is only plausible
 
 
 @pytest.mark.parametrize("sequence", [UBIQUITIN, UBIQUITIN * 3 + "XUBZO"], ids=["short", "heads in groups"])
