@@ -10,6 +10,7 @@ import numpy as np
 from ccframe import fitted
 from ccframe.aligners import descriptors
 from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
+from ccframe.aligners.windows import UNIT
 from ccframe.model import Map
 from ccframe.model.contents import Contents
 from ccframe.model.ragged import Pieces
@@ -67,6 +68,10 @@ class Descriptors(Prefilter):
     ) -> np.ndarray:
         level = SCANS[stage]
         return fitted.judge(f"scan_of_{LEVELS[level]}", scan_evidence(query, templates, indices, level))
+
+    def vectors(self, templates: Templates, indices: np.ndarray, settings: Settings) -> np.ndarray:
+        wholes, _, rows = descriptors.stored(templates).locate("windows", indices)
+        return rows[wholes] / UNIT
 
 
 def scan_evidence(

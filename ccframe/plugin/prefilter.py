@@ -55,6 +55,10 @@ class Prefilter(Protocol):
         """A score for each index, higher is better. It may not depend on the rest of the batch."""
         raise NotImplementedError(f"it has no `screen` for stage {stage}")
 
+    def vectors(self, templates: Templates, indices: np.ndarray, settings: Settings) -> np.ndarray | None:
+        """A unit vector for each index. Doubtful hits then rise by their cosine with a query's good ones."""
+        return None
+
     def fingerprint(self, settings: Settings) -> str:
         """Whatever decides results besides the plugin's source."""
         return ""

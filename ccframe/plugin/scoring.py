@@ -44,7 +44,7 @@ class Scorer(Protocol):
     name: str
     version: str = "1"
     higher_is_better: bool = True
-    transitive: bool = False  # its scores compare across queries, so `--sensitive` may average them
+    transitive: bool = False  # its scores are log odds that compare across queries, so they may be blended
     options: Sequence[Option] = ()
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:

@@ -11,10 +11,11 @@ class Effort(NamedTuple):
     rotations: int  # evenly spaced, in a search for permutations
     copies: int  # long templates that are searched at a time for further copies of a domain
     witnesses: int  # good hits whose own scores are blended in
+    witnesses_of_a_map: int  # the same for a query that is no structure, and so sees less than its hits do
 
 
 EFFORTS = {
-    "fast": Effort(30, 30, 1, glance=12, rotations=1, copies=4, witnesses=0),
-    "default": Effort(80, 40, 3, glance=30, rotations=3, copies=12, witnesses=0),
-    "sensitive": Effort(160, 80, 10, glance=60, rotations=5, copies=40, witnesses=4),
+    "fast": Effort(30, 30, 1, glance=12, rotations=1, copies=4, witnesses=0, witnesses_of_a_map=0),
+    "default": Effort(80, 40, 3, glance=30, rotations=3, copies=12, witnesses=0, witnesses_of_a_map=2),
+    "sensitive": Effort(160, 80, 10, glance=60, rotations=5, copies=40, witnesses=4, witnesses_of_a_map=4),
 }

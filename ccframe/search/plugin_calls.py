@@ -75,6 +75,12 @@ class PluginCalls:
             scores = prefilter.screen(self._prepare(prefilter), templates, indices, stage, settings)
             return one_each(scores, len(indices))
 
+    def vectors(self, numbers: np.ndarray) -> Any:
+        prefilter: Any = self.method.prefilter
+        settings = self.method.settings_of(prefilter)
+        with self._blaming(f"prefilter {prefilter.name}", numbers):
+            return prefilter.vectors(*self.targets.locate(numbers, settings.representation), settings)
+
     def align(self, numbers: np.ndarray) -> Alignments:
         aligner = self.method.aligner
         settings = self.method.settings_of(aligner)

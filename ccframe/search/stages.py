@@ -124,6 +124,16 @@ class Stages:
         ]
         return Scored(numbers, alignments, _joined(self._run(part, calls)))
 
+    def vectors(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray | None:
+        """The prefilter's, if it has any and made the shortlist. Looking them up needs no worker."""
+        if not (self.method.shortlisted_by and hasattr(self.method.prefilter, "vectors")):
+            return None
+        owners = self.targets.owners(numbers)
+        pieces = [part.vectors(numbers[owners == owner]) for owner in np.unique(owners)]
+        if pieces[0] is None:
+            return None
+        return np.concatenate(pieces)[np.argsort(np.argsort(owners, kind="stable"))]
+
     def with_statistics(self, part: PluginCalls, scored: Scored, reported_only: bool = False) -> Scored:
         """Add the per-pair statistics of these scores. One of those for reported hits may take seconds."""
         numbers, alignments, columns = scored
