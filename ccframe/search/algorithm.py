@@ -9,7 +9,7 @@ import numpy as np
 
 from ccframe.domains import split
 from ccframe.model import InputError, Map, Representation
-from ccframe.search.boundaries import divided, joined
+from ccframe.search.boundaries import divided, joined, whole_if_faint
 from ccframe.search.circular import with_permutations
 from ccframe.search.ranking import Ranking
 from ccframe.search.relatives import reranked_by_relatives
@@ -24,6 +24,7 @@ def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ra
     if method.gives_evalues and method.request.split and selection is None:
         wholes = map(rank_part, joined(stages, parts))
         rankings = [each for whole in wholes for each in divided(stages, whole, rank_part)]
+        rankings = whole_if_faint(stages, rankings, rank_part)
     else:
         rankings = list(map(rank_part, parts))
     for refine in (with_all_that_pass, reranked_by_relatives, with_further_copies):

@@ -16,7 +16,8 @@ import numpy as np
 from ccframe.domains import split
 from ccframe.model import Map, MapSet
 from ccframe.model.columns import RC
-from ccframe.model.verdict import PLAUSIBLE_EVALUE
+from ccframe.model.contents import Contents
+from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
@@ -27,11 +28,15 @@ _ASKED = 3  # of the best hits to both
 _MATCHED = 0.5  # of each side must be aligned
 _SIDE_RC = 0.4  # and fit by itself: an alignment will run on over a small neighbour, whatever that is
 _CLOSE_RC = 0.95
-# Two sides that each have a template so close stay apart: even SCOPe has a few whole chains of antibodies.
+# Two sides that each have a template nearly as close stay apart: SCOPe has a few whole chains of antibodies.
 _OWN_RC = 0.8
 
 _BODY = 60  # residues
 _FREE = 0.2  # the contacts between two bodies, as a share of those within the lesser
+_NECK = 0.5  # and of those across any other cut: a solenoid is thin everywhere
+
+_LONGEST_FAINT = 500  # residues
+_FAINT_EVALUE = 0.1
 
 _SAMPLE = 100  # templates
 _MOST_SPLIT = 0.3  # of a library of domains. The map splits a sixth of SCOPe's.
@@ -69,14 +74,28 @@ def divided(stages: Stages, part: Ranking, rank: Rank) -> list[Ranking]:
     return [each for one in sides for each in divided(stages, one, rank)]
 
 
+def whole_if_faint(stages: Stages, parts: list[Ranking], rank: Rank) -> list[Ranking]:
+    """A faint prediction shows only scraps of its domain. They find nothing, where all of it does."""
+    length = len(stages.query)
+    best = min(stages.evalues(part).min(initial=np.inf) for part in parts)
+    is_faint = best > CONVINCING_EVALUE and length <= _LONGEST_FAINT and _is_predicted(stages.query)
+    if not is_faint or len(parts[0].positions) == length:
+        return parts
+    whole = rank(np.arange(length))
+    lowest, highest = whole.take(
+        np.flatnonzero(stages.evalues(whole) < min(best, _FAINT_EVALUE))[:1]
+    ).bounds()
+    return [whole] if (highest[:, 0] - lowest[:, 0] >= _COVERED * length).any() else parts
+
+
 def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
     if abs(first - second[0]).min() > _LONGEST_LINK + 1:
         return False
     both = _glance(stages, np.union1d(first, second))
-    if not _match_one_domain(stages, both, np.isin(both.positions, first)):
+    if not (rc := _match_one_domain(stages, both, np.isin(both.positions, first))):
         return False
     alone = (stages.convincing(_glance(stages, side)) for side in sorted((first, second), key=len))
-    return not all((hits.columns[RC] >= _OWN_RC).any() for hits in alone)
+    return not all((hits.columns[RC] >= _OWN_RC * rc).any() for hits in alone)
 
 
 def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
@@ -84,22 +103,30 @@ def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
     return Ranking.empty(part, positions, stages.library_size).including(stages.glance(part))
 
 
-def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> bool:
+def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> float:
+    """The r_c of a hit that has both sides in one domain, as a share of what it could be; or else 0."""
+
     def spans_both(aligned: np.ndarray) -> bool:
         return all(each[aligned].sum() >= _MATCHED * each.sum() for each in (side, ~side))
 
-    hits, targets = stages.convincing(both).take(slice(_ASKED)), stages.targets
+    query, targets = both.part.query, stages.targets
+    hits = stages.convincing(both).take(slice(_ASKED))
     for template, alignment, rc in zip(hits.templates, hits.alignments(), hits.columns[RC], strict=True):
         i, k = alignment.pairs.T
-        if not (spans_both(i) and _fits_both(both.part.query, side, targets[template], alignment.pairs)):
+        if not (spans_both(i) and _fits_both(query, side, targets[template], alignment.pairs)):
             continue
-        highest_rc = min(len(side) / targets.lengths[template], 1) ** 0.5  # for so much of the template
-        is_close = rc >= _CLOSE_RC * highest_rc and not _are_bodies(both.part.query, side)
+        share = rc / min(len(side) / targets.lengths[template], 1) ** 0.5  # for so much of the template
+        # A prediction is close to no structure, and misses most contacts between lobes.
+        is_close = _is_predicted(query) or (share >= _CLOSE_RC and not _are_bodies(query, side))
         if is_close and _holds_domains(targets.maps_beside(template)):
-            return True
+            return share
         if any(spans_both(i[np.isin(k, domain)]) for domain in split(targets[template])):
-            return True
-    return False
+            return share
+    return 0
+
+
+def _is_predicted(protein: Map) -> bool:
+    return Contents.of(protein).points is None
 
 
 def _fits_both(protein: Map, side: np.ndarray, template: Map, pairs: np.ndarray) -> bool:
@@ -118,10 +145,12 @@ def _fits_both(protein: Map, side: np.ndarray, template: Map, pairs: np.ndarray)
 def _are_bodies(protein: Map, side: np.ndarray) -> bool:
     """Two large sides that hardly touch are two domains, however a library has drawn them."""
     weights = protein.to_dense()
+    between = weights[np.ix_(side, ~side)].sum()
     within = min(weights[np.ix_(each, each)].sum() / 2 for each in (side, ~side))
-    return bool(
-        min(side.sum(), (~side).sum()) >= _BODY and weights[np.ix_(side, ~side)].sum() <= _FREE * within
-    )
+    upper = np.triu(weights)
+    usual = np.median(np.cumsum(upper.sum(axis=1) - upper.sum(axis=0)))  # across a cut of the chain
+    is_large = min(side.sum(), (~side).sum()) >= _BODY
+    return bool(is_large and between <= min(_FREE * within, _NECK * usual))
 
 
 def _holds_domains(library: MapSet) -> bool:

@@ -109,6 +109,14 @@ def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(exam
     assert [len(ccframe.search(lobed, MapSet.of(maps)).domains) for maps in libraries] == [1, 2, 2]
 
 
+def test_scraps_of_a_prediction_give_way_to_the_whole_if_only_that_is_found(search, monkeypatch):
+    monkeypatch.setattr(algorithm, "split", lambda query: [np.arange(12), np.arange(150, 162)])
+    (domain,) = search(examples.QUERY).domains
+    assert (len(domain.positions), domain.best.fold) == (len(domain.hits.query), "b.47")
+    trypsins = ["1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"]
+    assert len(search(examples.QUERY, exclude=trypsins, library_size=15_000).domains) == 2
+
+
 @pytest.fixture
 def searched(monkeypatch):
     """The length of each part that is searched."""
