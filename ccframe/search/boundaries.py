@@ -43,6 +43,8 @@ _MOST_SPLIT = 0.3  # of a library of domains. The map splits a sixth of SCOPe's.
 
 _COVERED = 0.75  # of a template: such a hit is to all of a domain
 _OVERLAP = 0.2  # of the shorter of two hits that lie side by side
+_HINT_EVALUE = 10  # a domain within a noisy chain scores far lower than it does alone
+_ROOM = 40  # residues
 _SCRAP = 20  # residues at an end, which stay with their neighbours
 
 _of_domains: WeakKeyDictionary[MapSet, bool] = WeakKeyDictionary()
@@ -64,13 +66,19 @@ def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def divided(stages: Stages, part: Ranking, rank: Rank) -> list[Ranking]:
-    """Domains may pack too tightly for the map to tell. They show as two whole templates side by side."""
-    side = _side_by_side(stages, part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE))
+    """Domains may pack too tightly, or a prediction be too noisy, for the map to tell. Hits may show them."""
+    evalues = stages.evalues(part)
+    side = _side_by_side(stages, part.take(evalues <= PLAUSIBLE_EVALUE))
+    if side is None and _is_predicted(part.part.query):
+        side = _one_template(stages, part.take(evalues <= _HINT_EVALUE))
     if side is None or _match_one_domain(stages, part, side):
         return [part]
-    sides = [rank(part.positions[mask]) for mask in (side, ~side)]
-    if not all(stages.convincing(each) for each in sides):
-        return [part]
+    # Each side must be convincing, or else plausible and better than anything that the whole has found.
+    sides, needed = [], np.clip(evalues.min(), CONVINCING_EVALUE, PLAUSIBLE_EVALUE)
+    for mask in (~side, side):
+        sides.append(rank(part.positions[mask]))
+        if not (stages.evalues(sides[-1]) <= needed).any():
+            return [part]
     return [each for one in sides for each in divided(stages, one, rank)]
 
 
@@ -161,12 +169,26 @@ def _holds_domains(library: MapSet) -> bool:
     return _of_domains[library]
 
 
+def _of_whole_templates(stages: Stages, hits: Ranking) -> Ranking:
+    return hits.take(hits.alignments().sizes >= _COVERED * stages.targets.lengths[hits.templates])
+
+
+def _one_template(stages: Stages, hits: Ranking) -> np.ndarray | None:
+    """A mask of what the best hit to a whole template spans, if the rest has room for another domain."""
+    if not (best := _of_whole_templates(stages, hits).take(slice(1))):
+        return None
+    length, ((lowest,), (highest,)) = len(hits.positions), best.bounds()
+    start, stop, side = lowest[0], highest[0] + 1, np.zeros(length, bool)
+    side[start if start > _SCRAP else 0 : stop if length - stop > _SCRAP else None] = True
+    return side if (~side).sum() >= _ROOM else None
+
+
 def _side_by_side(stages: Stages, hits: Ranking) -> np.ndarray | None:
     """A mask of one side, if another hit to a whole template lies beside the best, or is inserted in it."""
+    hits = _of_whole_templates(stages, hits)
     alignments, length = hits.alignments(), len(hits.positions)
     aligned = np.zeros((len(hits), length), bool)
     aligned[np.arange(len(hits)).repeat(alignments.sizes), alignments.pairs[:, 0]] = True
-    aligned = aligned[alignments.sizes >= _COVERED * stages.targets.lengths[hits.templates]]
     sizes, shared = aligned.sum(axis=1), (aligned & aligned[:1]).sum(axis=1)
     if not len(beside := aligned[shared <= _OVERLAP * np.minimum(sizes, sizes[:1])]):
         return None

@@ -117,6 +117,13 @@ def test_scraps_of_a_prediction_give_way_to_the_whole_if_only_that_is_found(sear
     assert len(search(examples.QUERY, exclude=trypsins, library_size=15_000).domains) == 2
 
 
+def test_one_hit_proposes_a_cut_of_a_prediction_that_the_map_left_whole(search, monkeypatch):
+    monkeypatch.setattr(algorithm, "split", lambda query: [np.arange(len(query))])
+    monkeypatch.setattr(boundaries, "_side_by_side", lambda *_: None)
+    assert folds(search(examples.TWO_DOMAIN_QUERY)) == ["c.2", "d.162"]
+    assert len(search(examples.QUERY).domains) == 1
+
+
 @pytest.fixture
 def searched(monkeypatch):
     """The length of each part that is searched."""
