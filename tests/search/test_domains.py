@@ -7,8 +7,8 @@ import pytest
 
 import ccframe
 from ccframe import LoadOptions, Map, MapSet, examples
-from ccframe.domains import split
-from ccframe.search import algorithm, boundaries
+from ccframe.domains import sides, split
+from ccframe.search import algorithm
 from ccframe.search.stages import Stages
 from tests.benchmarks.chains import assemble, join, reported_owners
 from tests.search.toys import assert_same
@@ -101,7 +101,7 @@ def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(exam
     def in_halves(protein):
         return np.array_split(np.arange(len(protein)), 2) if protein.id == lobed.id else split(protein)
 
-    for module in (algorithm, boundaries):
+    for module in (algorithm, sides):
         monkeypatch.setattr(module, "split", in_halves)
     domains = [example_library[id] for id in ("1lfmA", "4cupA", "1s40A", "1a7gE")]
     halves = [replace(lobed.take(half), id=f"half{half[0]}") for half in in_halves(lobed)]
@@ -119,7 +119,7 @@ def test_scraps_of_a_prediction_give_way_to_the_whole_if_only_that_is_found(sear
 
 def test_one_hit_proposes_a_cut_of_a_prediction_that_the_map_left_whole(search, monkeypatch):
     monkeypatch.setattr(algorithm, "split", lambda query: [np.arange(len(query))])
-    monkeypatch.setattr(boundaries, "_side_by_side", lambda *_: None)
+    monkeypatch.setattr(sides, "of_two", lambda *_: None)
     assert folds(search(examples.TWO_DOMAIN_QUERY)) == ["c.2", "d.162"]
     assert len(search(examples.QUERY).domains) == 1
 
@@ -187,7 +187,5 @@ def test_an_alignment_that_merely_runs_on_over_a_neighbour_is_no_reason_to_join(
     chain, template = apart("1a7gE", "1lfmA"), apart("1s40A", "1lfmA")
     ours, theirs = (np.flatnonzero(each.owners)[0] for each in (chain, template))
     positions, side = np.arange(len(chain.map)), chain.owners == 0
-    assert boundaries._fits_both(chain.map, side, chain.map, np.c_[positions, positions])
-    assert not boundaries._fits_both(
-        chain.map, side, template.map, np.c_[positions, positions + theirs - ours]
-    )
+    assert sides.fits_both(chain.map, side, chain.map, np.c_[positions, positions])
+    assert not sides.fits_both(chain.map, side, template.map, np.c_[positions, positions + theirs - ours])
