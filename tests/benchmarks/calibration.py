@@ -16,7 +16,7 @@ from tests.benchmarks.scope import FOLD, Scope, level, parser_of, print_header, 
 METHODS = {
     "rc": ({"scorer": "rc"}, 300),
     "example": ({"scorer": "jaccard"}, 300),
-    "map_align": ({"aligner": "map_align"}, 100),
+    "map_align": ({"aligner": "map_align"}, 60),
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import ccframe
 from ccframe import MapSet
-from ccframe.plugin import Scorer, Statistics
+from ccframe.plugin import Prefilter, Scorer, Statistics
 from ccframe.search import relatives
 from tests.search import toys
 
@@ -31,16 +31,31 @@ class Decades(Statistics):
         return {"evalue": 10 ** -scores["given"]}
 
 
+class Placed(Prefilter):
+    """Templates whose names start alike have the same vector."""
+
+    name = "placed"
+
+    def stages(self, library_size, settings):
+        return [library_size]
+
+    def screen(self, query, templates, indices, stage, settings):
+        return np.zeros(len(indices))
+
+    def vectors(self, templates, indices, settings):
+        return np.array([[templates.maps.ids[index][0] == letter for letter in "ab"] for index in indices], float)
+
+
 @pytest.fixture
 def search(example_library, monkeypatch):
     monkeypatch.setattr(relatives, "_SHARE", 0.5)
 
-    def run(scores, mode="sensitive"):
+    def run(scores, mode="sensitive", **choices):
         protein = example_library["1znf"]
         library = MapSet.of(replace(protein, id=id) for id in scores["query"])
-        registry = toys.registry(scorers=[Given(scores)], statistics=[Decades()])
+        registry = toys.registry(scorers=[Given(scores)], statistics=[Decades()], prefilters=[Placed()])
         keywords = {"scorer": "given", "stats": "decades", "split": False, "circular": False, "mode": mode}
-        hits = ccframe.search(replace(protein, id="query"), library, registry=registry, **keywords)
+        hits = ccframe.search(replace(protein, id="query"), library, registry=registry, **keywords, **choices)
         np.testing.assert_allclose(hits.columns["evalue"], 10 ** -hits.columns["given"])
         return list(zip(hits.values("template"), hits.values("given"), strict=True))
 
@@ -64,3 +79,9 @@ def test_an_unconvincing_hit_makes_no_other_convincing(search):
 def test_a_convincing_hit_is_not_lowered_for_being_unlike_the_others(search):
     scores = {"query": {"a": 9, "b": 3}, "a": {"a": 20, "b": -20}, "b": {"a": -20, "b": 20}}
     assert search(scores) == [("a", 9), ("b", 3)]
+
+
+def test_doubtful_hits_trade_scores_by_the_prefilters_vectors(search):
+    scores = {"query": {"a1": 6, "a2": 5, "b1": 3, "b2": 0, "a3": -2, "a4": -9}}
+    expected = [("a1", 6), ("a2", 5), ("b1", 3), ("a3", 0), ("b2", -2), ("a4", -9)]
+    assert search(scores, mode="default", prefilter="placed") == expected
