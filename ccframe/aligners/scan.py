@@ -23,8 +23,9 @@ from ccframe.plugin.simd import (
 )
 
 _ROWS = 4  # at a time, which keeps the multipliers busy
-# Descriptors are bounded, so that four rows cannot carry a sum from the ceiling past float32's range.
-_CEILING, _LEAST_START = 1e12, 1e-24
+# Sums are kept near the ceiling, from which four rows of bounded descriptors cannot carry them past float32's
+# range. The floor on a start overrates an alignment that begins more than 90 nats behind the best so far.
+_CEILING, _LEAST_START = 1e16, 1e-24
 _OUTSIDE = -25.0  # a score that weighs nothing, yet makes no denormal number
 
 
@@ -66,11 +67,11 @@ def _scan(
             _weigh(query, own, weights)
             most = largest(everything)
             if most > _CEILING:
-                factor = np.float32(1 / most)
+                factor = np.float32(0.1 * _CEILING / most)
                 for s in range(2 * width):
                     store(state, s, load(state, s) * factor)
                 everything, sums = everything * factor, sums * factor
-                start, log_scale = max(start * factor, np.float32(_LEAST_START)), log_scale + np.log(most)
+                start, log_scale = max(start * factor, np.float32(_LEAST_START)), log_scale - np.log(factor)
             for k in range(rows):
                 sums = fma(shift(sums, 1, 0.0), g1, sums)
                 sums = fma(shift(sums, 2, 0.0), g2, sums)
