@@ -78,9 +78,11 @@ def figures(scope, queries, labels, relatives, **choices):
         found = {groups[template] for template in convincing(hits)}
         wrong, far = wrong + bool(found), far + bool(found - {fold_group(labels[hits.query.id])})
     right = sum(bool(sure[query] & own[query]) for query in labels)
+    # The library holds each query, and its own letters always find it.
+    other = sum(bool(sure[query] & own[query] - {query}) for query in labels)
     return (
         " / ".join(f"{value:.3f}" for value in levels),
-        *(f"{count / len(labels):.1%}" for count in (right, wrong, far)),
+        *(f"{count / len(labels):.1%}" for count in (right, other, wrong, far)),
         f"{np.mean([template in sure[query] for query, template in relatives]):.1%}",
     )
 
@@ -109,7 +111,7 @@ def main():
     labels = {query: label for query, label in scope.query_labels("structures").items() if query in sequences}
     relatives = phmmer_relatives(scope, labels, sequences)
     print_header(
-        *(f"{len(sequences)} sequences", "Sensitivity", "Convincing, of its fold"),
+        *(f"{len(sequences)} sequences", "Sensitivity", "Convincing, of its fold", "Besides itself"),
         *("Own fold removed: convincing", "Of no related fold"),
         f"Convincing, of phmmer's {len(relatives):,} relatives",
     )
