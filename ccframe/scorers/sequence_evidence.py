@@ -24,7 +24,7 @@ _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 
 
 def with_sequence_evidence(batch: Batch, scores: np.ndarray, settings: Settings) -> np.ndarray:
-    """These scores, raised where the letters are alike."""
+    """These scores, raised where the letters are alike, and lowered a little for having had that chance."""
     if not (letters := letters_of(batch.query)):
         return scores
     calibration = calibration_of(batch.query, batch.templates, settings)
@@ -33,8 +33,9 @@ def with_sequence_evidence(batch: Batch, scores: np.ndarray, settings: Settings)
     traits = Contents.of(batch.query).traits
     by_map = -np.log(calibration.chances(scores, traits))
     joined = by_map + _WEIGHT * np.maximum(likeness(letters, batch) - _STANDS_OUT, 0)
-    joined = np.fmax(joined, batch.alignments.column(HOMOLOGY) - np.log(2))  # the better of two tries
-    return np.where(joined > by_map, np.maximum(calibration.scores_at(-joined, traits), scores), scores)
+    joined = np.fmax(joined, batch.alignments.column(HOMOLOGY)) - np.log(2)  # the better of two tries
+    found = calibration.scores_at(-joined, traits)
+    return np.where(joined > 0, found, np.minimum(scores, found))  # all below the scale have a chance of 1
 
 
 def likeness(letters: str, batch: Batch) -> np.ndarray:

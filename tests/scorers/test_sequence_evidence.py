@@ -105,7 +105,7 @@ def test_a_likeness_that_phmmer_misses_counts_along_the_alignment(proteins):
         search(replace(query, sequence=each), [template]) for each in (weak, "".join(shuffled))
     )
     [plain] = search(query, [template])
-    assert alike.evalue < plain.evalue / 5 and unlike.evalue == plain.evalue
+    assert alike.evalue < plain.evalue / 2 and unlike.evalue / plain.evalue == pytest.approx(2)
 
 
 def test_the_batch_and_the_library_do_not_matter(proteins):
