@@ -367,6 +367,19 @@ def test_an_index_of_format_1_still_opens(toy_search, query, db):
         assert_same(next(results.hits(1)), hits)
 
 
+def test_an_index_of_format_2_still_opens(db):
+    """Never write this file anew either."""
+    shutil.copy(ROOT / "tests/data/results-v2.db", db)
+    with Results(db) as results:
+        (hits,), (skipped,) = results.hits(), results.skipped()
+    assert [(each.range, each.verdict.best.fold) for each in hits.domains] == [
+        ("1-154", "c.2"),
+        ("155-327", "d.162"),
+    ]
+    assert (len(hits), hits.info.searched, hits.query.kind) == (4, 35, "probabilities")
+    assert len(hits[0].alignment) > 100 and "empty.rr" in str(skipped)
+
+
 def test_an_index_of_format_1_is_upgraded_or_merged_whole(db, tmp_path):
     old = shutil.copy(ROOT / "tests/data/results-v1.db", tmp_path / "old.db")
     with Results(old) as results, Results(db, create=True) as merged:
