@@ -71,8 +71,8 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
             matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: -each.score)]
             found.append((max(tail.f_lambda * (hit.score - tail.f_tau), 0), int(hit.name), matches))
     found.sort(key=lambda each: (-each[0], each[1]))
-    surprises, numbers, stretches = ([each[field] for each in found] for field in range(3))
-    return Homologues(np.array(numbers, np.int64), np.array(surprises, float), stretches)
+    numbers = np.array([each[1] for each in found], np.int64)
+    return Homologues(numbers, np.array([each[0] for each in found], float), [each[2] for each in found])
 
 
 def _pairs(alignment: Any) -> np.ndarray:

@@ -11,8 +11,6 @@ from ccframe.plugin.jit import kernel
 
 BANDS = ("near", "middle", "far")  # of separation along the chain
 _FAR = 24
-# Of one map's squared weights: all, those with one end or both in the alignment's span, and aligned ones.
-SHARES = ("all", "leaving", "spanned", "aligned")
 REACHES = (10.0, 14.0, 20.0)  # Å
 TOLERANCES = (1.0, 2.5, 5.0)  # Å, as d0 in the TM-score
 # Å: each round of the superposition trusts pairs up to about this far apart.
@@ -23,8 +21,10 @@ _NARROWING = (8.0, 5.0, 3.5, 2.5)
 def contact_sums(
     x: np.ndarray, query: Contacts, templates: Contacts, offsets: np.ndarray, pairs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By template, in the last axis: the SHARES of each side and band; the trace by band; and the core.
+    """By template, in the last axis: the shares of each side and band; the trace by band; and the core.
 
+    The shares are of a map's squared weights: all, those with one end and with both in the alignment's
+    span, and the aligned ones.
     The core counts the residues whose own long-range contacts agree, by their r_c and by its square.
     """
     count, longest = len(templates.lengths), max(templates.lengths.max(), len(x))

@@ -1,6 +1,6 @@
 """How often register errors are found with real predicted maps, and how often they are invented.
 
-Each map is compared with its protein's SCOPe40 structure, as it is and with one strand shifted.
+Each held-out map is compared with its protein's SCOPe40 structure, as it is and with one strand shifted.
 """
 
 import sys
@@ -11,7 +11,7 @@ import numpy as np
 
 import ccframe
 from ccframe.analysis import register_errors
-from tests.benchmarks.scope import Scope, parser_of, print_header, print_row, rows
+from tests.benchmarks.scope import Scope, is_tuning, parser_of, print_header, print_row, rows
 from tests.report.shifting import STRAND, shift_strand, strand_starts
 
 SHIFTS = (1, -1, 2, -2, 3, -4)
@@ -21,7 +21,7 @@ SIZES = sorted(set(map(abs, SHIFTS)))
 def pairs(scope, name):
     library, folder = scope.library, scope.data / "predicted" / name
     for row in rows(folder.with_suffix(".tsv")):
-        if (domain := f"d{row['query'].lower()}_") in library:
+        if (domain := f"d{row['query'].lower()}_") in library and not is_tuning(row["label"]):
             predicted = ccframe.load(next(folder.glob(f"{row['query']}.*")))
             yield replace(predicted, sequence=row["sequence"]), library[domain]
 

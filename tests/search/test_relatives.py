@@ -43,7 +43,9 @@ class Placed(Prefilter):
         return np.zeros(len(indices))
 
     def vectors(self, templates, indices, settings):
-        return np.array([[templates.maps.ids[index][0] == letter for letter in "ab"] for index in indices], float)
+        return np.array(
+            [[templates.maps.ids[index][0] == letter for letter in "ab"] for index in indices], float
+        )
 
 
 @pytest.fixture
