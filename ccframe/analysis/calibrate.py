@@ -13,7 +13,7 @@ import numpy as np
 
 from ccframe.build import store_calibration
 from ccframe.build.labels import read_labels
-from ccframe.inputs.queries import Queries, Query, Skipped
+from ccframe.inputs.queries import Queries, stop
 from ccframe.model import InputError, Map, MapSet
 from ccframe.model.contents import Contents
 from ccframe.plugin import LoadOptions, Registry, default_registry
@@ -55,7 +55,8 @@ def calibrate(
         maps = [opened[id] for id in _spread(scheme.labels, sample)]
     else:
         registry = keywords.get("registry") or default_registry()
-        maps = list(map(_map_of, Queries(queries, load_options or LoadOptions(), registry)))
+        inputs = Queries(queries, load_options or LoadOptions(), registry)
+        maps = [query.selected() for query in inputs.usable(stop)]
     given = read_labels(labels).labels if isinstance(labels, str | os.PathLike) else labels or {}
     known = {**scheme.labels, **given}
     if unknown := [each.id for each in maps if each.id not in known]:
@@ -116,12 +117,6 @@ def fit_calibrations(
         Calibration.fit(method.settings, sign, traits, scores, float(np.mean(searched)))
         for traits, scores, searched in enough
     ]
-
-
-def _map_of(query: Query | Skipped) -> Map:
-    if isinstance(query, Skipped):
-        raise query.error
-    return query.map if query.selection is None else query.map.take(query.selection)
 
 
 def _spread(labels: Mapping[str, str], count: int) -> list[str]:

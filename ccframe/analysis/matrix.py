@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.inputs import LoadOptions
-from ccframe.inputs.queries import Queries
+from ccframe.inputs.queries import Queries, stop
 from ccframe.model import InputError, MapSet, OptionError
 from ccframe.plugin import default_registry
 from ccframe.search import search_many
@@ -43,7 +43,8 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
     queries = Queries(
         maps, loading, options.get("registry") or default_registry(), threads=options.get("threads")
     )
-    proteins = [query.selected() for query in queries.usable(_stop)]
+    # A map that was skipped would stand in the matrix as unlike all others.
+    proteins = [query.selected() for query in queries.usable(stop)]
     if len(proteins) < 2:
         raise InputError("all against all needs at least two maps")
     places: dict[str, int] = {}
@@ -52,7 +53,7 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
             first = proteins[places[protein.id]]
             raise InputError(f"two maps have the id {protein.id}: {first.source} and {protein.source}")
     rc, scores = np.zeros((len(proteins),) * 2), np.full((len(proteins),) * 2, -np.inf)
-    options |= {"exhaustive": True, "top": None, "split": False, "circular": False, "on_error": _stop}
+    options |= {"exhaustive": True, "top": None, "split": False, "circular": False, "on_error": stop}
     scorer = options["scorer"] = options.get("scorer") or "rc"
     for hits in search_many(proteins, MapSet.of(proteins), **options):
         # A long template may be hit more than once.
@@ -64,8 +65,3 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
     if scorer != "rc" and len(unscored := np.argwhere(~np.isfinite(scores))):
         raise InputError(f"{scorer} has no value for {' and '.join(proteins[i].id for i in unscored[0])}")
     return Matrix(list(places), rc, rc if scorer == "rc" else scores)
-
-
-def _stop(error: Exception) -> None:
-    """A map that was skipped would stand in the matrix as unlike all others."""
-    raise error

@@ -67,7 +67,7 @@ def register_errors(
 
 def _same_residues(predicted: Map, model: Map) -> np.ndarray:
     """For each residue of the model, its position in the predicted map, or GAP."""
-    numbers, model_numbers = _numbers(predicted), _numbers(model)
+    numbers, model_numbers = predicted.own_numbering()["number"], model.own_numbering()["number"]
     if predicted.sequence and model.sequence:
         return _by_sequence(predicted, model)
     if len(predicted) == len(model):
@@ -79,10 +79,6 @@ def _same_residues(predicted: Map, model: Map) -> np.ndarray:
         f"cannot tell which residues of {model.id} ({len(model)}) are which of {predicted.id} "
         f"({len(predicted)}); give the map's sequence with --sequence FASTA"
     )
-
-
-def _numbers(protein: Map) -> np.ndarray:
-    return np.arange(1, len(protein) + 1) if protein.numbering is None else protein.numbering["number"]
 
 
 def _by_sequence(predicted: Map, model: Map) -> np.ndarray:
@@ -99,7 +95,7 @@ def _by_sequence(predicted: Map, model: Map) -> np.ndarray:
     if agreeing(i, k) < _LEAST_IDENTITY * min(len(ours), len(theirs)):
         raise InputError(f"{predicted.id} and {model.id} are not the same protein: their sequences differ")
     # Letters cannot place a residue or two between missing loops, but the model's numbers can.
-    numbers = _numbers(model)
+    numbers = model.own_numbering()["number"]
     numbered = numbers + int(np.median(i - numbers[k]))
     inside = np.flatnonzero((numbered >= 0) & (numbered < len(ours)))
     if (np.diff(numbers) > 0).all() and agreeing(numbered[inside], inside) >= agreeing(i, k):

@@ -47,6 +47,11 @@ class Skipped(NamedTuple):
     place: tuple[int, int]
 
 
+def stop(error: Exception) -> None:
+    """The `on_error` of work that needs every query."""
+    raise error
+
+
 class Queries:
     """Paths of files, folders and archives, and objects in memory.
 
