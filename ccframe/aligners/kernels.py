@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ccframe.aligners.descriptors import DIMENSIONS
-from ccframe.aligners.schedule import FAINTEST, HARD, Schedule
-from ccframe.aligners.striped import OUTSIDE, PANEL, Profile, Rows, StripedQuery, Workspace
+from ccframe.aligners.schedule import FAINTEST, HARD, LEAST_MATCH, Schedule
+from ccframe.aligners.striped import OUTSIDE, Profile, Rows, StripedQuery, Workspace
 from ccframe.model import Contacts
 from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
@@ -26,7 +27,6 @@ from ccframe.plugin.simd import (
     single,
     store,
     total,
-    transpose,
     where,
 )
 
@@ -89,15 +89,15 @@ def fill_seed(query: Profile, templates: Pieces, t: int, work: Workspace) -> Non
 
 
 @inner_kernel
-def multiply(rows: Rows, first: int, count: int, dense: np.ndarray, width: int, out: np.ndarray) -> None:
-    """Rows `first` to `first + count` of a sparse matrix, times a dense one of `width` vectors a row."""
+def multiply(rows: Rows, count: int, dense: np.ndarray, width: int, out: np.ndarray) -> None:
+    """A sparse matrix of `count` rows, times a dense one of `width` vectors a row."""
     starts, ends, partners, weights = rows
-    for s in range(0, width, PANEL):
-        # The last panel repeats its last vector, which is cheaper than a loop for the remainder.
+    for s in range(0, width, 4):
+        # The last four repeat the last vector, which is cheaper than a loop for the remainder.
         s1, s2, s3 = min(s + 1, width - 1), min(s + 2, width - 1), min(s + 3, width - 1)
         for r in range(count):
             a = b = c = d = single(0.0)
-            for entry in range(starts[np.uint64(first + r)], ends[np.uint64(first + r)]):
+            for entry in range(starts[np.uint64(r)], ends[np.uint64(r)]):
                 at, weight = partners[np.uint64(entry)] * width, single(weights[np.uint64(entry)])
                 a = fma(load(dense, at + s), weight, a)
                 b = fma(load(dense, at + s1), weight, b)
@@ -111,20 +111,24 @@ def multiply(rows: Rows, first: int, count: int, dense: np.ndarray, width: int, 
 
 @inner_kernel
 def contact_scores(query: StripedQuery, n: int, work: Workspace) -> None:
-    """Set `scores` to Y P X, where P is `matches`, which this uses up."""
-    width, matches = query.profile.width, work.matches
-    # X acts along the rows, so each band of rows is transposed, multiplied, and transposed back.
-    for top in range(0, n, PANEL * LANES):
-        tiles = min(PANEL, (n - top + LANES - 1) // LANES)
-        for tile in range(tiles):
-            for s in range(width):
-                at = (top + tile * LANES) * width + s
-                transpose(matches, at, width, work.panel, s * LANES * tiles + tile, tiles)
+    """Set `scores` to Y P X, where P is the likely pairs of `matches`, which this uses up."""
+    width, matches, likely, chances = query.profile.width, work.matches, work.likely, work.chances
+    for first in range(0, n * width, width):
+        count = 0
         for s in range(width):
-            multiply(query.rows, s * LANES, LANES, work.panel, tiles, work.tile)
-            for tile in range(tiles):
-                transpose(work.tile, tile, tiles, matches, (top + tile * LANES) * width + s, width)
-    multiply(work.template, 0, n, matches, width, work.scores)
+            row = load(matches, first + s)
+            store(matches, first + s, single(0.0))
+            store(chances, s, row)
+            lanes = bits(row > LEAST_MATCH)
+            while lanes:
+                likely[np.uint64(count)] = s * LANES + trailing_zeros(lanes)  # type: ignore[call-arg]
+                count, lanes = count + 1, lanes & (lanes - 1)
+        for entry in range(count):
+            column = likely[np.uint64(entry)]
+            chance, at = single(chances[np.uint64(column)]), column * width
+            for s in range(width):
+                store(matches, first + s, fma(load(query.dense, at + s), chance, load(matches, first + s)))
+    multiply(work.template, n, matches, width, work.scores)
 
 
 @inner_kernel
@@ -154,6 +158,12 @@ def forward(
             everything, sums = everything * factor, sums * factor
             start, log_scale = max(start * factor, LEAST_START), log_scale - np.log(factor)
         work.rescaled[k] = factor
+        # Three loops over the row are quicker than one, which would run out of registers.
+        for at in range(k * width, (k + 1) * width):
+            score = load(work.seed, at) * seed
+            if contact:
+                score = fma(load(scores, at), contact, score)
+            store(scores, at, exp(minimum(maximum(score, -SCORE_LIMIT), SCORE_LIMIT)))
         sums = fma(shift(sums, 1, 0.0), g1, sums)
         sums = fma(shift(sums, 2, 0.0), g2, sums)
         sums = fma(shift(sums, 4, 0.0), g4, sums)
@@ -163,14 +173,8 @@ def forward(
         sums = double(0.0)
         for s in range(width):
             at = k * width + s
-            score = load(work.seed, at) * seed
-            if contact:
-                score = fma(load(scores, at), contact, score)
-            weight = exp(minimum(maximum(score, -SCORE_LIMIT), SCORE_LIMIT))
-            store(scores, at, weight)
-            here = double(weight) * (before + start)
+            here = double(load(scores, at)) * (before + start)
             store(ending, at, here)
-            everything += here
             sums = fma(sums, g, here)
             last = load(state, s)
             above = fma(above, g, last)
@@ -178,6 +182,8 @@ def forward(
             before = fma(gapped, o, last)
             store(state, s, here)
             store(state, width + s, gapped)
+        for s in range(width):
+            everything += load(state, s)
     return total(everything), log_scale
 
 
@@ -354,7 +360,7 @@ def align(
             previous = -np.inf
             for step in range(schedule.hard_rounds):
                 if step:
-                    multiply(work.aligned, 0, n, query.dense, query.profile.width, work.scores)
+                    multiply(work.aligned, n, query.dense, query.profile.width, work.scores)
                 best_path(query.profile, n, seed, opening, extension, work)
                 similarity, breaks, skipped = path_terms(query.profile, n, work.partner, work.seed)
                 score = (

@@ -25,6 +25,7 @@ class Schedule(NamedTuple):
 # constants of those, and a change to them calls for a new fit.
 HARD = (0.05, 0.9, 0.015)  # the seed's weight, the costs of a break and a skip
 FAINTEST = 0.15  # template contacts below this share of the strongest are left out
+LEAST_MATCH = 0.01  # nor do less likely pairs guide the next round: two or three in a row are left
 _FIRST = (0, 1, *GAPS[RESIDUES])
 
 SCHEDULES = {

@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ccframe.aligners.descriptors import DIMENSIONS
-from ccframe.model.alignment import offsets_of
 from ccframe.plugin.simd import LANES, aligned_zeros
 
-PANEL = 4  # vectors that a product works on at a time
 OUTSIDE = -1e4  # the score of a cell past the query's end
 
 
@@ -53,8 +51,7 @@ class StripedQuery(NamedTuple):
     """A query's descriptors and weights."""
 
     profile: Profile
-    rows: Rows  # the weights, indexed by column
-    dense: np.ndarray  # the same, flat
+    dense: np.ndarray  # the weights, flat and indexed by column
 
     @classmethod
     def of(cls, profile: Profile, weights: np.ndarray) -> StripedQuery:
@@ -62,10 +59,7 @@ class StripedQuery(NamedTuple):
         i, j = np.divmod(np.flatnonzero(weights != 0), len(weights))
         dense = aligned_zeros(size * size)
         dense[profile.columns[i] * size + profile.columns[j]] = weights[i, j]
-        listed = np.flatnonzero(dense != 0)
-        row, partners = np.divmod(listed, size)
-        offsets = offsets_of(np.bincount(row, minlength=size))
-        return cls(profile, Rows(offsets[:-1], offsets[1:], partners.astype(np.int32), dense[listed]), dense)
+        return cls(profile, dense)
 
 
 class Workspace(NamedTuple):
@@ -78,8 +72,8 @@ class Workspace(NamedTuple):
     forward: np.ndarray  # float64
     state: np.ndarray  # float64: two rows
     rescaled: np.ndarray  # by row: the factor that the forward sweep applied before it
-    panel: np.ndarray
-    tile: np.ndarray
+    chances: np.ndarray  # one row of `matches`
+    likely: np.ndarray  # its columns that count
     partner: np.ndarray  # by row: the query position that it is aligned to, or -1
     template: Rows
     aligned: Rows  # the template's contacts with aligned residues, renamed to their query columns
@@ -87,7 +81,7 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, query: Profile, longest: int, most_contacts: int = 0) -> Workspace:
         size = query.width * LANES
-        cells = size * (longest + PANEL * LANES)
+        cells = size * (longest + 3)
 
         def rows() -> Rows:
             starts, ends = np.empty((2, longest + 1), np.int64)
@@ -102,8 +96,8 @@ class Workspace(NamedTuple):
             aligned_zeros(cells, np.float64),
             aligned_zeros(2 * size, np.float64),
             np.empty(longest + 1),
-            aligned_zeros(size * PANEL * LANES),
-            aligned_zeros(PANEL * LANES * LANES),
+            aligned_zeros(size),
+            np.empty(size, np.int64),
             np.empty(longest, np.int32),
             rows(),
             rows(),

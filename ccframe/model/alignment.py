@@ -16,7 +16,9 @@ TIE_BREAK = "tie_break"
 
 def offsets_of(counts: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where each of several concatenated pieces starts, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.add.accumulate(counts, out=offsets[1:], dtype=np.int64)
+    return offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +123,7 @@ class Alignments:
 
     @property
     def sizes(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """Each one's lowest and highest (query, template) positions, or -1 where it is empty."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ccframe.model.alignment import offsets_of
+from ccframe.model.ragged import read_only
 
 
 class Contacts(NamedTuple):
@@ -51,7 +52,7 @@ class Contacts(NamedTuple):
             offsets_of(np.concatenate(row_sizes)),
             np.concatenate(partners),
             np.concatenate(weights),
-        )
+        ).read_only()
 
     def take(self, indices: np.ndarray) -> Contacts:
         """Some of the maps. The large arrays are shared, not copied."""
@@ -60,4 +61,8 @@ class Contacts(NamedTuple):
             first_rows=self.first_rows[indices],
             norms=self.norms[indices],
             counts=self.counts[indices],
-        )
+        ).read_only()
+
+    def read_only(self) -> Contacts:
+        """Aligners and scorers share them."""
+        return self._make(map(read_only, self))

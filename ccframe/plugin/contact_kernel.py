@@ -51,7 +51,7 @@ def contacts_of(coordinates: Coordinates, pairs: Pieces | None, binary: bool) ->
         size = room + int(pairs.lengths.sum())
         out = Contacts(*by_row, np.empty(size, np.uint16), np.empty(size, np.float32))
         if (size := _fill(cb, pairs, *(_BINARY if binary else _SMOOTH), binary, out)) >= 0:
-            return Contacts(*by_row, out.partners[:size], out.weights[:size])
+            return Contacts(*by_row, out.partners[:size], out.weights[:size]).read_only()
         room *= 4
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ Arrays = Mapping[str, np.ndarray]
 FromMaps = Callable[[Iterable[Map]], Arrays]
 
 _CONTACTS_VERSION = 2  # raise it when a representation's weights change
+_RECENT = 8  # batches whose contacts are kept, since the scorers ask for what the aligner just did
 _OF_COORDINATES = (None, Representation.SMOOTH, Representation.BINARY)
 
 
@@ -61,6 +63,7 @@ class Templates:
         self.representation = representation
         self._derived: dict[str, Arrays] = {}
         self._derived_by_map: dict[str, ArraysByMap] = {}
+        self._recent: deque[tuple[bytes, Contacts]] = deque(maxlen=_RECENT)
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
@@ -78,9 +81,15 @@ class Templates:
         return self.maps.coordinates(indices)
 
     def contacts(self, indices: np.ndarray) -> Contacts:
-        """These templates' weights, sparse, in the order given."""
+        """These templates' weights, sparse and read-only, in the order given."""
         if self.representation == Representation.DISTANCE:  # dense, and too large to keep for a library
             return Contacts.of(map(self.dense, indices))
+        key = np.asarray(indices, np.int64).tobytes()
+        if (found := dict(self._recent.copy()).get(key)) is None:
+            self._recent.append((key, found := self._sparse(indices)))
+        return found
+
+    def _sparse(self, indices: np.ndarray) -> Contacts:
         from ccframe.plugin.contact_kernel import contacts_of
 
         # A structure's contacts are found sooner than they would be read. Those of other maps are stored.

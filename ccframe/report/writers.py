@@ -77,7 +77,7 @@ def write(
 def _protected(queries: Iterable[Hits], inputs: Inputs, templates: bool) -> Iterator[Hits]:
     """The files that hits were made from are inputs, whether or not this command named them."""
     for hits in queries:
-        inputs.add([hits.query.source, *(hit.template_map.source for hit in hits if templates)])
+        inputs.add([hits.query.source, *(hit.template_map.source for hit in (hits if templates else ()))])
         yield hits
 
 

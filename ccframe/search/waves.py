@@ -21,7 +21,7 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
     if not done:
         return shortlist[: max(effort.first_wave, method.request.top or 0) + len(stages.homologues)]
     notable = ranking.templates[stages.evalues(ranking) <= effort.notable]
-    is_dry = np.isin(notable, shortlist[:done][-effort.wave :]).sum() < _FEWEST_NOTABLE
+    is_dry = (notable[:, None] == shortlist[:done][-effort.wave :]).sum() < _FEWEST_NOTABLE
     return shortlist[done : done + effort.wave * (not is_dry)]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ccframe.aligners.kernels import SCORE_LIMIT
-from ccframe.aligners.schedule import FAINTEST, HARD
+from ccframe.aligners.schedule import FAINTEST, HARD, LEAST_MATCH
 
 
 def arrivals(scores, opening, extension, add):
@@ -57,6 +57,7 @@ def align(x, y, seed, schedule):
         matches = np.zeros_like(seed)
         for contact, weight, opening, extension in rounds:
             _, matches = soft_round(contact * x @ matches @ y + weight * seed, opening, extension)
+            matches[matches <= LEAST_MATCH] = 0
         previous = -np.inf
         for _ in range(schedule.hard_rounds):
             pairs = best_path(x @ matches @ y + HARD[0] * seed, *HARD[1:])
