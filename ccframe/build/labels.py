@@ -186,6 +186,8 @@ def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Tab
                 "two columns (id, label), or a header that names the label column"
             )
         elif any(cells[1:]):
+            if _SCOPE_LABEL.fullmatch(cells[0]) and not _SCOPE_LABEL.fullmatch(cells[1]):
+                raise InputError(f"{place}: the label comes first; put the id first, or add a header")
             _set_label(table.labels, cells[0], cells[1], place)
     _drop_prose(table.labels, has_header=bool(header))
     if not table.labels:

@@ -138,8 +138,9 @@ def _number(line: str) -> int:
 
 def _check_coordinates(text: str, source: Source) -> None:
     """gemmi would read a damaged coordinate as 0, and a truncated file as a shorter chain."""
-    if "\0" in text:
-        raise source.error("the file is damaged: it has NUL bytes", text.count("\n", 0, text.index("\0")))
+    for mark, name in (("\0", "NUL bytes"), ("\x1b[", "a terminal's colour codes")):
+        if mark in text:
+            raise source.error(f"the file is damaged: it has {name}", text.count("\n", 0, text.index(mark)))
     before, _, last = text[-200:].rpartition("\n")
     # A file's atom records are equally long, but for a charge.
     if last and "ATOM".startswith(last[:4]) and len(last) < len(before.rpartition("\n")[2].rstrip()) - 2:

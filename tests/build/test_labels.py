@@ -94,6 +94,7 @@ def test_four_numbers_need_their_scheme_said(read):
         (("one\ntwo\n",), "table0 holds no labels"),
         ((CLA + "d2abca_\t2abc\tA:\ta.1",), "table0, line 3: not a whole row of SCOPe's dir.cla"),
         (("x\ta\nx\tb\n",), "table0, line 2: x is labelled b, but was a before"),
+        (("a.1.1.1\td1abca_\n",), "table0, line 1: the label comes first"),
         (("x\ta\n", "x\tb\n"), "table1: x is labelled b"),
         (("ATOM 1 N ALA A 1\n",), "table0, line 1: 6 columns"),
         ((CLA, CATH), "table1 holds cath labels, which do not go with scope ones"),

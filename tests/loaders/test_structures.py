@@ -158,13 +158,14 @@ def test_only_predictions_are_masked_and_keep_their_positions(text, name, option
         (mmcif(trace())[:-20], {}, r"line \d+: damaged or truncated mmCIF"),
         (mmcif(trace()).replace(" 28.5 ", " ? "), {}, "residue 20 are not numbers"),
         (trace().replace("ATOM", "\0" * 4, 1), {}, "line 1: the file is damaged"),
+        (trace().replace("ATOM", "\x1b[01;31mATOM\x1b[m", 1), {}, "line 1: .* colour codes"),
         (mmcif(trace() + trace("B", shift=30)).replace(" B 1\n", " A 1\n"), {}, "two residues of one chain"),
         (COMPLEX, {"chain": "C"}, "no protein chain 'C'; it has A, B"),
         (trace(), {"chain": "C"}, "no protein chain 'C'; it has A"),
         (trace(), {"model": 2}, "no model 2"),
         ("".join(atom(number, CA[0]) for number in range(5001)), {}, "past the limit"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_refusals(text, options, message):
     with pytest.raises(InputError, match=message):
