@@ -170,6 +170,12 @@ def test_the_mode_chooses_the_model_unless_the_user_does(oracle, example_library
     assert [model for model, _ in oracle.calls] == ["small", "middling", "large", "small", "mine", "large"]
 
 
+def test_a_calibration_predicts_with_the_model_of_its_mode(oracle, fasta, example_library):
+    with pytest.raises(ccframe.InputError, match="and there are 4"):
+        ccframe.calibrate(example_library.path, fasta, mode="fast", threads=1)
+    assert {model for model, _ in oracle.calls} == {"small"}
+
+
 def test_saved_maps_load_back_with_their_sequence(oracle, fasta, tmp_path):
     assert run("predict", fasta, "-o", tmp_path / "maps").exit_code == 0
     saved = {each.id: each for each in ccframe.load_all(tmp_path / "maps")}
