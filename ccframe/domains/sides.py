@@ -13,7 +13,7 @@ _MATCHED = 0.5  # of each side must be aligned
 _SIDE_RC = 0.4  # and fit by itself: an alignment will run on over a small neighbour, whatever that is
 
 _BODY = 60  # residues
-_FREE = 0.2  # the contacts between two bodies, as a share of those within the lesser
+_FREE = 0.15  # the contacts between two bodies, as a share of those within the lesser
 _NECK = 0.5  # and of those across any other cut: a solenoid is thin everywhere
 
 _SAMPLE = 100  # templates

@@ -91,7 +91,8 @@ def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
 
 def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
     part = stages.part(positions)
-    return Ranking.empty(part, positions, stages.library_size).including(stages.glance(part))
+    found = stages.glance(part, stages.effort.glance // 3)  # only a close template can join two parts
+    return Ranking.empty(part, positions, stages.library_size).including(found)
 
 
 def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> float:

@@ -42,7 +42,7 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
         return np.roll(ranking.positions, -cut)
 
     for cut in cuts:
-        found = stages.glance(stages.part(rotated(cut)), ranking.templates[carried])
+        found = stages.glance(stages.part(rotated(cut)), stages.effort.glance, ranking.templates[carried])
         trials = trials.including(_turned_back(found, cut, length))
     for _ in range(_REFINED):
         proposed = _proposed_cuts(stages, _fullest_first(stages, trials).take(slice(_PROPOSING)))

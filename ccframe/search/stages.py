@@ -99,10 +99,10 @@ class Stages:
             return self.only
         return self._prefilter(part, sizes) if sizes else self._everything()
 
-    def glance(self, part: PluginCalls, known: np.ndarray = NONE) -> Scored:
-        """A brief search, to try a guess: of the `known` templates and a very short shortlist."""
+    def glance(self, part: PluginCalls, count: int, known: np.ndarray = NONE) -> Scored:
+        """A brief search, to try a guess: of the `known` templates and a shortlist of `count`."""
         last_first = enumerate(self._mode_sizes()[::-1])
-        sizes = [min(size, self.effort.glance * _WIDER**later) for later, size in last_first]
+        sizes = [min(size, count * _WIDER**later) for later, size in last_first]
         return self.align_and_score(part, np.union1d(known, self.shortlist(part, sizes[::-1])))
 
     def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
