@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ccframe.domains.cuts import cheapest_cut
+from ccframe.domains.graph import Graph
 from ccframe.model import Map
 from ccframe.model.beta_carbons import from_trace
 
@@ -48,6 +50,12 @@ def fragment(domain: Altered, random: Generator, least: float = 0.45) -> Altered
     n = len(domain.map)
     size = max(round(n * random.uniform(least, 0.9)), min(n, 12))
     return domain.take(np.arange(size) + random.integers(n - size + 1))
+
+
+def lobes(domain: Altered) -> list[Altered]:
+    """The sides of its cheapest cut. They pack as a real chain's domains do, and tighter than `docked`."""
+    side, n = cheapest_cut(Graph.of(domain.map)), len(domain.map)
+    return [domain.take(np.flatnonzero(each)) for each in (side, ~side) if 30 <= each.sum() <= 0.7 * n]
 
 
 def without_loops(domain: Altered, random: Generator) -> Altered:

@@ -20,8 +20,9 @@ from ccframe.training.corpus import Corpus
 from ccframe.training.descriptors import Spread
 from ccframe.training.views import View, Views, draw_query, draw_template
 
-BLOCK_WIDTH, WINDOW_WIDTH, BATCH, STEPS = 96, 256, 192, 2000
-ITSELF = 0.2  # the share of queries whose template is another map of the same domain
+BLOCK_WIDTH, WINDOW_WIDTH, BATCH, STEPS = 96, 256, 192, 700  # a longer fit learns its superfamilies by heart
+ITSELF = 0.15  # the share of queries whose template is another map of the same domain
+LOBES = 0.2  # and of those that are a lobe of their template, which only a window can find
 SHARPNESS, DROPOUT = 14.0, 0.1
 
 _log = logging.getLogger("ccframe.training")
@@ -98,16 +99,19 @@ def fit(
     optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.1)
     rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
 
+    def pair(number: int, random: Generator) -> tuple[View, View]:
+        own, others = views[number], relatives[number]
+        if own.lobes and random.random() < LOBES:
+            return own.lobes[
+                random.integers(len(own.lobes))
+            ], own.chain if random.random() < 0.3 else own.whole
+        other = others[random.integers(len(others))][0] if others and random.random() > ITSELF else number
+        return draw_query(own, random), draw_template(views[other], random)
+
     def loss(among: np.ndarray, random: Generator) -> torch.Tensor:
         chosen = random.choice(among, BATCH, p=corpus.thinning[among] / corpus.thinning[among].sum()).tolist()
-        others = [
-            own[random.integers(len(own))][0] if (own := relatives[n]) and random.random() > ITSELF else n
-            for n in chosen
-        ]
-        logits = SHARPNESS * net.similarities(
-            [pooled[id(draw_query(views[number], random))] for number in chosen],
-            [pooled[id(draw_template(views[number], random))] for number in others],
-        )
+        sides = zip(*(pair(number, random) for number in chosen), strict=True)
+        logits = SHARPNESS * net.similarities(*([pooled[id(view)] for view in side] for side in sides))
         related = np.equal.outer(corpus.groups[chosen], corpus.groups[chosen]) & ~np.eye(BATCH, dtype=bool)
         return -logits.masked_fill(torch.from_numpy(related), -1e4).log_softmax(1).diagonal().mean()
 
@@ -116,7 +120,7 @@ def fit(
         (found := loss(taught, random)).backward()
         optimiser.step()
         rates.step()
-        if step % 500 == 0:
+        if step % 350 == 0:
             net.eval()
             with torch.no_grad():
                 unseen = np.mean([loss(aside, np.random.default_rng(seed)) for seed in range(10)])

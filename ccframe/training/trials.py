@@ -21,14 +21,15 @@ from ccframe.training.imitations import imitation, nonsense
 from ccframe.training.judges import Example
 
 LONGEST = 600  # residues
-CHAINS, MAPS = 0.09, 0.05  # further templates for each domain: whole chains, and maps that are no structures
+MEMBERS = (2, 2, 2, 3, 3, 4, 6)  # domains in a chain
+CHAINS, MAPS = 0.12, 0.05  # further templates for each domain: whole chains, and maps that are no structures
 ITSELF = FAMILY + 1
 # By kinship: how many relatives a query is compared with, and what finding all of them is worth.
 RELATIVES = {FOLD: (20, 2.5), SUPERFAMILY: (16, 2.0), FAMILY: (8, 1.0), ITSELF: (3, 0.5)}
 HARDEST, OTHERS, UNLISTED = 90, 40, 12  # templates of other folds
 # How often each sort of query is drawn.
-SORTS = {"whole": 0.26, "altered": 0.13, "chain": 0.02, "mirrored": 0.025, "predicted": 0.37}
-SORTS |= {"imitated": 0.165, "nonsense": 0.03}
+SORTS = {"whole": 0.26, "altered": 0.14, "lobe": 0.04, "chain": 0.02, "mirrored": 0.025}
+SORTS |= {"predicted": 0.35, "imitated": 0.135, "nonsense": 0.03}
 FAST = 0.4  # the share of queries that are aligned in that mode
 ASIDE_WEIGHT = 3  # of a query that the descriptors have not seen
 
@@ -46,14 +47,14 @@ class Bench:
 
     def __init__(self, corpus: Corpus, random: Generator) -> None:
         self.corpus, maps = corpus, list(corpus.structures)
-        parts = [[number] * 3 for number in range(len(corpus))]
+        parts = [[number] for number in range(len(corpus))]
         for _ in range(int(CHAINS * len(corpus))):
-            first, *others = members = [self._draw(random, 300) for _ in range(random.choice([2, 2, 3]))]
+            first, *others = members = [self._draw(random, 300) for _ in range(random.choice(MEMBERS))]
             chain = Altered.whole(alterations.shaken(corpus.structures[first], random))
             for other in others:
                 chain = alterations.docked(chain, corpus.structures[other], random)
             maps.append(chain.map)
-            parts.append((members * 2)[:3])
+            parts.append(members)
         real = [each for each in corpus.predictions if each.domain is not None]
         for _ in range(int(MAPS * len(corpus))):
             if real and random.random() < 0.5:
@@ -61,8 +62,8 @@ class Bench:
             else:
                 protein = imitation(corpus.structures[(number := self._draw(random, 300))], random)
             maps.append(protein)
-            parts.append([number] * 3)  # type: ignore[list-item]
-        self.parts = np.array(parts)
+            parts.append([number])  # type: ignore[list-item]
+        self.parts = np.array([np.resize(members, max(MEMBERS)) for members in parts])
         self.templates = Templates(
             MapSet.of(replace(each, id=str(number)) for number, each in enumerate(maps))
         )
@@ -113,6 +114,8 @@ class Bench:
         whole = Altered.whole(structure)
         if sort == "altered":
             return alterations.anyhow(whole, random).map, kinship
+        if sort == "lobe":
+            return min(alterations.lobes(whole) or [whole], key=lambda lobe: len(lobe.map)).map, kinship
         if sort == "chain":
             other = self._draw(random, 250)
             chain = alterations.docked(whole, corpus.structures[other], random)

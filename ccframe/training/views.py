@@ -32,11 +32,12 @@ class Views(NamedTuple):
     whole: View
     altered: list[View]  # of the structure
     chain: View  # the structure with another domain
+    lobes: list[View]
     imitated: list[View]
     predicted: list[View]  # each real prediction, and then a fragment of it
 
     def all(self) -> list[View]:
-        return [self.whole, *self.altered, self.chain, *self.imitated, *self.predicted]
+        return [self.whole, *self.altered, self.chain, *self.lobes, *self.imitated, *self.predicted]
 
 
 def gather(corpus: Corpus, random: Generator) -> dict[int, Views]:
@@ -57,6 +58,7 @@ def gather(corpus: Corpus, random: Generator) -> dict[int, Views]:
             View.of(fresh()),
             [View.of(alterations.anyhow(fresh(), random)) for _ in range(2)],
             View.of(alterations.docked(fresh(), other, random)),
+            list(map(View.of, alterations.lobes(Altered.whole(structure)))),
             list(map(View.of, imitated)),
             [],
         )
