@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from ccframe.build.derive import Deriving, Earlier, Preparation
-from ccframe.build.ingest import Ingest, OnError, Sources, warn_skipped
+from ccframe.build.ingest import Ingest, OnError, Sources
 from ccframe.build.labels import checked_scheme, read_labels, scheme_of
 from ccframe.inputs.files import PathLike
+from ccframe.inputs.queries import warn_skipped
 from ccframe.model import Classification, InputError, OptionError, Representation
 from ccframe.model.ragged import Table, Texts
 from ccframe.plugin import LoadOptions, Registry, Settings, default_registry

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ccframe.build.assemble import build_library
 from ccframe.build.fetch import fetch
-from ccframe.build.ingest import OnError, warn_skipped
+from ccframe.build.ingest import OnError
 from ccframe.build.labels import read_labels
 from ccframe.inputs.files import PathLike
+from ccframe.inputs.queries import warn_skipped
 from ccframe.model import InputError, OptionError, StoreError
 from ccframe.processes import Progress
 from ccframe.store.library import Library

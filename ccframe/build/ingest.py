@@ -31,10 +31,6 @@ _log = logging.getLogger("ccframe")
 _NOTES_SHOWN = 5
 
 
-def warn_skipped(error: CcframeError) -> None:
-    _log.warning("skipped %s", error)
-
-
 @dataclass
 class Ingest:
     sources: Sources

@@ -14,11 +14,11 @@ import click
 import ccframe
 from ccframe.build import upgrade_library
 from ccframe.build.download import DATABASES
-from ccframe.build.ingest import warn_skipped
 from ccframe.cli.common import SOME_SKIPPED, progress_bar, protect_inputs, threads_option
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import print_records
 from ccframe.inputs import iter_sources
+from ccframe.inputs.queries import warn_skipped
 from ccframe.model.classification import LEVELS
 from ccframe.plugin import Settings
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import logging
 from pathlib import Path
 
 import click
 
-from ccframe.cli.common import SOME_SKIPPED, progress_bar, protect_inputs, threads_option
+from ccframe.cli.common import protect_inputs, threads_option
+from ccframe.cli.running import tallying
 from ccframe.inputs import LoadOptions
-from ccframe.inputs.queries import Queries, Skipped
+from ccframe.inputs.queries import Queries
+from ccframe.model import InputError
 from ccframe.plugin import default_registry
 from ccframe.report.maps import write_map
 from ccframe.report.text import unique, word
-
-_log = logging.getLogger("ccframe")
 
 
 @click.command("predict")
@@ -48,19 +47,11 @@ def command(
     options = LoadOptions(predictor=predictor, predictor_model=predictor_model or mode)
     queries = Queries(sequences, options, default_registry(), threads=threads)
     taken: set[str] = set()
-    skipped = 0
-    with progress_bar("Predicting") as progress:
-        total = queries.count() if progress else None
-        for query in queries:
-            if isinstance(query, Skipped) or not query.map.predictor:
-                skipped += 1
-                _log.error(
-                    "%s", query.error if isinstance(query, Skipped) else f"{query.map.source}: not a sequence"
-                )
-            else:
+    with tallying("Predicting") as tally:
+        for query in queries.usable(**tally.keywords):
+            if query.map.predictor:
                 output.mkdir(parents=True, exist_ok=True)
                 write_map(query.map, output / f"{unique(word(query.map.id), taken)}.rr")
-            if progress:
-                progress(query.place[0] + 1, total)
-    if skipped:
-        click.get_current_context().exit(SOME_SKIPPED if taken else 1)
+                tally.done += 1
+            else:
+                tally.skip(InputError(f"{query.map.source}: not a sequence"))

@@ -64,7 +64,7 @@ class Tally:
 
     def __init__(self, progress: Callable[[float, float | None], None] | None) -> None:
         self.done = self.skipped = 0
-        self.keywords: dict[str, Any] = {"on_error": self._skip, "progress": progress}
+        self.keywords: dict[str, Any] = {"on_error": self.skip, "progress": progress}
 
     def counted(self, answers: Iterable[Answer]) -> Iterator[Answer] | None:
         """None if there are no answers, so that not even a header need be written."""
@@ -75,7 +75,7 @@ class Tally:
         self.done += 1
         return answer
 
-    def _skip(self, error: CcframeError) -> None:
+    def skip(self, error: CcframeError) -> None:
         self.skipped += 1
         _log.error("%s", error)
 

@@ -142,7 +142,8 @@ class Queries:
 
 
 def warn_skipped(error: CcframeError) -> None:
-    logging.getLogger("ccframe").warning("a query was skipped: %s", error)
+    """The `on_error` of work that goes on."""
+    logging.getLogger("ccframe").warning("skipped %s", error)
 
 
 def _is_path(item: Any) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ccframe.model import InputError, Map
+from ccframe.model.contents import LONG_RANGE
 from ccframe.plugin import LoadOptions, Source
 
 _ROUNDING = 1.005  # a sum of rounded probabilities can pass 1
-_LONG_RANGE = 6
 _ASK = "say what they are with --kind"
 
 
@@ -78,8 +78,8 @@ class _Distribution:
 
     def __init__(self, values: np.ndarray, separations: np.ndarray, length: int) -> None:
         self.values, self.length = values, length
-        distant = values[separations >= _LONG_RANGE]
-        possible = (length - _LONG_RANGE) * (length - _LONG_RANGE + 1) / 2
+        distant = values[separations >= LONG_RANGE]
+        possible = (length - LONG_RANGE) * (length - LONG_RANGE + 1) / 2
         # With most pairs there, the bulk of the values is the background; else they are someone's selection.
         self.coverage = len(distant) / possible if len(distant) >= 30 else 0
         self.bulk = np.sort(distant if self.coverage else values)

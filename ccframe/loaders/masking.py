@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ccframe.model import Map
+from ccframe.model.contents import LONG_RANGE
 from ccframe.model.representation import CONTACT_DISTANCE
 
 # AlphaFold's band of low confidence. It holds loose ends, but also whole domains that are roughly right.
@@ -14,7 +15,6 @@ _LOW, _CONFIDENT = 50, 70
 _LONGEST_BREAK = 12  # residues outside the band, within a stretch that is in it
 _LEAST_SHARE = 0.4  # of such a stretch is in the band
 _SHORTEST_STRETCH = 30
-_APART = 6  # residues along the chain: a lone helix has no such contacts
 _CONTACTS_PER_RESIDUE = 0.5  # that a compact stretch has, counted over at most
 _COUNTED = 80  # residues, since a linker may hang on it
 
@@ -63,4 +63,4 @@ def _contacts(cb: np.ndarray, positions: np.ndarray) -> int:
 
     positions = positions[np.isfinite(cb[positions]).all(axis=1)]
     pairs = positions[KDTree(cb[positions]).query_pairs(CONTACT_DISTANCE, output_type="ndarray")]
-    return int(np.count_nonzero(pairs[:, 1] - pairs[:, 0] >= _APART))
+    return int(np.count_nonzero(pairs[:, 1] - pairs[:, 0] >= LONG_RANGE))

@@ -9,7 +9,6 @@ import numpy as np
 
 from ccframe.model import Hit, Hits
 from ccframe.model.columns import POSITIONS, STANDARD
-from ccframe.model.pairwise import Pairwise
 
 BLAST = (
     *("query", "target", "fident", "alnlen", "mismatch", "gapopen"),
@@ -41,7 +40,3 @@ class Printed:
         if name in POSITIONS:
             return [None if value is None or value < 0 else value + 1 for value in values]
         return values
-
-    @property
-    def pairwise(self) -> list[Pairwise]:
-        return [Pairwise(hit) for hit in self.hits]

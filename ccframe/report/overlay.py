@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe.model import Hit, Map, OptionError
+from ccframe.model.contents import LONG_RANGE
 from ccframe.model.pairwise import GAP, author_residue
 from ccframe.model.representation import CONTACT_DISTANCE
 from ccframe.outputs import writing
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = {"shared": "#1b1f24", "query only": "#56b4e9", "template only": "#e69f00"}
-LEAST_SEPARATION = 6
 _CUT_COLOUR = "#cc2f83"
 _LIKELY = 0.5
 
@@ -41,7 +41,7 @@ def pairs_within(distance: float, points: np.ndarray) -> np.ndarray:
 
     placed = np.flatnonzero(np.isfinite(points).all(axis=1))
     pairs = placed[KDTree(points[placed]).query_pairs(distance, output_type="ndarray")]
-    pairs = pairs[pairs[:, 1] - pairs[:, 0] >= LEAST_SEPARATION]
+    pairs = pairs[pairs[:, 1] - pairs[:, 0] >= LONG_RANGE]
     return pairs[np.argsort(pairs @ [len(points), 1])]
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from ccframe.model import Hits
-from ccframe.model.verdict import CONVINCING_EVALUE, Verdict
-
-__all__ = ["CONVINCING_EVALUE", "Verdict", "verdicts"]
+from ccframe.model.verdict import Verdict
 
 
 def verdicts(hits: Hits) -> list[Verdict]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from ccframe.inputs import load
 from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
-from ccframe.inputs.queries import Queries, Query, Skipped, warn_skipped
+from ccframe.inputs.queries import Queries, Query, Skipped, stop, warn_skipped
 from ccframe.model import CcframeError, Hits, InputError, Map, OptionError
 from ccframe.plugin import LoadOptions, Registry, default_registry
 from ccframe.plugin.settings import counting_number
@@ -48,7 +48,7 @@ def search(
         **asdict(replace(options, range=None).for_mode(keywords.get("mode", "default"))),
     )
     only_range = LoadOptions(range=options.range)
-    (hits,) = search_many([protein], library, load_options=only_range, on_error=_raise, **keywords)
+    (hits,) = search_many([protein], library, load_options=only_range, on_error=stop, **keywords)
     return hits
 
 
@@ -158,7 +158,3 @@ def _by_files(progress: Progress, total: int | None) -> Callable[[Query | Skippe
         done += int(share)
 
     return tell
-
-
-def _raise(error: CcframeError) -> None:
-    raise error

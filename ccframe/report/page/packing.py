@@ -14,14 +14,15 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Map
+from ccframe.model.contents import LONG_RANGE
 from ccframe.model.pairwise import letters
 from ccframe.model.representation import CONTACT_DISTANCE
-from ccframe.report.overlay import LEAST_SEPARATION, contacts, pairs_within
+from ccframe.report.overlay import contacts, pairs_within
 
 _UNIT = 0.1  # Å: finer coordinates would double a page's size, and show nothing more
 _REACH = round(CONTACT_DISTANCE / _UNIT)
 
-GEOMETRY = {"unit": _UNIT, "reach": _REACH, "separation": LEAST_SEPARATION}
+GEOMETRY = {"unit": _UNIT, "reach": _REACH, "separation": LONG_RANGE}
 
 
 def deflated(data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
