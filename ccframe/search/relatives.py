@@ -1,6 +1,7 @@
 """Ranks the doubtful hits again, by their likeness to the query's good hits.
 
 They only trade their scores, so the best stays what it was and each E-value has as many hits as before.
+An exhaustive search leaves every pair its own.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ _SOFTNESS = 3.0  # log odds: merits that differ by more count as the best of the
 
 def reranked_by_relatives(stages: Stages, ranking: Ranking) -> Ranking:
     method = stages.method
-    if not (method.scorers[method.scorer].transitive and method.gives_evalues and len(ranking) > 1):
+    if not (method.scorers[method.scorer].transitive and method.gives_evalues and method.shortlisted_by):
         return ranking
     evalues, merit = stages.evalues(ranking), ranking.merit
     good, doubtful = (

@@ -125,8 +125,8 @@ class Stages:
         return Scored(numbers, alignments, _joined(self._run(part, calls)))
 
     def vectors(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray | None:
-        """The prefilter's, if it has any and made the shortlist. Looking them up needs no worker."""
-        if not (self.method.shortlisted_by and hasattr(self.method.prefilter, "vectors")):
+        """The prefilter's, if it has any. Looking them up needs no worker."""
+        if not hasattr(self.method.prefilter, "vectors"):
             return None
         owners = self.targets.owners(numbers)
         pieces = [part.vectors(numbers[owners == owner]) for owner in np.unique(owners)]

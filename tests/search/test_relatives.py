@@ -68,7 +68,8 @@ def test_a_relative_of_a_good_hit_passes_a_stranger(search):
         "query": {"good": 6, "stranger": -1, "relative": -2},
         "good": {"good": 20, "stranger": -5, "relative": 4},
     }
-    assert search(scores, mode="fast") == [("good", 6), ("stranger", -1), ("relative", -2)]
+    for untraded in (search(scores, mode="fast"), search(scores, exhaustive=True)):
+        assert untraded == [("good", 6), ("stranger", -1), ("relative", -2)]
     assert search(scores) == [("good", 6), ("relative", -1), ("stranger", -2)]
 
 
