@@ -3,6 +3,7 @@
     python tests/benchmarks/installation.py [wheel] [sdist] [git] [oldest] [read-only]
 
 It needs a package index, and takes some minutes. `oldest` also runs the whole test suite if given --tests.
+ccframe-esm is left out: it brings gigabytes, and needs newer packages than the oldest of the rest.
 """
 
 import argparse
@@ -65,6 +66,7 @@ def check_read_only(environment):
 def main(scratch, ways, tests, python):
     clone, dist = scratch / "clone", scratch / "dist"
     run("git", "clone", ROOT, clone)
+    shutil.rmtree(clone / "plugins/ccframe-esm")
     projects = [clone, *sorted(path.parent for path in clone.glob("plugins/*/pyproject.toml"))]
     for project in projects:
         run(sys.executable, "-m", "build", "--outdir", dist, project)
