@@ -86,9 +86,8 @@ def main(scratch, ways, tests, python):
         print(f"{way}: the demo runs, and the plugins load", flush=True)
         if way == "oldest" and tests:
             run(environment / "bin/pip", "install", "--no-compile", f"{clone}[dev]", *floors(projects))
-            subprocess.run(
-                [environment / "bin/python", "-m", "pytest", "-q", "--tb=short"], cwd=clone, check=True
-            )
+            options = "-q", "--tb=short", "--ignore=tests/docs"  # whose pages use ccframe-esm
+            subprocess.run([environment / "bin/python", "-m", "pytest", *options], cwd=clone, check=True)
         shutil.rmtree(environment)
 
 
