@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -100,6 +101,7 @@ class _Commands(click.Group):
                 os._exit(INTERRUPTED)
             raise
         finally:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # or a late Ctrl-C would print a traceback
             gc.freeze()  # spares a last pass over all of Numba
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -85,7 +85,7 @@ def run(folder, kills, copies, threads, seed=0):
             seconds, stderr = interrupt(command, folder, rng.uniform(0, duration), signal_number)
             outcomes[name, signal_number.name, outcome(library, old, new)] += 1
             if signal_number == signal.SIGINT:
-                slowest = max(slowest, seconds)
+                slowest = max(slowest, seconds * ("interrupted" in stderr))  # it may have finished first
                 if "Traceback" in stderr:
                     outcomes[name, "SIGINT", "traceback"] += 1
                     print(stderr, file=sys.stderr)
