@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # The index's cosine knows folds that no alignment shows. It has learnt most of the fit's queries by heart, so
 # its weight is not the network's to find: it was chosen on the superfamilies set aside.
-_LIKENESS_WEIGHT, _USUAL_LIKENESS = 5.0, 0.5
+_LIKENESS_WEIGHT, _USUAL_LIKENESS = 4.0, 0.5
 
 
 class FoldScore(Scorer):

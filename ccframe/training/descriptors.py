@@ -42,12 +42,12 @@ from ccframe.training.corpus import FOLD, SUPERFAMILY, Corpus
 from ccframe.training.muon import Muon
 from ccframe.training.views import View, Views, draw_query, draw_template
 
-HIDDEN, BATCH, STEPS = 96, 32, 9000
+HIDDEN, BATCH, STEPS = 96, 32, 18000
 CHECKPOINT, TESTS = 500, 40  # steps between checkpoints, and the unseen batches that each reports on
 RATES, WARMING = (3e-3, 1e-3), 100  # for the inner matrices and for the rest; the steps over which they rise
 LOSS_WEIGHTS = (1.0, 1.0, 3.0)
 RIVALS = 6  # templates of other folds that a query is compared with residue by residue
-RELATIVES = (7, 5, 3)  # that a domain is paired with: of its fold, its superfamily and its family
+RELATIVES = (6, 10, 4)  # that a domain is paired with: of its fold, its superfamily and its family
 TRUSTED_RC = 0.4  # below this an alignment is too likely to be wrong to learn from
 LESSONS = {0.06: "fast", 0.35: "default"}  # when the relatives are aligned, and in which mode
 DROPOUT = 0.08  # of the input features, for a whole map at a time
