@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 SCANS = {1: BLOCKS, 2: RESIDUES}  # by stage
 # The templates that each stage leaves.
-SHORTLISTS = {"fast": (600, 150, 150), "default": (2000, 700, 600), "sensitive": (5000, 1600, 1000)}
+SHORTLISTS = {"fast": (600, 130, 130), "default": (2000, 700, 600), "sensitive": (5000, 1600, 1000)}
 
 _CROWDED = 100_000  # templates: past this the index keeps a fixed share, or it would lose remote relatives
 

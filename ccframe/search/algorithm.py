@@ -36,7 +36,7 @@ def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ra
 def rank(stages: Stages, positions: np.ndarray) -> Ranking:
     """Search these positions of the query."""
     part = stages.part(positions)
-    shortlist = stages.with_homologues(stages.shortlist(part, stages.sizes()))
+    shortlist = stages.with_homologues(stages.shortlist(part, stages.sizes(len(positions))))
     ranking = Ranking.empty(part, positions, stages.library_size, shortlist)
     while len(wave := stages.targets.by_length(next_wave(stages, ranking))):
         alignments = stages.align(part, wave)

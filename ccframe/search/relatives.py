@@ -13,13 +13,17 @@ import numpy as np
 from ccframe.model.columns import RC
 from ccframe.model.contents import Contents
 from ccframe.model.verdict import CONVINCING_EVALUE
+from ccframe.processes import one_blas_thread
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
 _GOOD_EVALUE = 0.1  # one witness of another fold does more harm than several good ones mend
-_REACH = 400  # doubtful hits that are aligned to the witnesses, and good ones that may become witnesses
+_REACH = 400  # hits, in the steps that compare them with each other
 _PULL = 6.0  # log odds, for a cosine of 1 with the good hits' vectors
+_SMOOTHING = 0.3  # the neighbours' share in a merit
+_NARROWNESS, _ALONE = 16, 0.1  # a neighbour's weight falls so steeply with the cosine; a template's own
+_SURE = 12.0  # log odds: a neighbour's count no further
 _COPY_RC = 0.95  # such a hit sees no more than the query does
 _LEAD = 3.0  # log odds by which a witness may vouch for a template more than the query does for the witness
 _SOFTNESS = 3.0  # log odds: merits that differ by more count as the best of them, and else as their mean
@@ -36,12 +40,13 @@ def reranked_by_relatives(stages: Stages, ranking: Ranking) -> Ranking:
     )
     if not (len(good) and len(doubtful)):
         return ranking
-    vectors, standing = stages.vectors(ranking.part, ranking.templates), merit[doubtful]
+    vectors, standing = stages.vectors(ranking.part, ranking.templates), ranking.merit
     if witnesses := _witnesses(stages, ranking, good, vectors):
-        standing[:_REACH] = _blended(stages, ranking, doubtful[:_REACH], witnesses)
+        standing[doubtful[:_REACH]] = _blended(stages, ranking, doubtful[:_REACH], witnesses)
     if vectors is not None:
-        standing += _PULL * (vectors[doubtful] * vectors[good].mean(axis=0)).sum(axis=1)
-    merit[doubtful[np.argsort(-standing, kind="stable")]] = merit[doubtful]
+        standing[:_REACH] = _smoothed(standing[:_REACH], vectors[:_REACH])
+        standing += _PULL * (vectors * vectors[good].mean(axis=0)).sum(axis=1)
+    merit[doubtful[np.argsort(-standing[doubtful], kind="stable")]] = merit[doubtful]
     if np.array_equal(merit, ranking.merit):
         return ranking
     scores = {**ranking.columns, method.scorer: merit * (1 if method.higher_is_better else -1)}
@@ -49,12 +54,25 @@ def reranked_by_relatives(stages: Stages, ranking: Ranking) -> Ranking:
     return ranking.take(slice(0)).including(rescored)
 
 
+def _smoothed(merits: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Towards those of each template's near neighbours. A lucky stranger stands out from its own family."""
+    weights = np.exp(_NARROWNESS * (_cosines(vectors) - 1))
+    np.fill_diagonal(weights, _ALONE)
+    capped = merits.clip(max=_SURE)
+    return merits + _SMOOTHING * ((weights * capped).sum(axis=1) / weights.sum(axis=1) - capped)
+
+
+@one_blas_thread()
+def _cosines(vectors: np.ndarray) -> np.ndarray:
+    return vectors @ vectors.T
+
+
 def _witnesses(stages: Stages, ranking: Ranking, good: np.ndarray, vectors: np.ndarray | None) -> list[int]:
     """A few good hits. Each stands best for those that are unlike the query and the witnesses before it."""
     is_structure, good = Contents.of(ranking.part.query).points is not None, good[:_REACH]
-    if not (count := stages.effort.witnesses if is_structure else stages.effort.witnesses_of_a_map):
+    if not (count := stages.effort.witnesses if is_structure else stages.effort.map_witnesses):
         return []
-    cosines = np.eye(len(good)) if vectors is None else np.einsum("ad,bd->ab", vectors[good], vectors[good])
+    cosines = np.eye(len(good)) if vectors is None else _cosines(vectors[good])
     covered, chosen = cosines[ranking.columns[RC][good] >= _COPY_RC].max(axis=0, initial=0), []
     while len(chosen) < count and (gains := (cosines - covered).clip(min=0).sum(axis=1)).any():
         chosen.append(int(good[gains.argmax()]))

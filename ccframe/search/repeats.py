@@ -12,6 +12,7 @@ from ccframe.search.stages import Stages
 from ccframe.store.targets import Targets
 
 _ROOM = 0.7  # of the domain's length: a shorter rest of a template holds no copy
+_AT_ONCE = 12  # templates
 
 
 def with_further_copies(stages: Stages, ranking: Ranking) -> Ranking:
@@ -22,10 +23,11 @@ def with_further_copies(stages: Stages, ranking: Ranking) -> Ranking:
     hits = stages.convincing(ranking.take(slice(request.top)))
     lowest, highest = hits.bounds()
     rests = np.maximum(lowest[:, 1], stages.targets.lengths[hits.templates] - highest[:, 1] - 1)
-    hits, step = hits.take(rests >= _ROOM * len(ranking.positions)), stages.effort.copies
-    for start in range(0, len(hits), step):
+    hits = hits.take(rests >= _ROOM * len(ranking.positions))
+    hits = hits.take(slice(stages.effort.copies if request.evalue is None else None))
+    for start in range(0, len(hits), _AT_ONCE):
         before = len(ranking)
-        ranking = _with_copies_beside(stages, ranking, hits.take(slice(start, start + step)))
+        ranking = _with_copies_beside(stages, ranking, hits.take(slice(start, start + _AT_ONCE)))
         if len(ranking) == before and request.evalue is None:
             break
     return ranking

@@ -74,10 +74,12 @@ class Stages:
     def convincing(self, ranking: Ranking) -> Ranking:
         return ranking.take(self.evalues(ranking) <= CONVINCING_EVALUE)
 
-    def sizes(self) -> list[int]:
+    def sizes(self, length: int) -> list[int]:
         """How many templates each stage of the prefilter keeps: no stages if all templates are aligned."""
-        top = self.method.request.top or 1
-        return [max(size, top) for size in self._mode_sizes()] if self.method.shortlisted_by else []
+        sizes = self._mode_sizes() if self.method.shortlisted_by else []
+        if self.method.gives_evalues:  # else all of the shortlist is aligned, as its prefilter meant
+            sizes = [self.effort.scaled(size, length) for size in sizes]
+        return [max(size, self.method.request.top or 1) for size in sizes]
 
     @cached_property
     def homologues(self) -> np.ndarray:

@@ -18,16 +18,19 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
     effort = stages.effort
     if not (method.shortlisted_by and method.gives_evalues):
         return shortlist[done:]
+    first_wave, wave = (
+        effort.scaled(size, len(ranking.positions)) for size in (effort.first_wave, effort.wave)
+    )
     if not done:
-        return shortlist[: max(effort.first_wave, method.request.top or 0) + len(stages.homologues)]
+        return shortlist[: max(first_wave, method.request.top or 0) + len(stages.homologues)]
     notable = ranking.templates[stages.evalues(ranking) <= effort.notable]
-    is_dry = (notable[:, None] == shortlist[:done][-effort.wave :]).sum() < _FEWEST_NOTABLE
-    return shortlist[done : done + effort.wave * (not is_dry)]
+    is_dry = (notable[:, None] == shortlist[:done][-wave:]).sum() < _FEWEST_NOTABLE
+    return shortlist[done : done + wave * (not is_dry)]
 
 
 def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
     """Under an E-value cut, go on while a hit of the tail passes, past the shortlist's end if need be."""
-    request, sizes = stages.method.request, stages.sizes()
+    request, sizes = stages.method.request, stages.sizes(len(ranking.positions))
     while (
         request.evalue is not None
         and sizes
