@@ -20,7 +20,7 @@ from ccframe.training.corpus import Corpus
 from ccframe.training.descriptors import Spread
 from ccframe.training.views import View, Views, draw_query, draw_template
 
-BLOCK_WIDTH, WINDOW_WIDTH, BATCH, STEPS = 96, 256, 192, 700  # a longer fit learns its superfamilies by heart
+BLOCK_WIDTH, WINDOW_WIDTH, BATCH, STEPS = 96, 256, 192, 2100
 ITSELF = 0.15  # the share of queries whose template is another map of the same domain
 LOBES = 0.2  # and of those that are a lobe of their template, which only a window can find
 SHARPNESS, DROPOUT = 14.0, 0.1
