@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from ccframe.search.effort import EFFORTS
 from tests.search.fixtures import example_library, toy_search, toy_search_many  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -16,6 +17,13 @@ def own_predictions(monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex
     monkeypatch.setattr("ccframe.inputs.prediction_cache.cache_folder", lambda: folder)
     return folder
+
+
+@pytest.fixture
+def unscaled(monkeypatch):
+    """Shortlists and waves keep their stated sizes, whatever the query's length."""
+    for mode, effort in EFFORTS.items():
+        monkeypatch.setitem(EFFORTS, mode, effort._replace(thrift=0))
 
 
 @pytest.fixture(scope="session")

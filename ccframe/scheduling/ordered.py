@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ Q = TypeVar("Q")
 A = TypeVar("A")
 
 _PROGRESS_SECONDS = 0.1
+_AHEAD = 4  # times as many queries as run at once may wait behind a slow one, which would else idle the cores
 
 
 def in_order(
@@ -32,17 +33,24 @@ def in_order(
     remaining = iter(queries)
     try:
         while True:
-            for query in islice(remaining, max(workers.window() - len(pending), 0)):
-                workers.queries, shares = len(pending) + 1, [0.0]
-                pending.append((query, leaders.submit(answer, query, shares.append), shares))
+            running = [future for _, future, _ in pending if not future.done()]
+            if pending and pending[0][1] not in running:
+                query, future, _ = pending.popleft()
+                if tell:
+                    tell(query, 1)
+                yield future.result()
+                continue
+            window = workers.window()
+            for query in islice(
+                remaining, max(min(window - len(running), _AHEAD * window - len(pending)), 0)
+            ):
+                workers.queries, shares = len(running) + 1, [0.0]
+                running.append(leaders.submit(answer, query, shares.append))
+                pending.append((query, running[-1], shares))
             if not pending:
                 return
-            workers.queries = len(pending)
-            query, future, shares = pending.popleft()
-            while tell and not wait([future], _PROGRESS_SECONDS).done:
-                tell(query, 0.9 * max(shares))
-            if tell:
-                tell(query, 1)
-            yield future.result()
+            workers.queries = len(running)
+            if not wait(running, _PROGRESS_SECONDS if tell else None, FIRST_COMPLETED).done and tell:
+                tell(pending[0][0], 0.9 * max(pending[0][2]))
     finally:
         leaders.shutdown(wait=False, cancel_futures=True)

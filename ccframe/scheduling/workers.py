@@ -71,14 +71,14 @@ def pack(job: Job) -> tuple[str, bytes]:
 
 
 class Workers:
-    """`count` threads that all the queries under way share."""
+    """`count` cores that all the queries under way share."""
 
     def __init__(self, count: int) -> None:
         self.count = count
-        # Spare queries fill the gaps between the others' stages.
-        self.most_queries = 1 if count == 1 else count + 2
+        self.most_queries = count
         self.queries = 1  # under way at present
         self._threads = ThreadPoolExecutor(count, "ccframe-worker")
+        self._cores = threading.Semaphore(count)
         self._processes: Any = None
         self._parcels: weakref.WeakKeyDictionary[Job, tuple[str, Any]] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
@@ -91,12 +91,12 @@ class Workers:
     @property
     def share(self) -> int:
         """Into how many chunks a query should divide a stage at least, to leave no worker idle."""
-        return 1 if self.count == 1 else -(-2 * self.count // self.queries)
+        return 1 if self.queries >= self.count else -(-2 * self.count // self.queries)
 
     def run(self, job: Job, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
         """What the calls return, in their order."""
         task = self._in_process if holds_gil and self.count > 1 else self._here
-        if self.count == 1:
+        if self.count == 1 or (len(calls) == 1 and not holds_gil):  # which spares waking two threads
             return (task(job, call) for call in calls)
         return self._threads.map(task, [job] * len(calls), calls)
 
@@ -109,9 +109,10 @@ class Workers:
             self._processes.shutdown(kill_workers=True)
 
     def _here(self, job: Job, call: Call) -> Done:
-        if self._closed:
-            raise CancelledError
-        return perform(job, call)
+        with self._cores:
+            if self._closed:
+                raise CancelledError
+            return perform(job, call)
 
     def _in_process(self, job: Job, call: Call) -> Done:
         try:

@@ -32,6 +32,9 @@ SCANS = {
 }
 SCORE = 6000, (2000, 600, 350), Recipe(hidden=32, epochs=5, calibration=0.5, closeness=0.1)
 CALIBRATION_QUERIES = 600  # structures, and as many predicted maps
+# The fold score has seen the calibration's queries, and the descriptors most of its templates. Against
+# unseen templates, strangers' scores trail off so much more slowly.
+TAIL_STRETCH = 1.35
 
 Arrays = dict[str, np.ndarray]
 
@@ -96,7 +99,7 @@ class Pipeline:
             self.unseen_queries(), MapSet.of(corpus.structures), folds, threads=self.threads
         )
         # The sensitive mode finds the same unrelated templates first, as the benchmarks confirm.
-        return [asdict(replace(each, mode="sensitive")) for each in found]
+        return [asdict(replace(each, mode="sensitive", curve=_stretched(each.curve))) for each in found]
 
     def unseen_queries(self) -> list[tuple[Map, str]]:
         """With their folds. They are of the superfamilies set aside, which fare as a user's protein does."""
@@ -126,6 +129,12 @@ class Pipeline:
 
     def _record(self, name: str) -> dict[str, Any]:
         return self.corpus.describe() | {"effort": self.effort, "inputs": records.mean_inputs(name)}
+
+
+def _stretched(curve: Sequence[Sequence[float]]) -> list[Sequence[float]]:
+    """Its last piece is the extrapolated tail."""
+    (start, _), (end, log_chance) = curve[-2:]
+    return [*curve[:-1], [start + TAIL_STRETCH * (end - start), log_chance]]
 
 
 def forget_loaded_files() -> None:

@@ -39,7 +39,7 @@ class Told(Statistics):
 
 
 @pytest.fixture
-def search(example_library, monkeypatch):
+def search(example_library, monkeypatch, unscaled):
     monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(first_wave=30, wave=10, notable=10))
     query = example_library["1znf"]
     library = MapSet.of(replace(query, id=f"t{place:03}") for place in range(SIZE))
@@ -59,6 +59,11 @@ def test_aligning_stops_when_the_shortlist_has_gone_dry(search, good, aligned):
     for threads in (1, 3):
         hits = search(good, top="all", threads=threads)
         assert hits.values("template") == [f"t{place:03}" for place in range(aligned)]
+
+
+def test_a_short_query_aligns_more(search, monkeypatch):
+    monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(thrift=1))
+    assert [len(search(good, top=None)) for good in ((), range(SIZE))] == [3 * 30, 3 * SHORTLIST]
 
 
 def test_top_and_exhaustive_are_met_however_dry_it_is(search):

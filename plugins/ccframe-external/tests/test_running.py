@@ -28,7 +28,7 @@ def script(tmp_path):
 
 
 def compare(aligner, **options):
-    return ccframe.compare(QUERY, TEMPLATE, aligner=aligner, options=options)
+    return ccframe.compare(QUERY, TEMPLATE, aligner=aligner, options=options, circular=False)
 
 
 @needs_tmalign
