@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from ccframe.aligners.striped import Profile
 
 SCANS = {1: BLOCKS, 2: RESIDUES}  # by stage
-# The templates that each stage leaves.
-SHORTLISTS = {"fast": (600, 130, 130), "default": (2000, 700, 600), "sensitive": (5000, 1600, 1000)}
+# The templates that each stage leaves. For very few, a scan by residues does not repay its time.
+SHORTLISTS = {"fast": (550, 130), "default": (2000, 700, 600), "sensitive": (5000, 1600, 1000)}
 
 _CROWDED = 100_000  # templates: past this the index keeps a fixed share, or it would lose remote relatives
 

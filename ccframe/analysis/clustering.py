@@ -24,7 +24,7 @@ from ccframe.plugin import default_registry
 from ccframe.search import search_many
 from ccframe.store.library import Library
 
-LEVELS = {"family": 0.002, "superfamily": 0.05, "fold": 20.0}
+LEVELS = {"family": 0.002, "superfamily": 0.02, "fold": 50.0}
 """Clusters merge up to this geometric mean of their members' E-values, as for a library of NOMINAL_SIZE."""
 
 NOMINAL_SIZE = 10_000

@@ -30,18 +30,21 @@ def contact_sums(
     count, longest = len(templates.lengths), max(templates.lengths.max(), len(x))
     shares, traces, core = np.zeros((2, 4, 3, count)), np.zeros((3, count)), np.zeros((2, count))
     partner, norms = np.empty((2, longest), np.int32), np.empty((3, longest), np.float32)
-    sums = np.empty((4, 3), np.float32)
+    sums, scales = np.empty((4, 3), np.float32), np.empty(2, np.float32)
     for t in range(count):
         own = pairs[offsets[t] : offsets[t + 1]]
         partner[:] = -1
-        norms[:] = 0
+        norms[2] = 0
         for i, k in own:
             partner[0, i], partner[1, k] = k, i
         for side, contacts, number in ((0, query, 0), (1, templates, t)):
             first, n = contacts.first_rows[number], contacts.lengths[number]
             start, end = (own[0, side], own[-1, side]) if len(own) else (np.int32(0), np.int32(-1))
-            listed = contacts.weights[contacts.row_offsets[first] : contacts.row_offsets[first + n]]
-            scale = np.float32(1 / max(listed.max(), 1e-30)) if len(listed) else np.float32(0)
+            is_new = side > 0 or t == 0  # the query's scale and norms are the same for every template
+            if is_new:
+                listed = contacts.weights[contacts.row_offsets[first] : contacts.row_offsets[first + n]]
+                scales[side], norms[side] = 1 / max(listed.max(), 1e-30) if len(listed) else 0, 0
+            scale = scales[side]
             sums[:] = 0
             for k in range(n):
                 for entry in range(contacts.row_offsets[first + k], contacts.row_offsets[first + k + 1]):
@@ -49,8 +52,9 @@ def contact_sums(
                     band, i, j = (l - k >= LONG_RANGE) + (l - k >= _FAR), partner[side, k], partner[side, l]
                     aligned, inside = (i >= 0) & (j >= 0), (start <= k <= end) + (start <= l <= end)
                     sums[np.uint64(inside + aligned), np.uint64(band)] += y * y
-                    norms[side, k] += y * y * (band > 0)
-                    norms[side, l] += y * y * (band > 0)
+                    if is_new:
+                        norms[side, k] += y * y * (band > 0)
+                        norms[side, l] += y * y * (band > 0)
                     if side and aligned:
                         shared = x[np.uint32(i), np.uint32(j)] * y
                         traces[np.uint64(band), t] += shared
