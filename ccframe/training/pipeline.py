@@ -33,7 +33,7 @@ SCANS = {
 SCORE = 6000, (2000, 600, 350), Recipe(hidden=32, epochs=5, calibration=0.5, closeness=0.1)
 CALIBRATION_QUERIES = 600  # structures, and as many predicted maps
 # The fold score has seen the calibration's queries, and the descriptors most of its templates. Against
-# unseen templates, strangers' scores trail off so much more slowly.
+# unseen templates, a structure's strangers trail off so much more slowly. A predicted map's do not.
 TAIL_STRETCH = 1.35
 
 Arrays = dict[str, np.ndarray]
@@ -98,8 +98,11 @@ class Pipeline:
         found = fit_calibrations(
             self.unseen_queries(), MapSet.of(corpus.structures), folds, threads=self.threads
         )
+        found = [
+            replace(each, curve=_stretched(each.curve)) if each.for_structures else each for each in found
+        ]
         # The sensitive mode finds the same unrelated templates first, as the benchmarks confirm.
-        return [asdict(replace(each, mode="sensitive", curve=_stretched(each.curve))) for each in found]
+        return [asdict(replace(each, mode="sensitive")) for each in found]
 
     def unseen_queries(self) -> list[tuple[Map, str]]:
         """With their folds. They are of the superfamilies set aside, which fare as a user's protein does."""
