@@ -55,8 +55,8 @@ def calibrate(
         maps = [opened[id] for id in _spread(scheme.labels, sample)]
     else:
         registry = keywords.get("registry") or default_registry()
-        options = (load_options or LoadOptions()).for_mode(keywords.get("mode", "default"))
-        inputs = Queries(queries, options, registry)
+        reading = (load_options or LoadOptions()).for_mode(keywords.get("mode", "default"))
+        inputs = Queries(queries, reading, registry)
         maps = [query.selected() for query in inputs.usable(stop)]
     given = read_labels(labels).labels if isinstance(labels, str | os.PathLike) else labels or {}
     known = {**scheme.labels, **given}

@@ -65,4 +65,4 @@ class Contacts(NamedTuple):
 
     def read_only(self) -> Contacts:
         """Aligners and scorers share them."""
-        return self._make(map(read_only, self))
+        return Contacts(*map(read_only, self))

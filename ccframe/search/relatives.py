@@ -73,7 +73,8 @@ def _witnesses(stages: Stages, ranking: Ranking, good: np.ndarray, vectors: np.n
     if not (count := stages.effort.witnesses if is_structure else stages.effort.map_witnesses):
         return []
     cosines = np.eye(len(good)) if vectors is None else _cosines(vectors[good])
-    covered, chosen = cosines[ranking.columns[RC][good] >= _COPY_RC].max(axis=0, initial=0), []
+    covered = cosines[ranking.columns[RC][good] >= _COPY_RC].max(axis=0, initial=0)
+    chosen: list[int] = []
     while len(chosen) < count and (gains := (cosines - covered).clip(min=0).sum(axis=1)).any():
         chosen.append(int(good[gains.argmax()]))
         covered = np.maximum(covered, cosines[gains.argmax()])
