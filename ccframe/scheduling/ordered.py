@@ -41,9 +41,8 @@ def in_order(
                 yield future.result()
                 continue
             window = workers.window()
-            for query in islice(
-                remaining, max(min(window - len(running), _AHEAD * window - len(pending)), 0)
-            ):
+            room = min(window - len(running), _AHEAD * window - len(pending))
+            for query in islice(remaining, max(room, 0)):
                 workers.queries, shares = len(running) + 1, [0.0]
                 running.append(leaders.submit(answer, query, shares.append))
                 pending.append((query, running[-1], shares))

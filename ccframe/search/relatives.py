@@ -34,13 +34,11 @@ def reranked_by_relatives(stages: Stages, ranking: Ranking) -> Ranking:
     if not (method.scorers[method.scorer].transitive and method.gives_evalues and method.shortlisted_by):
         return ranking
     evalues, merit = stages.evalues(ranking), ranking.merit
-    good, doubtful = (
-        np.flatnonzero(evalues <= _GOOD_EVALUE),
-        1 + np.flatnonzero(evalues[1:] > CONVINCING_EVALUE),
-    )
+    good = np.flatnonzero(evalues <= _GOOD_EVALUE)
+    doubtful = 1 + np.flatnonzero(evalues[1:] > CONVINCING_EVALUE)  # the best hit never trades
     if not (len(good) and len(doubtful)):
         return ranking
-    vectors, standing = stages.vectors(ranking.part, ranking.templates), ranking.merit
+    vectors, standing = stages.vectors(ranking.part, ranking.templates), merit.copy()
     if witnesses := _witnesses(stages, ranking, good, vectors):
         standing[doubtful[:_REACH]] = _blended(stages, ranking, doubtful[:_REACH], witnesses)
     if vectors is not None:

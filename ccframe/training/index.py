@@ -102,9 +102,8 @@ def fit(
     def pair(number: int, random: Generator) -> tuple[View, View]:
         own, others = views[number], relatives[number]
         if own.lobes and random.random() < LOBES:
-            return own.lobes[
-                random.integers(len(own.lobes))
-            ], own.chain if random.random() < 0.3 else own.whole
+            lobe = own.lobes[random.integers(len(own.lobes))]
+            return lobe, own.chain if random.random() < 0.3 else own.whole
         other = others[random.integers(len(others))][0] if others and random.random() > ITSELF else number
         return draw_query(own, random), draw_template(views[other], random)
 
