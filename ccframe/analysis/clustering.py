@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,15 +21,23 @@ from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, warn_skipped
 from ccframe.model import CcframeError, Hits, OptionError
 from ccframe.plugin import default_registry
+from ccframe.scorers.kinship import Kinship
 from ccframe.search import search_many
 from ccframe.store.library import Library
 
-LEVELS = {"family": 0.002, "superfamily": 0.02, "fold": 50.0}
-"""Clusters merge up to this geometric mean of their members' E-values, as for a library of NOMINAL_SIZE."""
+LEVELS = {"family": 0.0001, "superfamily": 0.02, "fold": 1.5}
+"""Two members merge up to this E-value, as for a library of NOMINAL_SIZE, once their kinship is counted."""
 
 NOMINAL_SIZE = 10_000
 _FARTHEST, _NEAREST = 300.0, 1e-12  # E-values beyond these count as these
+_USUAL_Z, _Z_WEIGHT = 1.0, 1.5  # of a look-alike's letters, and of each unit beyond that, in -ln E
+_WHOLE = 0.6  # a cover that few relatives fall below
+_LEAD = 2.0  # decades
+_TRUST = 0.5  # the share of a level's decades that two large clusters may lack
+_COPY = 1e-9  # an E-value: members that are as close count as one towards that trust
 _CROWDED = 0.5  # of the aligned templates are near enough: more would be, had they been aligned
+
+_Numbers = TypeVar("_Numbers", float, np.ndarray)
 
 
 def cluster(
@@ -73,6 +81,7 @@ class Neighbours:
             "split": False,
             "circular": False,
             "top": None,
+            "stats": Kinship.name,
             "library_size": NOMINAL_SIZE,
         }
         self._ids = sorted(library.ids)  # so that the order of the input changes nothing
@@ -83,10 +92,11 @@ class Neighbours:
             self._search(library, {id: [id] for id in self._ids})
 
     def clusters(self, evalue: float) -> dict[str, list[str]]:
-        least, known = float(_similarity(np.array(evalue))), set()
+        least, known = float(_decades(evalue)), set()
         while True:
-            crowded = self._reach >= least
-            groups = average_linkage(self._similarities, crowded, least)
+            crowded, values = self._reach >= least, np.array(list(self._similarities.values()))
+            levelled = dict(zip(self._similarities, _levelled(values, least).tolist(), strict=True))
+            groups = average_linkage(levelled, crowded, least, _TRUST, _levelled(_decades(_COPY), least))
             # A crowd sees only itself. So one of it looks again, without the cluster that it is in.
             scouts = {}
             for group in groups:
@@ -107,7 +117,7 @@ class Neighbours:
             raise OptionError(
                 f"clustering needs E-values, and {hits.query.id} gets none. {' '.join(hits.info.notes)}"
             )
-        own, similarities = self._numbers[hits.query.id], _similarity(np.array(hits.values("evalue"), float))
+        own, similarities = self._numbers[hits.query.id], _similarities(hits)
         for id, similarity in zip(hits.values("template"), similarities.tolist(), strict=True):
             if similarity > 0:
                 pair = min(own, other := self._numbers[id]), max(own, other)
@@ -130,9 +140,25 @@ class Neighbours:
         return {self._ids[group[0]]: [self._ids[member] for member in group] for group in ordered}
 
 
-def _similarity(evalues: np.ndarray) -> np.ndarray:
-    """The decades by which they are below the farthest."""
+def _similarities(hits: Hits) -> np.ndarray:
+    """Letters that are alike raise them, and a match of parts has less than one of wholes."""
+    evalues, z, cover = (np.array(hits.values(name), float) for name in ("evalue", *Kinship.columns))
+    evalues *= np.exp(-_Z_WEIGHT * np.fmax(z - _USUAL_Z, 0))
+    return _decades(evalues) * np.minimum(cover / _WHOLE, 1) ** 2
+
+
+def _decades(evalues: _Numbers) -> _Numbers:
+    """How far they are below the farthest."""
     return np.log10(_FARTHEST / np.fmin(evalues, _FARTHEST).clip(_NEAREST))
+
+
+def _levelled(similarities: _Numbers, least: float) -> _Numbers:
+    """In the same order, but none is more than _LEAD above the least.
+
+    Or a few close pairs would outweigh many unrelated ones, and a chain of two domains join the kin of both.
+    """
+    excess = np.maximum(similarities - least, 0)
+    return np.minimum(similarities, least) + excess / (1 + excess / _LEAD)
 
 
 def _library_among(sources: Any) -> Library | None:

@@ -10,14 +10,22 @@ import numpy as np
 Pair = tuple[int, int]
 
 
-def average_linkage(similarities: Mapping[Pair, float], crowded: np.ndarray, least: float) -> list[list[int]]:
+def average_linkage(
+    similarities: Mapping[Pair, float],
+    crowded: np.ndarray,
+    least: float,
+    trust: float = 0,
+    same: float = np.inf,
+) -> list[list[int]]:
     """The clusters, sorted, when all have been merged whose mean similarity is `least` or more.
 
     Pairs are (i, j) with i < j, and their similarities are positive. One that is not listed counts as 0,
     unless both its items are `crowded`: those have more neighbours than were listed, so it does not count.
+    One pair may be lucky, but not many. So two large clusters may lack a share `trust` of `least`.
+    Copies share their luck, so items that are as similar as `same` add nothing to a cluster's size in that.
     """
     members = {item: [item] for item in range(len(crowded))}
-    crowds = crowded.astype(int).tolist()
+    crowds, varieties = crowded.astype(int).tolist(), [1] * len(crowded)
     # Between two clusters: the sum of the similarities, and the number of listed pairs of crowded items.
     links: dict[int, dict[int, tuple[float, int]]] = {item: {} for item in members}
     for (i, j), similarity in similarities.items():
@@ -27,14 +35,20 @@ def average_linkage(similarities: Mapping[Pair, float], crowded: np.ndarray, lea
         total, listed = links[a][b]
         return total / (len(members[a]) * len(members[b]) - crowds[a] * crowds[b] + listed)
 
+    def standing(a: int, b: int) -> float:
+        sureness = 1 - (varieties[a] ** -0.5 + varieties[b] ** -0.5) / 2
+        return mean(a, b) / (1 - trust * sureness)
+
     queue = [(-similarity, *pair) for pair, similarity in similarities.items() if similarity >= least]
     heapq.heapify(queue)
     while queue:
         negated, a, b = heapq.heappop(queue)
-        if a not in members or b not in members or mean(a, b) != -negated:
+        if a not in members or b not in members or standing(a, b) != -negated:
             continue  # one of them has been merged since
         if len(links[a]) < len(links[b]):
             a, b = b, a
+        both = varieties[a], varieties[b]
+        varieties[a] = max(both) if mean(a, b) >= same else sum(both)
         members[a] += members.pop(b)
         crowds[a] += crowds[b]
         del links[a][b], links[b][a]
@@ -43,6 +57,6 @@ def average_linkage(similarities: Mapping[Pair, float], crowded: np.ndarray, lea
             own_total, own_listed = links[a].get(other, (0, 0))
             links[a][other] = links[other][a] = total + own_total, listed + own_listed
         for other in links[a]:
-            if (similarity := mean(a, other)) >= least:
+            if (similarity := standing(a, other)) >= least:
                 heapq.heappush(queue, (-similarity, a, other))
     return sorted(map(sorted, members.values()))

@@ -54,7 +54,7 @@ def count_or_all(ctx: click.Context, param: click.Parameter | None, text: str | 
     metavar="NAME",
     multiple=True,
     callback=names,
-    help="Add statistics: pvalue; exact, sampled or permutation; or a plugin's.",
+    help="Add statistics: pvalue; kinship; exact, sampled or permutation; or a plugin's.",
 )
 @click.option("--significant", is_flag=True, help="Apply the paper's Bonferroni filter on both P-values.")
 @exclude_options

@@ -38,11 +38,13 @@ class Homologues(NamedTuple):
 
 def letters_of(query: Map) -> str | None:
     """Those that may count as evidence. None for a map or a structure, which is searched without them."""
-    if not (query.predictor and query.sequence):
-        return None
-    # A biased composition is corrected for, but each turn of a short period would pass for new evidence.
-    (size, times), letters = _REPEAT, list(query.sequence)
-    words = [query.sequence[start : start + size] for start in range(len(letters) - size + 1)]
+    return without_repeats(query.sequence) if query.predictor and query.sequence else None
+
+
+def without_repeats(sequence: str) -> str:
+    """A biased composition is corrected for, but each turn of a short period would pass for new evidence."""
+    (size, times), letters = _REPEAT, list(sequence)
+    words = [sequence[start : start + size] for start in range(len(letters) - size + 1)]
     counts = Counter(words)
     for start, word in enumerate(words):
         if counts[word] >= times:

@@ -49,6 +49,17 @@ def evidence(batch: Batch, settings: Settings) -> Evidence:
     )
 
 
+def contact_cover(query: Query, batch: Batch) -> np.ndarray:
+    """The share of a map's long-range contacts within the alignment's span, for the side that has less.
+
+    Unlike a share of residues, it is not lowered by loose or masked tails.
+    """
+    aligned = batch.alignments.offsets, batch.alignments.pairs
+    shares, _, _ = agreement.contact_sums(query.contents.weights, query.contacts, batch.contacts, *aligned)
+    whole, _, spanned, _ = shares[:, :, 1:].sum(axis=2).swapaxes(0, 1) + 1
+    return (spanned / whole).min(axis=0)
+
+
 def _shape(alignments: Alignments, m: float, n: np.ndarray) -> Evidence:
     size, (first, last) = np.maximum(alignments.sizes, 1), alignments.bounds()
     breaks = np.concatenate([[0, 0], np.cumsum(np.diff(alignments.pairs[:, 0] + alignments.pairs[:, 1]) > 2)])

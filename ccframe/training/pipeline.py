@@ -19,7 +19,7 @@ from ccframe import fitted
 from ccframe.analysis.calibrate import fit_calibrations
 from ccframe.model import Map, MapSet
 from ccframe.stats import evalue
-from ccframe.training import alterations, descriptors, index, judges, records, views
+from ccframe.training import alterations, descriptors, index, judges, records, substitutions, views
 from ccframe.training.corpus import Corpus
 from ccframe.training.imitations import imitation
 from ccframe.training.judges import Example, Recipe
@@ -84,6 +84,9 @@ class Pipeline:
 
     def fold_score(self) -> Arrays:
         return self._judge(self.bench.score_example, *SCORE)
+
+    def substitutions(self) -> Arrays:
+        return substitutions.fit(self.corpus, self._scaled(substitutions.QUERIES), np.random.default_rng(0))
 
     def _judge(
         self, example: Callable[..., Example], count: int, sizes: Sequence[int], recipe: Recipe

@@ -59,6 +59,7 @@ INPUTS: dict[str, Callable[[Map, Templates], Inputs]] = {
     "scan_of_residues": partial(_scan, descriptors.RESIDUES),
     "fold_score": _evidence,
     "calibrations": _scores,
+    "substitutions": _scores,
 }
 
 

@@ -10,9 +10,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 import ccframe
 from ccframe import examples
-from ccframe.analysis.clustering import Neighbours
+from ccframe.analysis.clustering import NOMINAL_SIZE, Neighbours
 from ccframe.analysis.linkage import average_linkage
 from ccframe.cli import main
+from ccframe.training.alterations import atoms_of, structure_of
 
 GROUPS = [["1a0jA", "1cghA", "1eq9A"], ["1emdA1", "1mldA1"], ["1lfmA", "1m60A"], ["1a7gE"]]
 FILES = [examples.STRUCTURES / f"{name}.pdb.gz" for group in GROUPS for name in group]
@@ -30,6 +31,27 @@ def test_the_sparse_linkage_is_scipys_dense_one(seed, count, least):
     listed = {pair: value for pair, value in zip(pairs, values, strict=True) if value}
     expected = partition(np.flatnonzero(numbers == each).tolist() for each in set(numbers))
     assert average_linkage(listed, np.zeros(count, bool), least) == expected
+
+
+@given(st.integers(0, 10**6), st.integers(2, 14), st.floats(0.2, 0.9), st.floats(0, 0.6))
+def test_with_trust_it_is_the_plain_greedy_merge(seed, count, least, trust):
+    table = np.triu(np.random.default_rng(seed).random((count, count)), 1)
+    table, groups = table + table.T, [[item] for item in range(count)]
+
+    def standing(pair):
+        doubt = np.mean([len(group) ** -0.5 for group in pair])
+        return table[np.ix_(*pair)].mean() / (1 - trust + trust * doubt)
+
+    while len(groups) > 1 and standing(best := max(combinations(groups, 2), key=standing)) >= least:
+        groups = [group for group in groups if group not in best] + [best[0] + best[1]]
+    listed = {pair: table[pair] for pair in combinations(range(count), 2)}
+    assert average_linkage(listed, np.zeros(count, bool), least, trust) == partition(groups)
+
+
+@pytest.mark.parametrize(("within", "count"), [(6.0, 1), (9.0, 2)])
+def test_many_relatives_are_trusted_and_many_copies_are_not(within, count):
+    pairs = {(i, j): within if i // 9 == j // 9 else 3.0 for i, j in combinations(range(18), 2)}
+    assert len(average_linkage(pairs, np.zeros(18, bool), 4, trust=0.5, same=8)) == count
 
 
 def test_unlisted_pairs_do_not_count_against_a_crowd():
@@ -56,6 +78,32 @@ def test_families_larger_than_the_shortlist_stay_together(example_library, monke
         (["1lfmA", "1m60A"], 16),
         (["1a7gE"], 8),
     ]
+
+
+def test_chains_of_two_domains_do_not_join_the_relatives_of_both(example_library):
+    firsts, seconds = ([example_library[name + end] for name in ("1a5zA", "1guzA", "1ldmA")] for end in "12")
+    chains = [
+        replace(
+            structure_of(*np.hstack([atoms_of(a), atoms_of(b)])),
+            id=a.id[:5],
+            sequence=a.sequence + b.sequence,
+        )
+        for a, b in zip(firsts, seconds, strict=True)
+    ]
+    found = ccframe.cluster([*firsts, *seconds, *chains], threads=1).values()
+    assert all(
+        any({each.id for each in kind} <= set(ids) for ids in found) for kind in (firsts, seconds, chains)
+    )
+    assert not any({firsts[0].id, seconds[0].id} <= set(ids) for ids in found)
+
+
+def test_like_letters_bring_two_structures_closer(example_library, tmp_path):
+    pair = [example_library[name] for name in ("1lfmA", "1m60A")]
+    bare = [replace(each, sequence=None) for each in pair]
+    evalue = ccframe.search(bare[0], ccframe.MapSet.of(bare[1:]), library_size=NOMINAL_SIZE)[0].evalue
+    for maps, count in ((pair, 1), (bare, 2)):
+        library = ccframe.build_library(maps, tmp_path / f"{count}.h5", threads=1)
+        assert len(Neighbours(library, mode="fast").clusters(evalue / 100)) == count
 
 
 def test_looser_levels_only_merge(example_library):

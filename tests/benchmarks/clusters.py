@@ -1,27 +1,34 @@
-"""Chooses the levels of `ccframe cluster`, and compares its clusters with CATH's.
+"""Chooses the levels of `ccframe cluster`, and compares its clusters with SCOPe's and CATH's.
 
-    python -m tests.benchmarks.clusters --data DATA --work WORK [levels] [cath] [scale]
+    python -m tests.benchmarks.clusters --data DATA --work WORK [levels] [held_out] [cath] [chains] [scale]
 
-levels: the superfamilies that are set aside within SCOPe's tuning half, at a range of E-values. `family` and
-    `fold` have the best harmonic mean of recall and precision at their own level. `superfamily` is the
-    loosest at which 99.5% of a domain's companions share its fold. These are a twelfth of SCOPe's
-    superfamilies, so a larger set offers many times more chances to merge wrongly.
-cath: the share of a domain's superfamily that is in its cluster, and of its cluster that shares its topology.
-scale: the time for all of SCOPe40, which is about a quarter of an hour.
+Recall is the share of a domain's relatives that are in its cluster, and precision the share of its cluster
+that is related to it. Both are means over the domains.
+
+levels: samples of SCOPe's tuning half, at a range of E-values. Only the domains that are set aside count; the
+    others give them chances to merge wrongly. `family` and `fold` have the best harmonic mean of recall and
+    precision at their own level. `superfamily` is the loosest at which 98% of a cluster shares a fold.
+held_out: random samples of the held-out half, as structures with and without their letters.
+cath: recall of superfamilies, and precision by topology.
+chains: of one to three held-out domains, docked at random. A stranger has no fold in common with a chain.
+scale: all of SCOPe40, which takes about ten minutes.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 import ccframe
 from ccframe.analysis.clustering import LEVELS, Neighbours
-from ccframe.training.corpus import is_aside
+from ccframe.training.alterations import Altered, docked
+from ccframe.training.corpus import Corpus
 from tests.benchmarks.scope import (
     FAMILY,
     FOLD,
     SUPERFAMILY,
     Scope,
+    is_tuning,
     level,
     parser_of,
     print_header,
@@ -30,56 +37,119 @@ from tests.benchmarks.scope import (
     run_command,
 )
 
-EVALUES = [float(f"{factor}e{power}") for power in range(-4, 3) for factor in (1, 2, 5)][:-2]
-LEAST_PRECISION = 0.995
+EVALUES = [float(f"{factor}e{power}") for power in range(-6, 2) for factor in (1, 1.5, 2, 3, 5, 7)]
+LEAST_PRECISION = 0.98
+SAMPLES, SIZE, ASIDE = 12, 1000, 400  # and so many domains in each, of which so many are set aside
+DEPTHS = {"family": (FAMILY, FAMILY), "superfamily": (SUPERFAMILY, FOLD), "fold": (FOLD, FOLD)}
 
 
-def kept_together(groups, others):
+def kept_together(groups, others, counted):
     """The share of a domain's companions in one grouping that it has in the other too, on average."""
-    sizes, both = Counter(groups), Counter(zip(groups, others, strict=True))
-    shares = [
-        (both[pair] - 1) / (sizes[pair[0]] - 1)
-        for pair in zip(groups, others, strict=True)
-        if sizes[pair[0]] > 1
-    ]
-    return np.mean(shares or [0])
-
-
-def agreement(homes, labels, recall_depth, precision_depth):
-    found = [homes.get(id, id) for id in labels]
-    relatives, alike = (
-        [level(x, depth) for x in labels.values()] for depth in (recall_depth, precision_depth)
+    pairs = {id: (groups[id], others[id]) for id in groups}
+    sizes, both = Counter(groups.values()), Counter(pairs.values())
+    return np.mean(
+        [(both[pairs[id]] - 1) / (sizes[groups[id]] - 1) for id in counted if sizes[groups[id]] > 1]
     )
-    return kept_together(relatives, found), kept_together(found, alike)
+
+
+def agreement(homes, labels, depths, counted=None):
+    """Recall at the first depth, and precision at the second. SCOPe's family 0 means none."""
+    relatives, alike = (
+        {id: level(label, depth) for id, label in labels.items() if not level(label, depth).endswith(".0")}
+        for depth in depths
+    )
+    found = {id: homes.get(id, id) for id in relatives}
+    counted = [id for id in counted or labels if id in found]
+    return kept_together(relatives, found, counted), kept_together(found, alike, counted)
+
+
+def neighbours_of(scope, maps, threads):
+    library = ccframe.build_library(maps, scope.scratch / "members.h5", overwrite=True, threads=threads)
+    return Neighbours(library, mode="fast", threads=threads)
+
+
+def homes_at(neighbours, evalue):
+    return {id: first for first, ids in neighbours.clusters(evalue).items() for id in ids}
+
+
+def print_figures(name, figures):
+    print_row(name, *(f"{recall:.3f} / {precision:.3f}" for recall, precision in figures))
 
 
 def levels(scope, threads):
-    known = scope.library.classification.labels
-    tuning = {id: known[id] for id in np.array(scope.library.ids)[scope.tuning].tolist()}
-    banned = set((scope.data / "never_fit.txt").read_text().split())
-    labels = {id: label for id, label in tuning.items() if is_aside(label) and id not in banned}
-    maps, path = (scope.library[id] for id in labels), scope.scratch / "aside.h5"
-    neighbours = Neighbours(
-        ccframe.build_library(maps, path, overwrite=True, threads=threads), mode="fast", threads=threads
-    )
-    assigned = {id: label for id, label in labels.items() if not label.endswith(".0")}
-    figures = {}
-    print_header(
-        f"E-value ({len(labels)} domains)", "Family: recall / precision", "Superfamily / fold", "Fold / fold"
-    )
-    for evalue in EVALUES:
-        homes = {id: first for first, ids in neighbours.clusters(evalue).items() for id in ids}
-        figures[evalue] = [
-            agreement(homes, assigned, FAMILY, FAMILY),
-            agreement(homes, labels, SUPERFAMILY, FOLD),
-            agreement(homes, labels, FOLD, FOLD),
-        ]
-        print_row(evalue, *(f"{recall:.3f} / {precision:.3f}" for recall, precision in figures[evalue]))
-    family, fold = (
-        max(figures, key=lambda e: np.prod(figures[e][i]) / (sum(figures[e][i]) or 1)) for i in (0, 2)
-    )
-    superfamily = max(evalue for evalue in figures if round(figures[evalue][1][1], 3) >= LEAST_PRECISION)
+    corpus, random = Corpus(scope.library.path, None, scope.data / "never_fit.txt"), np.random.default_rng(0)
+
+    def draw(among, count):
+        chances = corpus.thinning * among
+        return random.choice(len(corpus), count, replace=False, p=chances / chances.sum()).tolist()
+
+    figures = np.zeros((len(EVALUES), len(DEPTHS), 2))
+    for _ in range(SAMPLES):
+        numbers = draw(corpus.aside, ASIDE) + draw(~corpus.aside, SIZE - ASIDE)
+        labels = {corpus.ids[number]: corpus.labels[number] for number in numbers}
+        neighbours = neighbours_of(scope, (corpus.structures[number] for number in numbers), threads)
+        for row, evalue in zip(figures, EVALUES, strict=True):
+            homes = homes_at(neighbours, evalue)
+            row += [agreement(homes, labels, depths, list(labels)[:ASIDE]) for depths in DEPTHS.values()]
+    figures /= SAMPLES
+    print_header("E-value", "Family: recall / precision", "Superfamily / fold", "Fold / fold")
+    for evalue, row in zip(EVALUES, figures, strict=True):
+        print_figures(evalue, row)
+    family, _, fold = np.take(EVALUES, (figures.prod(axis=2) / figures.sum(axis=2)).argmax(axis=0))
+    superfamily = np.compress(figures[:, 1, 1] >= LEAST_PRECISION, EVALUES).max()
     print(f"\nChosen: family {family:g}, superfamily {superfamily:g}, fold {fold:g}. Shipped: {LEVELS}")
+
+
+def held_out_labels(scope):
+    return {
+        id: label for id, label in zip(scope.library.ids, scope.labels, strict=True) if not is_tuning(label)
+    }
+
+
+def held_out(scope, threads):
+    known, figures = held_out_labels(scope), defaultdict(list)
+    ids = np.random.default_rng(0).permutation(list(known)).tolist()
+    for start in range(0, len(ids) - SIZE, SIZE):
+        labels = {id: known[id] for id in ids[start : start + SIZE]}
+        whole = [scope.library[id] for id in labels]
+        bare = [replace(each, sequence=None) for each in whole]
+        for name, maps in {"structures": whole, "without letters": bare}.items():
+            neighbours = neighbours_of(scope, maps, threads)
+            figures[name].append(
+                [agreement(homes_at(neighbours, LEVELS[each]), labels, DEPTHS[each]) for each in LEVELS]
+            )
+    print_header("Held out", "Family: recall / precision", "Superfamily / fold", "Fold / fold")
+    for name, samples in figures.items():
+        print_figures(name, np.mean(samples, axis=0))
+
+
+def chains(scope, threads):
+    members, random = defaultdict(list), np.random.default_rng(0)
+    for id, label in held_out_labels(scope).items():
+        if 50 < len(protein := scope.library[id]) < 260:
+            members[level(label, SUPERFAMILY)].append(protein)
+    names = random.choice([name for name in members if len(members[name]) >= 4], 50, replace=False).tolist()
+    designs = [[name] for name in names] + [random.choice(names, size, False) for size in [2] * 45 + [3] * 15]
+    maps, folds = [], {}
+    for design in designs * 4:
+        chain, *others = (members[name][random.integers(len(members[name]))] for name in design)
+        for other in others:
+            joined = docked(Altered.whole(chain), other, random)
+            at = (joined.origins < 0).argmax()
+            chain = replace(joined.map, sequence=chain.sequence[:at] + other.sequence + chain.sequence[at:])
+        maps.append(replace(chain, id=str(len(maps))))
+        folds[maps[-1].id] = {level(name, FOLD) for name in design}
+    neighbours = neighbours_of(scope, maps, threads)
+    print_header(f"Level ({len(maps)} chains)", "Clusters", "Strangers in a chain's cluster")
+    for name, evalue in LEVELS.items():
+        clusters = neighbours.clusters(evalue).values()
+        strangers = [
+            sum(not folds[id] & folds[other] for other in ids) / (len(ids) - 1)
+            for ids in clusters
+            for id in ids
+            if len(ids) > 1
+        ]
+        print_row(name, len(clusters), f"{np.mean(strangers):.1%}")
 
 
 def cath(scope, threads):
@@ -89,14 +159,14 @@ def cath(scope, threads):
 
 def scale(scope, threads):
     labels = dict(zip(scope.library.ids, scope.labels, strict=True))
-    print_clusters(scope, "SCOPe40", scope.library.path, labels, (SUPERFAMILY, FOLD), threads)
+    print_clusters(scope, "SCOPe40", scope.library.path, labels, DEPTHS["superfamily"], threads)
 
 
 def print_clusters(scope, name, source, labels, depths, threads):
     table = scope.scratch / f"clusters_{name}.tsv"
     usage = run_command("cluster", source, "-o", table, "--threads", threads)
     homes = dict(line.split("\t")[::-1] for line in table.read_text().splitlines())
-    recall, precision = agreement(homes, labels, *depths)
+    recall, precision = agreement(homes, labels, depths)
     print_header("Set", "Domains", "Clusters", "Recall", "Precision", "CPU s", "MB")
     counts = len(labels), len(set(homes.values()))
     print_row(
@@ -106,7 +176,8 @@ def print_clusters(scope, name, source, labels, depths, threads):
 
 if __name__ == "__main__":
     parser = parser_of(__doc__)
-    parser.add_argument("parts", nargs="*", default=["levels", "cath"])
+    parser.add_argument("parts", nargs="*", default=["held_out", "cath", "chains"])
     arguments = parser.parse_args()
+    parts = {each.__name__: each for each in (levels, held_out, cath, chains, scale)}
     for part in arguments.parts:
-        {"levels": levels, "cath": cath, "scale": scale}[part](Scope(arguments), arguments.threads)
+        parts[part](Scope(arguments), arguments.threads)

@@ -5,13 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pyhmmer
 import pytest
-from Bio.Align import substitution_matrices
 
 import ccframe
-from ccframe import Alignment, Alignments, Map, MapSet, examples
-from ccframe.plugin import Batch, Templates
+from ccframe import Map, MapSet, examples
+from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
-from ccframe.scorers.sequence_evidence import likeness
 
 PROTEASES = {"1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"}
 
@@ -76,23 +74,6 @@ def test_a_good_map_keeps_its_alignment(proteins):
     query, template = ccframe.load(examples.QUERY), proteins["1hylA"]
     [alone], [joined] = (search(each, [template]) for each in (query, replace(query, predictor="toy")))
     assert joined.alignment == alone.alignment and joined.evalue < alone.evalue
-
-
-def test_likeness_is_the_z_score_among_random_pairings(proteins):
-    query, template, blosum = proteins["1a0jA"], proteins["1cghA"], substitution_matrices.load("BLOSUM62")
-    alignment, templates = (
-        ccframe.compare(query, template, stats=()).alignment,
-        Templates(MapSet.of([template])),
-    )
-    batch = Batch(
-        query, query.to_dense(), templates, np.zeros(2, int), Alignments.of([Alignment([]), alignment])
-    )
-    scores = np.array(
-        [[blosum[query.sequence[i]][template.sequence[k]] for _, k in alignment] for i, _ in alignment]
-    )
-    drawn = np.random.default_rng(0).choice(scores.ravel(), (10_000, len(scores))).sum(axis=1)
-    expected = (scores.trace() - drawn.mean()) / drawn.std()
-    assert expected > 10 and likeness(query.sequence, batch) == pytest.approx([0, expected], rel=0.03)
 
 
 def test_a_likeness_that_phmmer_misses_counts_along_the_alignment(proteins):
