@@ -25,7 +25,7 @@ from ccframe.scorers.kinship import Kinship
 from ccframe.search import search_many
 from ccframe.store.library import Library
 
-LEVELS = {"family": 0.0001, "superfamily": 0.02, "fold": 1.5}
+LEVELS = {"family": 0.0001, "superfamily": 0.03, "fold": 5.0}
 """Two members merge up to this E-value, as for a library of NOMINAL_SIZE, once their kinship is counted."""
 
 NOMINAL_SIZE = 10_000
@@ -33,7 +33,7 @@ _FARTHEST, _NEAREST = 300.0, 1e-12  # E-values beyond these count as these
 _USUAL_Z, _Z_WEIGHT = 1.0, 1.5  # of a look-alike's letters, and of each unit beyond that, in -ln E
 _WHOLE = 0.6  # a cover that few relatives fall below
 _LEAD = 2.0  # decades
-_TRUST = 0.5  # the share of a level's decades that two large clusters may lack
+_TRUST = 0.25  # the share of a level's decades that two large clusters may lack
 _COPY = 1e-9  # an E-value: members that are as close count as one towards that trust
 _CROWDED = 0.5  # of the aligned templates are near enough: more would be, had they been aligned
 

@@ -36,7 +36,7 @@ def average_linkage(
         return total / (len(members[a]) * len(members[b]) - crowds[a] * crowds[b] + listed)
 
     def standing(a: int, b: int) -> float:
-        sureness = 1 - (varieties[a] ** -0.5 + varieties[b] ** -0.5) / 2
+        sureness = 1 - (1 / varieties[a] + 1 / varieties[b]) / 2
         return mean(a, b) / (1 - trust * sureness)
 
     queue = [(-similarity, *pair) for pair, similarity in similarities.items() if similarity >= least]

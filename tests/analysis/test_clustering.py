@@ -39,7 +39,7 @@ def test_with_trust_it_is_the_plain_greedy_merge(seed, count, least, trust):
     table, groups = table + table.T, [[item] for item in range(count)]
 
     def standing(pair):
-        doubt = np.mean([len(group) ** -0.5 for group in pair])
+        doubt = np.mean([1 / len(group) for group in pair])
         return table[np.ix_(*pair)].mean() / (1 - trust + trust * doubt)
 
     while len(groups) > 1 and standing(best := max(combinations(groups, 2), key=standing)) >= least:
