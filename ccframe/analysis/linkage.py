@@ -9,6 +9,8 @@ import numpy as np
 
 Pair = tuple[int, int]
 
+_DOUBT = 5  # unknown pairs count as 0 all the same, or one lucky pair would speak for two whole crowds
+
 
 def average_linkage(
     similarities: Mapping[Pair, float],
@@ -33,7 +35,8 @@ def average_linkage(
 
     def mean(a: int, b: int) -> float:
         total, listed = links[a][b]
-        return total / (len(members[a]) * len(members[b]) - crowds[a] * crowds[b] + listed)
+        unknown = crowds[a] * crowds[b] - listed
+        return total / (len(members[a]) * len(members[b]) - max(unknown - _DOUBT, 0))
 
     def standing(a: int, b: int) -> float:
         sureness = 1 - (1 / varieties[a] + 1 / varieties[b]) / 2

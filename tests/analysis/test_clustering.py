@@ -55,9 +55,14 @@ def test_many_relatives_are_trusted_and_many_copies_are_not(within, count):
 
 
 def test_unlisted_pairs_do_not_count_against_a_crowd():
-    ring = {(i, i + 1): 5.0 for i in range(19)}
-    assert len(average_linkage(ring, np.ones(20, bool), 4)) == 1
-    assert len(average_linkage(ring, np.zeros(20, bool), 4)) == 10
+    band = {(i, j): 6.0 for i, j in combinations(range(60), 2) if j - i <= 10}
+    assert len(average_linkage(band, np.ones(60, bool), 4)) == 1
+    assert len(average_linkage(band, np.zeros(60, bool), 4)) > 2
+
+
+def test_one_lucky_pair_does_not_join_two_crowds():
+    pairs = {(i, j): 6.0 for i, j in combinations(range(20), 2) if i // 10 == j // 10} | {(0, 19): 5.0}
+    assert average_linkage(pairs, np.ones(20, bool), 4) == [list(range(10)), list(range(10, 20))]
 
 
 def test_relatives_share_a_cluster_whatever_their_order():
