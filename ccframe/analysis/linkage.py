@@ -9,7 +9,7 @@ import numpy as np
 
 Pair = tuple[int, int]
 
-_DOUBT = 5  # unknown pairs count as 0 all the same, or one lucky pair would speak for two whole crowds
+_DOUBT = 5  # so many unknown pairs do count as 0, or one lucky pair would speak for two whole crowds
 
 
 def average_linkage(

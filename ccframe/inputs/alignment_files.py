@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ccframe.model import Alignment, InputError, Map
+from ccframe.model import Alignment, InputError, Map, pairwise
 from ccframe.plugin.toolkit import pairs_of_rows
 
 _TM_ALIGN = re.compile(r'^\(":" denotes.*\n(\S+)[ \t]*\n.*\n(\S+)', re.MULTILINE)
@@ -73,7 +73,7 @@ def _place_rows(rows: Sequence[str], query: Map, template: Map) -> np.ndarray:
 def _start(row: str, protein: Map) -> int:
     """Where a row's letters begin in the protein: a local alignment leaves out the ends."""
     letters = np.frombuffer(row.replace("-", "").encode("ascii", "replace"), "S1")
-    sequence = np.frombuffer((protein.sequence or "X" * len(protein)).encode("ascii", "replace"), "S1")
+    sequence = np.frombuffer(pairwise.letters(protein).encode("ascii", "replace"), "S1")
     starts = [
         start
         for start in range(len(sequence) - len(letters) + 1)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ccframe.model import Map, OptionError
+from ccframe.model.pairwise import letters
 from ccframe.model.representation import CONTACT_DISTANCE
 from ccframe.outputs import save, writing
 from ccframe.report.text import lines_of, word
@@ -56,7 +57,7 @@ def _casp_rr(protein: Map, representation: str | None) -> str:
     i, j = np.nonzero(np.triu(matrix, 1) > 0)
     order = np.argsort(-matrix[i, j], kind="stable")
     i, j = i[order], j[order]
-    sequence = protein.sequence or "X" * len(protein)  # nothing else in the format states the length
+    sequence = letters(protein)  # nothing else in the format states the length
     return lines_of(
         [
             "PFRMAT RR",

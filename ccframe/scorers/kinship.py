@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ccframe import fitted
 from ccframe.model import Columns, Map
+from ccframe.model.pairwise import letters
 from ccframe.plugin import Batch, Settings, Statistics
 from ccframe.plugin.homology import without_repeats
 from ccframe.scorers.letters import pairings, z_scores
@@ -27,11 +28,11 @@ class Kinship(Statistics):
     def prepare_query(self, query: Map, settings: Settings) -> tuple[str, Query]:
         from ccframe.scorers.evidence import Query
 
-        return without_repeats(query.sequence or "X" * len(query)), Query.of(query)
+        return without_repeats(letters(query)), Query.of(query)
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
         from ccframe.scorers.evidence import contact_cover
 
-        letters, query = batch.prepared
-        z = z_scores(pairings(letters, batch), fitted.weights("substitutions")["matrix"])
+        sequence, query = batch.prepared
+        z = z_scores(pairings(sequence, batch), fitted.weights("substitutions")["matrix"])
         return {"sequence_z": z, "contact_cover": contact_cover(query, batch)}

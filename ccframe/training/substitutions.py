@@ -15,6 +15,7 @@ from scipy.special import expit
 
 from ccframe.aligners import Descriptors
 from ccframe.model import MapSet
+from ccframe.model.pairwise import letters
 from ccframe.plugin import Settings, Templates
 from ccframe.scorers import FoldScore
 from ccframe.scorers.letters import blosum, pairings
@@ -32,6 +33,7 @@ def fit(corpus: Corpus, queries: int, random: Generator) -> dict[str, np.ndarray
     """A logistic regression on a shared superfamily, which starts from BLOSUM62."""
     excess, known, related, worth = map(np.concatenate, zip(*_examples(corpus, queries, random), strict=True))
     prior, count = blosum()[1:, 1:].ravel(), known.shape[1]
+    # Centred, but for the constant, so that the fit converges sooner.
     inputs, start = np.hstack([known - known.mean(axis=0) * (known.std(axis=0) > 0), excess]), excess @ prior
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -58,7 +60,7 @@ def _examples(corpus: Corpus, queries: int, random: Generator) -> Iterator[tuple
         batch = aligned_batch(query, templates, indices, "fast")
         scores, sizes = FoldScore().score(batch, settings), np.maximum(batch.alignments.sizes, 1)
         columns = (
-            _excess(pairings(query.sequence or "X" * len(query), batch), sizes),
+            _excess(pairings(letters(query), batch), sizes),
             np.column_stack([np.ones(len(batch)), scores, np.log(sizes)]),
             corpus.kinship(corpus.labels[number])[indices] >= SUPERFAMILY,
             corpus.thinning[indices] / corpus.thinning.max(),
