@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, islice, pairwise
 
 from ccframe.inputs.files import InputFile
+from ccframe.loaders.molecules import Molecule
 from ccframe.model import InputError
 from ccframe.model.map import check_length
 
@@ -16,6 +17,12 @@ _COMMENT = ("#", ";")
 _SHORTEST_BARE = 20  # letters that are taken for a sequence without a header to say so
 _WIDEST_WRAP = 100
 _ACCESSION = re.compile(r"(?:sp|tr)\|([^|]+)\|.*|(\w+)\|Chains?")  # UniProt's headers, and the PDB's
+_PDB_HEADER = re.compile(
+    r">\w+\|Chains? [^|]*\|(?P<name>[^|]*)\|(?P<organism>.*?)(?: \((?P<taxid>\d{1,9})\))?"
+)
+_UNIPROT_HEADER = re.compile(
+    r">\S++(?P<name>.*?) OS=(?P<organism>.*?)(?: OX=(?P<taxid>\d{1,9}))?(?: [A-Z]{2}=.*)?"
+)
 _ANNOTATION = re.compile(r"ss_(pred|conf|dssp)|sa_dssp")  # HH-suite puts these records before the query
 _COLABFOLD = re.compile(r"#(\d+(?:,\d+)+)\s")  # the lengths of a complex's chains, which its A3M joins
 
@@ -28,6 +35,7 @@ class Record:
     source: str
     text: str = field(repr=False)
     notes: tuple[str, ...] = ()
+    molecule: Molecule = field(default_factory=Molecule)
 
     def letters(self) -> str:
         """Capitals without gaps, blanks or numbers. Raises InputError unless they are a protein's."""
@@ -61,17 +69,19 @@ def read_records(file: InputFile) -> Iterator[Record]:
         entries = _entries(_lines(chain([first_line], text)), file)
         entries = (entry for entry in entries if not _ANNOTATION.fullmatch(entry[0]))
         leading = list(islice(entries, 10))
-        if not (leading and (".a3m" in file.name.lower()[-8:] or _is_alignment([s for _, s in leading]))):
-            for id, letters in chain(leading, entries):
-                yield from _chains(id, file.name, letters)
+        if not (leading and (".a3m" in file.name.lower()[-8:] or _is_alignment([s for _, s, _ in leading]))):
+            for id, letters, molecule in chain(leading, entries):
+                yield from _chains(id, file.name, letters, molecule)
             return
-        id, letters = leading[0]
+        id, letters, molecule = leading[0]
         if joined := _COLABFOLD.match(first_line):
             ends = accumulate(map(int, joined[1].split(",")), initial=0)
             letters = ":".join(letters[start:end] for start, end in pairwise(ends))
         # Programs that make alignments call every query 101, or query.
         id = file.id if id.isdigit() or id.lower() == "query" else id
-        yield from _chains(id, file.name, letters, ("an alignment, whose first record is the query",))
+        yield from _chains(
+            id, file.name, letters, molecule, ("an alignment, whose first record is the query",)
+        )
 
 
 def _lines(lines: Iterable[str]) -> Iterator[str]:
@@ -80,7 +90,7 @@ def _lines(lines: Iterable[str]) -> Iterator[str]:
     return (line for line in stripped if line and not line.startswith(_COMMENT))
 
 
-def _entries(lines: Iterator[str], file: InputFile) -> Iterator[tuple[str, str]]:
+def _entries(lines: Iterator[str], file: InputFile) -> Iterator[tuple[str, str, Molecule]]:
     """Each record's id and text."""
     header, body = "", list[str]()
     for line in chain(lines, ">"):
@@ -88,10 +98,10 @@ def _entries(lines: Iterator[str], file: InputFile) -> Iterator[tuple[str, str]]
             body.append(line)
             continue
         if header:
-            yield _id(header, file), "".join(body)
+            yield _id(header, file), "".join(body), _molecule(header)
         elif body:
             _check_one_sequence(body, file)
-            yield file.id, "".join(body)
+            yield file.id, "".join(body), Molecule()
         header, body = line, []
 
 
@@ -100,6 +110,12 @@ def _id(header: str, file: InputFile) -> str:
     if word.startswith("P1;"):
         raise InputError(f"{file.name}: PIR format; save the sequences as FASTA")
     return match[1] or match[2] if (match := _ACCESSION.fullmatch(word)) else word
+
+
+def _molecule(header: str) -> Molecule:
+    if match := _PDB_HEADER.fullmatch(header) or _UNIPROT_HEADER.fullmatch(header):
+        return Molecule(match["name"].strip(), match["taxid"] and int(match["taxid"]), match["organism"])
+    return Molecule(" ".join(header[1:].split()[1:]))
 
 
 def _check_one_sequence(lines: list[str], file: InputFile) -> None:
@@ -118,8 +134,10 @@ def _is_alignment(texts: list[str]) -> bool:
     )
 
 
-def _chains(id: str, source: str, text: str, notes: tuple[str, ...] = ()) -> Iterator[Record]:
+def _chains(
+    id: str, source: str, text: str, molecule: Molecule, notes: tuple[str, ...] = ()
+) -> Iterator[Record]:
     """ColabFold writes a complex as one record, with colons between its chains."""
     chains = text.split(":")
     for number, letters in enumerate(chains, 1):
-        yield Record(f"{id}_{number}" if len(chains) > 1 else id, source, letters, notes)
+        yield Record(f"{id}_{number}" if len(chains) > 1 else id, source, letters, notes, molecule)

@@ -134,6 +134,7 @@ def _maps(batch: list[Record], options: LoadOptions, registry: Registry, threads
             source=record.source,
             format=f"sequence, predicted by {name}",
             predictor=name,
+            **record.molecule._asdict(),
         )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ccframe.loaders.confidence import Origin, as_plddt, holds_plddt
 from ccframe.loaders.masking import masked
+from ccframe.loaders.molecules import Molecule, Molecules
 from ccframe.loaders.periodic import looks_wrapped
 from ccframe.loaders.residues import residues_of
 from ccframe.model import Map
@@ -34,6 +35,14 @@ class Model:
     origin: Origin | None = None
     label: str | None = None
     notes: tuple[str, ...] = ()
+    molecules: Molecules = field(default_factory=dict)
+
+    def molecule(self, residues: np.ndarray) -> Molecule:
+        """The one that these residues belong to, or else the entry as a whole."""
+        entry = self.molecules.get(None, Molecule())
+        chains = (self.structure[0][part].name for part in np.unique(residues["part"]).tolist())
+        first, *others = {self.molecules.get(chain, entry) for chain in chains}
+        return entry if others else first
 
 
 def check_model(number: int, count: int, source: Source) -> None:
@@ -124,6 +133,7 @@ def _map_of(residues: np.ndarray, id: str, model: Model, notes: tuple[str, ...])
         format=model.format + ", CA only" * bool(is_trace),
         label=model.label,
         notes=notes,
+        **model.molecule(residues)._asdict(),
     )
 
 

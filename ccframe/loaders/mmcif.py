@@ -5,17 +5,19 @@ from __future__ import annotations
 import io
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ccframe.loaders.chains import Model, one_model
 from ccframe.loaders.confidence import Origin
+from ccframe.loaders.molecules import CIF_TABLES, cif_molecules
 from ccframe.plugin import Source
 
 if TYPE_CHECKING:
     import gemmi
 
 _ATOMS = "_atom_site."
-_HELPFUL = ("_cell.", "_exptl.", "_ma_qa_metric.", "_pdbx_struct_mod_residue.", "_symmetry.")
+_HELPFUL = ("_cell.", "_exptl.", "_ma_qa_metric.", "_pdbx_struct_mod_residue.", "_symmetry.", *CIF_TABLES)
 _NEEDED = (
     ("Cartn_x",),
     ("Cartn_y",),
@@ -39,9 +41,10 @@ def read_mmcif(source: Source, number: int) -> Model:
         document = gemmi.cif.read_string("data_x " + "\n" * text.count("\n", 0, start) + text[start:end])
     except (RuntimeError, ValueError) as error:
         raise _damaged(source, error) from error
+    rest = text[:start] + text[end:]
     for table in _HELPFUL:
         with suppress(RuntimeError, ValueError):
-            for item in gemmi.cif.read_string("data_x " + text[slice(*_span(text, table))])[0]:
+            for item in gemmi.cif.read_string("data_x " + rest[slice(*_span(rest, table))])[0]:
                 document[0].add_item(item)
     return _model_of(document[0], source, number, "mmCIF")
 
@@ -100,7 +103,8 @@ def _model_of(block: gemmi.cif.Block, source: Source, number: int, format: str) 
         structure = gemmi.make_structure_from_block(block)
     except (RuntimeError, ValueError, IndexError) as error:
         raise _damaged(source, error) from error
-    return one_model(structure, number, source, format, _origin(block))
+    model = one_model(structure, number, source, format, _origin(block))
+    return replace(model, molecules=cif_molecules(block, structure[0]))
 
 
 def _origin(block: gemmi.cif.Block) -> Origin | None:

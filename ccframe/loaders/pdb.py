@@ -6,6 +6,7 @@ import re
 
 from ccframe.loaders.chains import Model, check_model
 from ccframe.loaders.confidence import Origin
+from ccframe.loaders.molecules import pdb_molecules
 from ccframe.loaders.residue_names import three_letters
 from ccframe.plugin import Source
 
@@ -83,7 +84,9 @@ def _read(text: str, source: Source, number: int, format: str) -> Model:
     if is_deposited and not re.search(r"\n(END|TER)", text):
         notes = ("the file has neither TER nor END, so it may be truncated",)
     astral = _ASTRAL_CLASS.search(header)
-    return Model(structure, format, len(models), _origin(header), astral and astral[1], notes)
+    return Model(
+        structure, format, len(models), _origin(header), astral and astral[1], notes, pdb_molecules(header)
+    )
 
 
 def _origin(header: str) -> Origin | None:

@@ -51,6 +51,10 @@ class Map:
     notes: tuple[str, ...] = ()  # what the loader inferred, for the user to check
     plddt: np.ndarray | None = None  # a predicted structure's confidence by residue, from 0 to 100
     predictor: str = ""  # what predicted it from its sequence; only then does a search read its letters
+    # For people to read; searches never do.
+    description: str = ""  # the molecule's name, or else its file's title
+    taxid: int | None = None  # its organism in NCBI's taxonomy
+    taxname: str = ""
 
     def __post_init__(self) -> None:
         needed = {"coordinates": ("ca", "cb"), "distances": ("distances",)}.get(self.kind, ("scores",))

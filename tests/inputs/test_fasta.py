@@ -107,6 +107,24 @@ def test_what_is_no_protein_is_named(oracle, tmp_path, text, cause):
     assert not oracle.calls
 
 
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("a", ("", None, "")),
+        ("a\tmy  best design", ("my best design", None, "")),
+        (
+            "sp|P1|X_ECOLI Porin F OS=Escherichia coli (strain K12) OX=83333 GN=ompF PE=1 SV=1",
+            ("Porin F", 83333, "Escherichia coli (strain K12)"),
+        ),
+        ("1UBQ_1|Chains A, B|UBIQUITIN|Homo sapiens (9606)", ("UBIQUITIN", 9606, "Homo sapiens")),
+    ],
+)
+def test_a_header_describes_its_protein(oracle, tmp_path, header, expected):
+    (tmp_path / "f.fa").write_text(f">{header}\n{A}\n")
+    protein = ccframe.load(tmp_path / "f.fa")
+    assert (protein.description, protein.taxid, protein.taxname) == expected
+
+
 def test_letters_objects_and_archives(oracle, tmp_path):
     for given in (A, A * 4, Seq(A)):
         assert (ccframe.load(given).id, ccframe.load(given).sequence) == ("query", str(given))
