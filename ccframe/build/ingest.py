@@ -17,6 +17,7 @@ from typing import Any
 
 from ccframe.inputs import InputFile, iter_sources, load_source
 from ccframe.inputs.files import PathLike
+from ccframe.inputs.prediction import fingerprint
 from ccframe.model import CcframeError, InputError, Map, PluginError
 from ccframe.model.ragged import Table, Texts
 from ccframe.plugin import LoadOptions, Registry
@@ -72,16 +73,18 @@ class Ingest:
 
     def _keyed(self) -> Iterator[tuple[Any, list[InputFile | Map]]]:
         """Each part after all that decides its result, so that a resumed build takes nothing stale."""
-        readers = version("ccframe"), sorted(self.registry.loaders), self.options
+        letters = _stamp(Path(self.options.sequence)) if self.options.sequence else ()
+        predictor = fingerprint(self.options, self.registry)
+        readers = version("ccframe"), sorted(self.registry.loaders), self.options, letters, predictor
         items = _items(self.sources, self.include)
         while part := list(islice(items, PART_SIZE)):
-            yield (readers, part, list(map(_stamp, part))), part
+            yield (readers, part, [_stamp(getattr(item, "content", None)) for item in part]), part
 
 
-def _stamp(item: InputFile | Map) -> tuple[int, ...]:
+def _stamp(content: object) -> tuple[int, ...]:
     with suppress(OSError):
-        if isinstance(item, InputFile) and isinstance(item.content, Path):
-            status = item.content.stat()
+        if isinstance(content, Path):
+            status = content.stat()
             return status.st_size, status.st_mtime_ns, status.st_ctime_ns
     return ()
 
@@ -99,7 +102,7 @@ def _files(paths: list[Path], include: str) -> Iterator[InputFile]:
     for path in paths:
         if not path.exists():  # said now, and not after an hour's work on the others
             raise InputError(f"{path}: No such file or directory")
-    for file in iter_sources(paths, include):
+    for file in iter_sources(paths, include, maps_first=True):
         if file.is_whole_source and isinstance(file.content, InputError):
             raise file.content
         yield file

@@ -1,7 +1,7 @@
 """From what the user names (files, folders, archives, objects in memory) to maps."""
 
 from ccframe.inputs.atoms import atoms_of
-from ccframe.inputs.files import InputFile, count_sources, find_again, iter_sources
+from ccframe.inputs.files import InputFile, find_again, iter_sources
 from ccframe.inputs.loading import load, load_all, load_source
 from ccframe.inputs.selection import in_range, range_positions
 from ccframe.plugin import LoadOptions, Source
@@ -11,7 +11,6 @@ __all__ = [
     "LoadOptions",
     "Source",
     "atoms_of",
-    "count_sources",
     "find_again",
     "in_range",
     "iter_sources",

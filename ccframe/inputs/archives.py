@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import tarfile
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ccframe.inputs.side_files import STRUCTURE
+from ccframe.inputs.ids import STRUCTURE
 from ccframe.inputs.streams import check_size, decompressed, read_bounded
 from ccframe.model import InputError
 
@@ -57,20 +58,33 @@ def _tar_members(path: Path) -> Iterator[Member]:
             raise InputError(f"{name}: a link, or not a regular file")
         return opened.read()
 
-    with decompressed(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
-        for member in archive:
-            if not member.isdir() and not is_hidden(member.name):
-                name = f"{path}/{PurePosixPath(member.name)}"
-                yield name, partial(content, member, name)
-        _check_end(stream, archive.offset)
+    seen: Counter[PurePosixPath] = Counter()
+    with decompressed(path) as stream:
+        goes_on = True
+        while goes_on:
+            with tarfile.open(fileobj=stream, mode="r:") as archive:
+                for member in archive:
+                    if not member.isdir() and not is_hidden(member.name):
+                        seen[own := PurePosixPath(member.name)] += 1
+                        # A name that comes again gets a folder, as if it had been unpacked apart.
+                        name = f"{path}/{own}" if seen[own] == 1 else f"{path}/{seen[own]}/{own}"
+                        yield name, partial(content, member, name)
+                goes_on = _seek_next_tar(stream, archive.offset)
 
 
-def _check_end(stream: IO[bytes], offset: int) -> None:
-    """tarfile takes a cut or damaged header for the end, and a checksum is only checked when reached."""
-    stream.seek(offset)
-    if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+def _seek_next_tar(stream: IO[bytes], end: int) -> bool:
+    """Whether another follows, as after `cat a.tar b.tar`.
+
+    tarfile takes a cut or damaged header for the end and, with `ignore_zeros`, passes over it in silence.
+    """
+    stream.seek(end)
+    if (block := stream.read(tarfile.BLOCKSIZE)) != bytes(tarfile.BLOCKSIZE):
         raise EOFError("the archive ends too soon")
-    stream.read(16 << 20)
+    while block and not block.strip(b"\0"):
+        block = stream.read(tarfile.BLOCKSIZE)
+    if block:
+        stream.seek(stream.tell() - len(block))
+    return bool(block)
 
 
 def _zip_members(path: Path) -> Iterator[Member]:

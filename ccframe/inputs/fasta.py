@@ -114,7 +114,8 @@ def _id(header: str, file: InputFile) -> str:
 
 def _molecule(header: str) -> Molecule:
     if match := _PDB_HEADER.fullmatch(header) or _UNIPROT_HEADER.fullmatch(header):
-        return Molecule(match["name"].strip(), match["taxid"] and int(match["taxid"]), match["organism"])
+        taxid = int(match["taxid"]) if match["taxid"] else None
+        return Molecule(match["name"].strip(), taxid, match["organism"])
     return Molecule(" ".join(header[1:].split()[1:]))
 
 

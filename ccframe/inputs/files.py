@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -15,12 +16,14 @@ from typing import IO
 
 from ccframe.inputs.archives import is_hidden, members
 from ccframe.inputs.ids import distinct_ids, id_of
-from ccframe.inputs.side_files import side_files
+from ccframe.inputs.side_files import BUNDLE, SEQUENCES, side_files
 from ccframe.inputs.streams import check_size, decompressed, read_bounded, unreadable
 from ccframe.model import InputError
 from ccframe.plugin import Source
 
 PathLike = str | os.PathLike[str]
+
+_log = logging.getLogger("ccframe")
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class InputFile:
 
     name: str  # a path, or an archive's path and then its member's
     content: Path | bytes | InputError = field(repr=False)
-    distinct_id: str = ""  # where a file in another folder has its name
+    distinct_id: str = ""  # where another file has its name, or its stem
     is_whole_source: bool = False  # its error is a mistyped path or a cut archive, so many files may be lost
 
     @property
@@ -40,7 +43,7 @@ class InputFile:
         with self.open() as stream:
             if isinstance(self.content, Path):
                 check_size(self.content.stat().st_size, self.name)
-            return Source(self.id, self.name, read_bounded(stream, self.name))
+            return Source(self.id, self.name, read_bounded(stream, self.name), _bundle_chains(self.name))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -54,18 +57,24 @@ class InputFile:
             raise unreadable(self.name, error) from error
 
 
-def iter_sources(paths: PathLike | Iterable[PathLike], include: str = "*") -> Iterator[InputFile]:
+def iter_sources(
+    paths: PathLike | Iterable[PathLike], include: str = "*", *, maps_first: bool = False
+) -> Iterator[InputFile]:
     """The files whose names match `include`: folders by name, archives as they are stored.
 
     Files of one name in different folders get distinct ids, and what only goes with a folder's proteins is
-    passed over. It never raises. What cannot be reached comes as a file whose `read` says why.
+    passed over; with `maps_first`, so is every file of sequences beside structures or maps.
+    It never raises. What cannot be reached comes as a file whose `read` says why.
     """
-    listing = _Listing(paths, include)
+    listing = _Listing(paths, include, maps_first)
     ids = distinct_ids(listing.names)
     if listing.passed_over:
-        logging.getLogger("ccframe").info(
+        # An unconfigured Python shows only warnings, and sequences must not go unseen.
+        sequences = set(filter(SEQUENCES.search, listing.passed_over))
+        _log.log(
+            logging.WARNING if sequences and not _log.isEnabledFor(logging.INFO) else logging.INFO,
             "%s%s: passed over, as going with the proteins beside it; name a file to have it read",
-            min(listing.passed_over),
+            min(sequences or listing.passed_over),
             f" and {len(listing.passed_over) - 1:,} more" * (len(listing.passed_over) > 1),
         )
     for entry in listing.entries:
@@ -73,12 +82,6 @@ def iter_sources(paths: PathLike | Iterable[PathLike], include: str = "*") -> It
             yield entry
         elif str(entry) not in listing.passed_over:
             yield from _files(entry, listing, ids) if entry.is_file() else [_pipe(entry, ids)]
-
-
-def count_sources(paths: PathLike | Iterable[PathLike], include: str = "*") -> int:
-    """How many files `iter_sources` finds. It uses up no pipe."""
-    listing = _Listing(paths, include)
-    return len(listing.names) + sum(isinstance(entry, InputFile) for entry in listing.entries)
 
 
 def find_again(names: Iterable[str]) -> dict[str, InputFile]:
@@ -96,16 +99,25 @@ def find_again(names: Iterable[str]) -> dict[str, InputFile]:
     return files
 
 
+def _bundle_chains(name: str) -> tuple[tuple[str, str], ...]:
+    """The PDB divides a large entry among files with chains of one letter, and lists their own ids beside."""
+    if bundle := BUNDLE.search(name):
+        for file in find_again([f"{name[: bundle.start()]}-chain-id-mapping.txt"]).values():
+            _, _, rest = file.read().text.partition(f"{bundle['file']}:")
+            return tuple(re.findall(r"(?m)^[ \t]*(\S)[ \t]+(\S+)[ \t]*$", rest.partition(":")[0]))
+    return ()
+
+
 class _Listing:
     """All names, known before any file is read, so that ids do not depend on order or on shards."""
 
-    def __init__(self, paths: PathLike | Iterable[PathLike], include: str) -> None:
+    def __init__(self, paths: PathLike | Iterable[PathLike], include: str, maps_first: bool) -> None:
         given = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
         self.include = include
         self.entries = [entry for path in given for entry in list(_walk(path, frozenset())) or [_empty(path)]]
         found = (name for entry in self.entries if isinstance(entry, Path) for name in _names(entry))
         included = list(filter(self.includes, found))
-        self.passed_over = side_files(included) - set(map(str, given))
+        self.passed_over = side_files(included, maps_first) - set(map(str, given))
         self.names = [name for name in included if name not in self.passed_over]
 
     def includes(self, name: str) -> bool:

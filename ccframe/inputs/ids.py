@@ -1,4 +1,4 @@
-"""A file's id: its name without endings and, where another folder has that name too, with its folder's."""
+"""A file's id: its name without endings and, where another file has that too, with what tells them apart."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 COMPRESSION = r"(?i:\.(gz|xz|bz2|zst))?"
+STRUCTURE = re.compile(rf"\.(cif|bcif|pdb|ent|pqr){COMPRESSION}$")
+MAP = re.compile(rf"\.(rr|npy|npz|map|mat|con|pkl){COMPRESSION}$")
 # An ending looks like a word. The ".1" of a SCOPe id and the ".A" of a chain do not.
 _ENDINGS = re.compile(rf"(?<=.)(\.pdbnum)?(\.([a-z][a-z0-9]+|[A-Z]{{3}}|RR))?{COMPRESSION}$")
 _ARCHIVE_ENDINGS = re.compile(rf"(?<=.)(\.result)?\.(zip|tgz|tar){COMPRESSION}$")
@@ -21,33 +23,51 @@ def id_of(name: str) -> str:
 
 
 def distinct_ids(names: Iterable[str]) -> dict[str, str]:
-    """By name, for the files that share their `id_of` with one in another folder: protein1_ranked_0."""
+    """By name, for the files that share their `id_of` with another: protein1_ranked_0, or model.cif."""
     sharing = defaultdict(list)
     for name in names:
         sharing[id_of(name)].append(name)
-    taken = set(sharing)
+    taken = dict.fromkeys(sharing, 1)
     ids: dict[str, str] = {}
     for id, group in sharing.items():
         if len(group) == 1:
             continue
         folders = {name: Path(os.path.normpath(Path(name).absolute())).parent.parts[1:] for name in group}
-        if len(distinct := sorted(set(folders.values()))) == 1:
-            continue
-        taken.remove(id)
-        of_folder = {}
+        files = defaultdict(set)
+        for name, folder in folders.items():
+            files[folder].add(os.path.split(name)[1])
+        distinct = sorted(files)
+        del taken[id]
+        of_file = {}
         for folder, telling in zip(distinct, _telling_parts(distinct), strict=True):
-            plain = "_".join([*(_ARCHIVE_ENDINGS.sub("", part) for part in telling), id])
-            of_folder[folder], count = plain, 1
-            while of_folder[folder] in taken:
-                count += 1
-                of_folder[folder] = f"{plain}_{count}"
-            taken.add(of_folder[folder])
-        ids |= {name: of_folder[folder] for name, folder in folders.items()}
+            main = _main_file(files[folder])
+            for file in sorted(files[folder]):
+                parts = *(_ARCHIVE_ENDINGS.sub("", part) for part in telling), id if file == main else file
+                of_file[folder, file] = claim("_".join(parts), taken)
+        ids |= {name: of_file[folder, os.path.split(name)[1]] for name, folder in folders.items()}
     return ids
+
+
+def claim(id: str, taken: dict[str, int]) -> str:
+    """The id or, if that is taken, the first of id_2, id_3... that is not."""
+    own = id
+    while own in taken:
+        taken[id] += 1
+        own = f"{id}_{taken[id]}"
+    taken[own] = 1
+    return own
+
+
+def _main_file(files: set[str]) -> str | None:
+    """The one that keeps their stem, so that a structure's id does not depend on the notes beside it."""
+    first, *others = list(filter(STRUCTURE.search, files)) or list(filter(MAP.search, files)) or files
+    return None if others else first
 
 
 def _telling_parts(folders: list[Folder]) -> list[Folder]:
     """The fewest parts at the ends of these paths that tell them apart, less those that all end in."""
+    if len(folders) == 1:
+        return [()]
     while all(folders) and len({folder[-1] for folder in folders}) == 1:
         folders = [folder[:-1] for folder in folders]
     depth = 1

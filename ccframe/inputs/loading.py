@@ -77,9 +77,9 @@ def _listed(proteins: list[Any]) -> str:
 
 
 def _items(what: Any, options: LoadOptions, registry: Registry) -> Iterable[Any]:
-    return with_records(
-        iter_sources(what) if isinstance(what, str | os.PathLike) else [what], options, registry
-    )
+    is_path = isinstance(what, str | os.PathLike)
+    items = iter_sources(what, maps_first=bool(options.sequence)) if is_path else [what]
+    return with_records(items, options, registry)
 
 
 def _maps(items: Iterable[Any], options: LoadOptions, registry: Registry, id: str | None = None) -> list[Map]:

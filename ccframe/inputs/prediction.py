@@ -14,6 +14,7 @@ from typing import Any
 
 from ccframe.inputs.fasta import Record, holds_sequences, read_records
 from ccframe.inputs.files import InputFile
+from ccframe.inputs.ids import claim
 from ccframe.inputs.prediction_cache import PredictionCache
 from ccframe.model import CcframeError, InputError, Map, PluginError
 from ccframe.plugin import LoadOptions, Predictor, Registry, Source
@@ -98,22 +99,29 @@ def _records_in(item: Any, options: LoadOptions, registry: Registry) -> Iterator
 
 
 def _distinct(record: Record, taken: dict[str, int]) -> Record:
-    id = record.id
-    while id in taken:
-        taken[record.id] += 1
-        id = f"{record.id}_{taken[record.id]}"
-    taken[id] = 1
-    if id == record.id:
+    if (id := claim(record.id, taken)) == record.id:
         return record
     return replace(record, id=id, notes=(*record.notes, f"renamed, since there is another {record.id}"))
 
 
-def _maps(batch: list[Record], options: LoadOptions, registry: Registry, threads: int) -> Iterator[Any]:
+def fingerprint(options: LoadOptions, registry: Registry) -> str:
+    """Text that changes when the maps of sequences would."""
+    if not registry.predictors:
+        return ""
+    predictor, model = _chosen(options, registry)
+    return f"{predictor.name} {predictor.version} {predictor.fingerprint(model)}"
+
+
+def _chosen(options: LoadOptions, registry: Registry) -> tuple[Predictor, str]:
     predictor = registry.predictors.choose(options.predictor or next(iter(registry.predictors)))
     wanted: Any = options.predictor_model or "default"
-    model = predictor.models.get(wanted, wanted)
+    return predictor, predictor.models.get(wanted, wanted)
+
+
+def _maps(batch: list[Record], options: LoadOptions, registry: Registry, threads: int) -> Iterator[Any]:
+    predictor, model = _chosen(options, registry)
     outcomes = [_letters_or_error(record) for record in batch]
-    cache = PredictionCache(f"{predictor.name} {predictor.version} {predictor.fingerprint(model)}")
+    cache = PredictionCache(fingerprint(options, registry))
     sequences = dict.fromkeys(each for each in outcomes if isinstance(each, str))
     matrices = {sequence: cache.get(sequence) for sequence in sequences}
     if missing := [sequence for sequence, matrix in matrices.items() if matrix is None]:

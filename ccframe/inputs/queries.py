@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence, Set, ValuesView
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
@@ -121,7 +122,8 @@ class Queries:
     def _items(self) -> Iterator[Any]:
         # Paths go together, since equal names in different folders need distinct ids.
         runs = groupby(self._given, _is_path)
-        items = chain.from_iterable(iter_sources(list(run)) if are_paths else run for are_paths, run in runs)
+        files = partial(iter_sources, maps_first=bool(self._options.sequence))
+        items = chain.from_iterable(files(list(run)) if are_paths else run for are_paths, run in runs)
         return islice(with_records(items, self._options, self._registry), self.shard - 1, None, self.shards)
 
     def _load(self, item: Any, number: int) -> list[Query]:

@@ -92,7 +92,7 @@ def protein_chains(model: Model, source: Source, options: LoadOptions) -> list[M
         if text in wanted:
             id, chain = (
                 (source.id, table)
-                if len(names) == 1
+                if len(names) == 1 and (options.join_chains or not source.chain_ids)
                 else (f"{source.id}_{text}", table[table["chain"] == name])
             )
             check_length(len(chain), source.name)

@@ -80,6 +80,9 @@ def _read(text: str, source: Source, number: int, format: str) -> Model:
     except (RuntimeError, ValueError) as error:
         raise source.error(f"not a valid PDB file: {str(error).splitlines()[0]}") from error
     check_model(1, len(structure) and structure[0].count_atom_sites(), source)
+    meant = dict(source.chain_ids)
+    for chain in structure[0]:
+        chain.name = meant.get(chain.name, chain.name)
     notes: tuple[str, ...] = ()
     if is_deposited and not re.search(r"\n(END|TER)", text):
         notes = ("the file has neither TER nor END, so it may be truncated",)

@@ -26,6 +26,7 @@ class Source:
     id: str
     name: str  # for messages: a path, or an archive and its member
     data: bytes = field(repr=False)
+    chain_ids: tuple[tuple[str, str], ...] = ()  # as written and as meant, where a file beside it says
 
     @cached_property
     def text(self) -> str:

@@ -94,8 +94,7 @@ def test_what_would_lose_many_templates_stops_the_build(tmp_path, out):
 def test_duplicate_ids_name_both_files(tmp_path, out):
     first, twin = (shutil.copy(FINGERS[0], tmp_path / name) for name in ("1ard.pdb.gz", "1ard.ent.gz"))
     both = "1ard is used twice: by .*1ard.pdb.gz and by .*1ard.ent.gz"
-    with pytest.raises(InputError, match=both):
-        ccframe.build_library([first, twin], out)
+    assert list(ccframe.build_library([first, twin], tmp_path / "x.h5").ids) == ["1ard.pdb.gz", "1ard.ent.gz"]
     assert len(ccframe.build_library([*FINGERS, twin], out, include="*.pdb.gz")) == 3
     with pytest.raises(InputError, match=both):
         ccframe.add_to_library(out, twin)
@@ -294,6 +293,26 @@ def test_a_long_build_resumes_and_takes_nothing_stale(tmp_path, out, monkeypatch
     ccframe.build_library(folder, out, threads=1, on_error=errors.append)
     assert (read[0], read[2:], len(errors)) == ("01", ["18", "19"], 1) and list(out.parent.iterdir()) == [out]
     assert contents(out) == contents(ccframe.build_library(folder, tmp_path / "at_once.h5", threads=1).path)
+
+
+def test_a_resumed_build_takes_corrected_letters(whole, tmp_path, out, monkeypatch):
+    monkeypatch.setattr("ccframe.build.ingest.PART_SIZE", 1)
+    (folder := tmp_path / "many").mkdir()
+    finger = whole["1ard"]
+    for number in range(20):
+        np.save(folder / f"{number:02}.npy", finger.distance_matrix())
+    (fasta := tmp_path / "letters.fasta").write_text(f">a\n{finger.sequence[::-1]}\n")
+    options = ccframe.LoadOptions(sequence=fasta)
+
+    def stop(done, total):
+        if done == 18:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ccframe.build_library(folder, out, threads=1, load_options=options, progress=stop)
+    fasta.write_text(f">corrected\n{finger.sequence}\n")
+    library = ccframe.build_library(folder, out, threads=1, load_options=options)
+    assert {each.sequence for each in library} == {finger.sequence}
 
 
 def test_a_template_without_contacts_does_no_harm(whole, out):

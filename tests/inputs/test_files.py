@@ -112,6 +112,16 @@ def test_a_truncated_archive_is_reported(tmp_path, mode, kept):
     assert "truncated" in outcomes(path)["cut"]
 
 
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, zstandard])
+def test_joined_tars_give_all_their_members(tmp_path, compress):
+    write_tar(path := tmp_path / "joined", "w")
+    whole = path.read_bytes()
+    path.write_bytes(compress(whole) + compress(whole.replace(b"set/a.pdb", b"set/a.dpb")))
+    assert list(outcomes(path).values()).count(LENGTH) == 6
+    path.write_bytes(compress(whole) + compress(whole[:300]))
+    assert "truncated" in outcomes(path)["joined"]
+
+
 def test_what_cannot_be_reached_is_reported_in_turn(tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "cut.zip").write_bytes(b"PK\3\4" + bytes(50))

@@ -8,7 +8,7 @@ from Bio.PDB import MMCIFParser
 from numpy.testing import assert_allclose
 
 import ccframe
-from ccframe.inputs import atoms_of, count_sources, iter_sources
+from ccframe.inputs import atoms_of, iter_sources
 from tests.loaders.protein import CA, SEQUENCE, trace
 from tests.loaders.test_simulations import backbone
 
@@ -21,9 +21,7 @@ def folder_of(path, names):
 
 
 def ids(paths, **options):
-    found = [file.id for file in iter_sources(paths, **options)]
-    assert count_sources(paths, **options) == len(found)
-    return found
+    return [file.id for file in iter_sources(paths, **options)]
 
 
 @pytest.mark.parametrize(
@@ -33,6 +31,9 @@ def ids(paths, **options):
         ("a/out/m.pdb b/out/m.cif", "a_m b_m"),
         ("a/s0/m.pdb a/s1/m.pdb b/s0/m.pdb", "a_s0_m a_s1_m b_s0_m"),
         ("a/m.pdb a_m.pdb b/m.pdb", "a_m_2 a_m b_m"),
+        ("m.cif m.pdb", "m.cif m.pdb"),
+        ("m.dssp m.pdb m.rr", "m.dssp m m.rr"),
+        ("a/m.cif a/m.pdb b/m.pdb", "a_m.cif a_m.pdb b_m"),
     ],
 )
 def test_equal_names_in_different_folders(tmp_path, names, expected):
@@ -53,7 +54,7 @@ def test_only_included_files_count(tmp_path):
         ("ranked_0.cif", "ranked_0.pdb features.pkl result_model_1_pred_0.pkl timings.json msas/A/hits.sto"),
         (
             "x_unrelaxed_rank_001_model_3.pdb",
-            "x.a3m x.done.txt x_pae.png log.txt cite.bibtex x_env/uniref.a3m x_env/templates_101/1abc.cif",
+            "x.a3m x.csv x.done.txt x_pae.png log.txt x.bibtex x_env/uniref.a3m x_env/templates_101/1abc.cif",
         ),
         (
             "seed-1_sample-0/model.cif x_model.cif.zst",
@@ -70,6 +71,9 @@ def test_only_included_files_count(tmp_path):
         ("contacts.npy msa/mine.pdb ranked_0.pdb templates/1abc.pdb", ""),
         ("a.json a.png b.pdb", "b.fasta"),
         ("a.fasta b.fasta", ""),
+        ("AF-P1-F1-model_v4.pdb a.fasta b.fasta t1.psicov.rr", "t1.fasta"),
+        ("pred.rank_0.cif", "pae.rank_0.npy scores.rank_0.json"),
+        ("job.pdb", "job.pae.txt"),
     ],
     ids=[
         "alphafold 2",
@@ -82,6 +86,9 @@ def test_only_included_files_count(tmp_path):
         "own files",
         "plain",
         "sequences",
+        "stray structure",
+        "chai server",
+        "esmfold",
     ],
 )
 def test_a_predictors_folder_gives_its_models(tmp_path, models, others):
@@ -89,6 +96,27 @@ def test_a_predictors_folder_gives_its_models(tmp_path, models, others):
     assert [file.name for file in iter_sources(tmp_path)] == [str(tmp_path / name) for name in models.split()]
     named = [tmp_path / name for name in f"{models} {others}".split()]
     assert len(ids(named)) == len(named)
+
+
+def test_sequences_beside_templates_are_counted_and_not_predicted(tmp_path, caplog):
+    folder = folder_of(tmp_path / "set", "a.pdb")
+    (folder / "all.fasta").write_text(f">a\n{SEQUENCE}\n")
+    assert list(ccframe.build_library(folder, tmp_path / "x.h5", threads=1).ids) == ["a"]
+    assert "all.fasta: passed over" in caplog.text
+    assert [each.id for each in ccframe.load_all(folder, sequence=folder / "all.fasta")] == ["a"]
+
+
+def test_the_chains_of_a_pdb_bundle_get_their_own_ids_back(tmp_path):
+    folder = folder_of(tmp_path / "set", "1abc-pdb-bundle1.pdb")
+    (folder / "1abc-pdb-bundle2.pdb").write_text(backbone("A") + "TER\n" + backbone("B", shift=30))
+    (folder / "1abc-chain-id-mapping.txt").write_text(
+        "    New chain ID            Original chain ID\n\n"
+        "1abc-pdb-bundle1.pdb:\n   A    L1\n\n1abc-pdb-bundle2.pdb:\n   A    B\n   B    S12\n"
+    )
+    for source in (folder, shutil.make_archive(tmp_path / "1abc", "gztar", folder)):
+        chains = ccframe.load_all(source)
+        assert [each.id[-7:] for each in chains] == ["dle1_L1", "ndle2_B", "le2_S12"]
+        assert [atoms_of(each)[0][0].name for each in chains] == ["L1", "B", "S12"]
 
 
 def test_all_atoms_come_back_from_an_archive(tmp_path):
