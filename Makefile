@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 BIN := $(VENV)/bin
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 
-.PHONY: demo test lint develop fit
+.PHONY: demo test lint develop fit bench
 
 demo: $(VENV)/installed
 	$(BIN)/ccframe demo
@@ -25,6 +25,12 @@ develop: $(VENV)/installed-for-development
 # make fit LIBRARY=scope40.h5 [PREDICTIONS=FOLDER] [NEVER_FIT=FILE]
 fit: develop
 	$(BIN)/python -m ccframe.training $(LIBRARY) $(PREDICTIONS:%=--predictions %) $(NEVER_FIT:%=--never-fit %)
+
+# make bench LIBRARY=scope40.h5 [BENCH="search annotate"] [DATA=FOLDER] [WORK=FOLDER] [ARGS="--every 5"]
+# Each script in tests/benchmarks/ is a name for BENCH, and BENCH=list shows them.
+BENCH ?= search
+bench: $(VENV)/installed
+	@$(BIN)/python -m tests.benchmarks $(BENCH) -- $(LIBRARY:%=--library %) $(DATA:%=--data %) $(WORK:%=--work %) $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "ccframe needs Python 3.11 or later: try make PYTHON=python3.11")'

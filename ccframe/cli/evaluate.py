@@ -13,7 +13,7 @@ import click
 from ccframe.cli.common import protect_inputs
 from ccframe.cli.output import db_option, print_records, records_option
 from ccframe.evaluate import Row, evaluate_runs, save_plots, summarise
-from ccframe.evaluate.summary import TOPS
+from ccframe.evaluate.summary import ERRORS, TOPS
 from ccframe.model.classification import LEVELS
 
 # Measures by the start of their names, and the title of the table that a terminal shows them in.
@@ -21,6 +21,8 @@ _TABLES = {
     "top": "Share of targets with a relative among the top hits",
     "average_precision": "Mean average precision",
     "sensitivity": "Sensitivity up to the first false positive",
+    "strict_coverage": "Share of relatives found at so many errors a target; any other hit is an error",
+    "lenient_coverage": "Share of relatives found at so many errors a target; only other folds are errors",
     "median_rank": "Ranks of relatives",
     "rank_shift": "Median change in a relative's rank, with Wilcoxon's signed-rank test",
     "median_z_related": "Alignment quality with relatives",
@@ -57,6 +59,15 @@ _TABLES = {
     metavar="K",
     help="The ranks to give rates for.",
 )
+@click.option(
+    "--errors",
+    type=click.FloatRange(0, 1e9),
+    multiple=True,
+    default=ERRORS,
+    show_default=True,
+    metavar="N",
+    help="The errors a target to give coverage at.",
+)
 @click.option("--significant", is_flag=True, help="Also judge each run after the paper's filter.")
 @click.option(
     "-e", "--evalue", type=click.FloatRange(min=0), metavar="E", help="Also after this E-value cut."
@@ -70,6 +81,7 @@ def command(
     level: str | None,
     without: str | None,
     tops: tuple[int, ...],
+    errors: tuple[float, ...],
     plots: Path | None,
     records_format: str | None,
     **keywords: Any,
@@ -80,7 +92,9 @@ def command(
     """
     protect_inputs([db, keywords.get("labels"), keywords.get("exclude")])
     evaluations = evaluate_runs(db, **keywords)
-    rows = summarise(evaluations, level=level, without=without, tops=sorted(set(tops)))
+    rows = summarise(
+        evaluations, level=level, without=without, tops=sorted(set(tops)), errors=sorted(set(errors))
+    )
     if not any(row.level for row in rows):
         raise click.ClickException("no query has a relative in the library; are the labels of one scheme?")
     if records_format == "table" or (records_format is None and sys.stdout.isatty()):

@@ -18,8 +18,8 @@ from ccframe.model import Classification, Hits, InputError, OptionError
 from ccframe.model.merge import merge_hits
 from ccframe.store.library import Library
 
-Listed = Hits | Sequence[str]
-"""A query's hits, or just its templates' ids, best first."""
+Listed = Hits | Sequence[str] | Mapping[str, float]
+"""A query's hits, or its templates' ids, best first; those may map to scores, higher for surer hits."""
 
 _log = logging.getLogger("ccframe")
 
@@ -155,7 +155,7 @@ class Benchmark:
         self,
         listed: Listed,
         labels: Iterable[str],
-        all_labels: Iterable[str],
+        all_labels: set[str],
         own_ids: Iterable[str],
         excluded: Iterable[str],
     ) -> Ranking:
@@ -166,6 +166,8 @@ class Benchmark:
             return np.array([hierarchy.numbers.get(id, -1) for id in ids], int)
 
         numbers = numbers_of(_ids(listed))
+        confidence = np.full(len(hierarchy.classes) + 1, math.nan)  # the last is for those without a label
+        np.fmax.at(confidence, numbers, _confidence(listed))
         rows = np.sort(np.unique(numbers, return_index=True)[1])  # several domains may hit one template
         rows = rows[numbers[rows] >= 0]
         numbers, classes = numbers[rows], hierarchy.classes[numbers[rows]]
@@ -179,13 +181,22 @@ class Benchmark:
 
         z = listed.columns.get("alignment_z") if isinstance(listed, Hits) else None
         near = np.where(np.isin(numbers, own), top, nearness[classes])
-        return Ranking(
-            numbers, shared[classes], near, available, None if z is None else z[rows].astype(float)
-        )
+        z, akin = None if z is None else z[rows].astype(float), hierarchy.akin(all_labels)[classes]
+        return Ranking(numbers, shared[classes], near, available, z, akin, confidence[numbers])
 
 
 def _ids(listed: Listed) -> Sequence[str]:
-    return listed.columns["template"].tolist() if isinstance(listed, Hits) else listed
+    return listed.columns["template"].tolist() if isinstance(listed, Hits) else list(listed)
+
+
+def _confidence(listed: Listed) -> np.ndarray:
+    """`prob`, or else the E-value, or else the score that ranked them."""
+    if isinstance(listed, Hits):
+        for name, sign in (("prob", 1), ("evalue", -1)):
+            if not np.isnan(values := np.array(listed.values(name), float)).all():
+                return sign * values
+        return np.array(listed.values("bits"), float)
+    return np.array(list(listed.values()) if isinstance(listed, Mapping) else [math.nan] * len(listed), float)
 
 
 def _without(listed: Listed, excluded: frozenset[str]) -> Listed:
@@ -193,6 +204,8 @@ def _without(listed: Listed, excluded: frozenset[str]) -> Listed:
         return listed
     if isinstance(listed, Hits):
         return listed.take(np.array([id not in excluded for id in _ids(listed)], bool))
+    if isinstance(listed, Mapping):
+        return {id: score for id, score in listed.items() if id not in excluded}
     return [id for id in listed if id not in excluded]
 
 

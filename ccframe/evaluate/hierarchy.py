@@ -13,6 +13,17 @@ from ccframe.model.classification import LEVELS
 _NUMBERS = r"\d+(\.\d+){0,3}"
 _FORMS = {"scope": r"[a-z](\.\d+){0,3}", "cath": _NUMBERS, "ecod": _NUMBERS}
 
+# SCOPe parts these folds, though they are known to be related.
+_RELATED_FOLDS = {f"c.{n}": "Rossmann" for n in (2, 3, 4, 5, 27, 28, 30, 31)} | {
+    f"b.{n}": "propeller" for n in range(66, 71)
+}
+
+
+def fold_group(label: str) -> str:
+    """A SCOPe label's fold, with the Rossmann-like folds as one and the propellers too."""
+    fold = ".".join(label.split(".")[:2])
+    return _RELATED_FOLDS.get(fold, fold)
+
 
 class Hierarchy:
     """Levels count from 1, the broadest. Labels of no known scheme have the one level `label`."""
@@ -21,6 +32,9 @@ class Hierarchy:
         self.scheme = classification.scheme
         self.levels = LEVELS.get(self.scheme, ("label",))
         self.fold = len(self._fields(classification.fold(".".join(self.levels))))
+        superfamily = classification.superfamily(".".join(self.levels))
+        self.superfamily = len(self._fields(superfamily)) if superfamily else self.fold
+        self._group = fold_group if self.scheme == "scope" else classification.fold
         # Templates with the same label are one class, so a comparison costs the number of labels.
         classes = {
             label: number for number, label in enumerate(dict.fromkeys(classification.labels.values()))
@@ -35,6 +49,7 @@ class Hierarchy:
             for depth in range(len(fields)):
                 self._prefixes[depth, number] = self._codes.setdefault(fields[: depth + 1], len(self._codes))
         self._unassigned = np.array([self._lacks_last_level(label) for label in classes], bool)
+        self._groups = np.array([self._group(label) for label in classes])
 
     def depth(self, level: str | None) -> int:
         """The number of the level of this name. None is the level that names folds."""
@@ -63,6 +78,10 @@ class Hierarchy:
                 count += (count == len(self.levels) - 1) & (self._unassigned | self._lacks_last_level(label))
             np.maximum(best, count, out=best)
         return best
+
+    def akin(self, labels: Iterable[str]) -> np.ndarray:
+        """By class, whether it has the fold of any of these labels, or one that is known to be related."""
+        return np.isin(self._groups, [self._group(label) for label in labels])
 
     def _fields(self, label: str) -> tuple[str, ...]:
         return tuple(label.split(".")[: len(self.levels)]) if self.scheme in LEVELS else (label,)

@@ -31,6 +31,8 @@ class Ranking(NamedTuple):
     nearness: np.ndarray  # levels perhaps shared with any domain; one more than all for the query itself
     available: np.ndarray  # [shared, nearness]: how many templates the library has
     z: np.ndarray | None
+    akin: np.ndarray  # whether each has the fold of any domain, or one that is known to be related
+    confidence: np.ndarray  # on one scale for all targets, higher for surer hits; NaN if it is not known
 
     def relatives(self, level: int, without: int) -> Relatives:
         kept = self.nearness < without
@@ -90,6 +92,36 @@ class Evaluation:
             shares.append(np.count_nonzero(ranking.shared[ahead] == depth) / count if count else math.nan)
         return np.array(shares)
 
+    def coverage(self, errors: float, level: str | None = None, *, lenient: bool = False) -> np.ndarray:
+        """By target, the share of its relatives above one cut for all targets, at so many errors a target.
+
+        Here `level` is by default that of superfamilies. Every hit outside it is an error, or with `lenient`
+        only a hit of an unrelated fold. A relative that ties with an error comes after it.
+        """
+        depth, own = self._homologous(level), len(self.hierarchy.levels) + 1
+        rankings = self.targets.values()
+        wrong = np.concatenate([r.confidence[~r.akin if lenient else r.nearness < depth] for r in rankings])
+        wrong, allowed = np.sort(wrong[~np.isnan(wrong)]), int(round(errors * len(rankings), 6))
+        cut = wrong[-allowed - 1] if allowed < len(wrong) else -math.inf
+        shares = []
+        for ranking in rankings:
+            found = (ranking.confidence > cut) & (ranking.shared >= depth) & (ranking.nearness < own)
+            count = ranking.available[depth:, :own].sum()
+            shares.append(np.count_nonzero(found) / count if count else math.nan)
+        return np.array(shares)
+
+    def confidences(self, level: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Of all hits but the targets' own templates: the confidence, and whether it shares the level.
+
+        That is by default the superfamily, whose probability the column `prob` claims to be.
+        """
+        depth, own = self._homologous(level), len(self.hierarchy.levels) + 1
+        confidence, shared = np.hstack(
+            [np.array([r.confidence, r.shared])[:, r.nearness < own] for r in self.targets.values()]
+        )
+        known = ~np.isnan(confidence)
+        return confidence[known], shared[known] >= depth
+
     def relatives(self, level: str | None = None, without: str | None = None) -> list[Relatives]:
         """By target."""
         depths = self._depths(level, without)
@@ -139,6 +171,9 @@ class Evaluation:
                 rank = found.ranks[0] if len(found.ranks) else math.inf
                 domains.setdefault(domain, []).append((accuracy, rank))
         return {domain: np.array(points).T for domain, points in domains.items()}
+
+    def _homologous(self, level: str | None) -> int:
+        return self.hierarchy.depth(level) if level else self.hierarchy.superfamily
 
     def _depths(self, level: str | None, without: str | None) -> tuple[int, int]:
         depth, levels = self.hierarchy.depth(level), self.hierarchy.levels

@@ -12,6 +12,7 @@ from ccframe.evaluate.inference import correlations, estimate, signed_rank_pvalu
 from ccframe.evaluate.metrics import Evaluation
 
 TOPS = (1, 5, 10, 20)
+ERRORS = (0.1, 1, 10)
 
 _Key = tuple[str, str | None, str | None]  # a row's measure, level and without
 
@@ -41,6 +42,7 @@ def summarise(
     level: str | None = None,
     without: str | None = None,
     tops: Sequence[int] = TOPS,
+    errors: Sequence[float] = ERRORS,
 ) -> list[Row]:
     """Each method's measures, and each later method's differences from the first.
 
@@ -56,6 +58,8 @@ def summarise(
     for number, evaluation in enumerate(evaluations):
         _warn_if_cut_short(evaluation, without, max(tops))
         by_target = dict(_by_target(evaluation, level, without, tops))
+        if not without:
+            by_target |= _coverages(evaluation, level or hierarchy.levels[hierarchy.superfamily - 1], errors)
         rows += [_mean(evaluation, key, values) for key, values in by_target.items()]
         if number == 0:
             baseline = by_target
@@ -64,6 +68,7 @@ def summarise(
             rows += [
                 _mean(evaluation, key, values - baseline[key])._replace(against=first.name)
                 for key, values in by_target.items()
+                if key in baseline
             ]
             shift = Row(evaluation.name, "rank_shift", main_level, without, len(shifts), _median(shifts))
             rows.append(shift._replace(against=first.name, pvalue=signed_rank_pvalue(shifts)))
@@ -89,6 +94,17 @@ def _by_target(
     for name in levels[fold - 1 :][::-1]:
         if level in (None, name) and not without:
             yield ("sensitivity", name, None), evaluation.sensitivity(name)
+
+
+def _coverages(evaluation: Evaluation, level: str, errors: Sequence[float]) -> dict[_Key, np.ndarray]:
+    hierarchy = evaluation.hierarchy
+    if hierarchy.depth(level) < hierarchy.fold or not len(evaluation.confidences()[0]):
+        return {}
+    return {
+        (f"{name}_coverage{count:g}", level, None): evaluation.coverage(count, level, lenient=lenient)
+        for name, lenient in (("strict", False), ("lenient", True))
+        for count in errors
+    }
 
 
 def _distributions(evaluation: Evaluation, level: str, without: str | None) -> Iterator[Row]:

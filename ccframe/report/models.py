@@ -86,6 +86,11 @@ def _superposed(hit: Hit, of_query: list[gemmi.Residue], of_template: list[gemmi
     return structure
 
 
+def bare_structure(protein: Map) -> gemmi.Structure:
+    """The CA and CB atoms that a map holds."""
+    return structure_of(protein.id, [(protein, _carbons(protein))], printable(protein.id))
+
+
 def as_pdb(structure: gemmi.Structure) -> str:
     import gemmi
 
@@ -122,9 +127,6 @@ def residues_from_files(proteins: Sequence[Map]) -> Iterator[list[gemmi.Residue]
 
 
 def _structure(hit: Hit, proteins: list[tuple[Map, list[gemmi.Residue]]], title: str) -> gemmi.Structure:
-    """A model for each protein, given with a residue for each position."""
-    import gemmi
-
     if cut := hit.alignment.cut:
         i, k = hit.alignment.pairs[cut]
         title += (
@@ -132,8 +134,15 @@ def _structure(hit: Hit, proteins: list[tuple[Map, list[gemmi.Residue]]], title:
             f"{author_residue(hit.template_map, k)[1]}, at residue {author_residue(hit.query_map, i)[1]} "
             "of the query."
         )
+    return structure_of(hit.query_map.id, proteins, title)
+
+
+def structure_of(id: str, proteins: Sequence[tuple[Map, list[gemmi.Residue]]], title: str) -> gemmi.Structure:
+    """A model for each protein, given with a residue for each position."""
+    import gemmi
+
     structure = gemmi.Structure()
-    structure.name = word(hit.query_map.id).encode("ascii", "replace").decode()
+    structure.name = word(id).encode("ascii", "replace").decode()
     structure.info["_struct.title"] = title
     structure.raw_remarks = [f"REMARK  99 {line}" for line in textwrap.wrap(title, 68)]
     for number, (protein, residues) in enumerate(proteins, start=1):

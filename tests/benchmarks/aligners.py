@@ -1,10 +1,10 @@
 """Each aligner's own score against r_c, as in the paper's Tables 3 and 5, without the prefilter.
 
-    python -m tests.benchmarks.aligners --data DATA --work WORK [ALIGNER...]
+    make bench BENCH=aligners ARGS="[ALIGNER...]"
 
 Map aligners run on the panel, where they are also held to the real programs' results and times.
 Structure aligners run on 20 SCOPe40 domains against 200, with the query's own family removed.
-The searches are kept in WORK/scratch, so a second run aligns nothing again. Empty it to time them anew.
+The searches are kept in the scratch folder, so a second run aligns nothing again. Empty it to time them anew.
 """
 
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """Alignments against the manual ones of MALIDUP and MALISAM, and the published circular permutants.
 
-python -m tests.benchmarks.alignments --data DATA --work WORK
+make bench BENCH=alignments
 """
 
 import numpy as np
@@ -8,8 +8,7 @@ from tmtools import tm_align
 
 import ccframe
 from ccframe.plugin.toolkit import pairs_of_rows
-from tests.benchmarks.scope import parser_of, print_header, print_row, rows
-from tests.benchmarks.search import MODES
+from tests.benchmarks.scope import MODES, parser_of, print_header, print_row, rows
 
 SCOPE40_SIZE = 15_127
 

@@ -26,6 +26,7 @@ from ccframe.training.corpus import Corpus
 from tests.benchmarks.scope import (
     FAMILY,
     FOLD,
+    NEVER_FIT,
     SUPERFAMILY,
     Scope,
     is_tuning,
@@ -77,7 +78,7 @@ def print_figures(name, figures):
 
 
 def levels(scope, threads):
-    corpus, random = Corpus(scope.library.path, None, scope.data / "never_fit.txt"), np.random.default_rng(0)
+    corpus, random = Corpus(scope.library.path, None, NEVER_FIT), np.random.default_rng(0)
 
     def draw(among, count):
         chances = corpus.thinning * among

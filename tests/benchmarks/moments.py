@@ -1,14 +1,14 @@
 """The moments of r_c on real maps.
 
-    python -m tests.benchmarks.moments --data DATA --work WORK {speed,accuracy}
+    make bench BENCH=moments ARGS="{speed,accuracy}"
 
-speed: the exact variance against the prototype's, and its memory.
+speed: the exact variance, and its memory.
 accuracy: the supplement's section 7.3, up to 300 residues.
 """
 
 import resource
-import runpy
 import time
+from itertools import product
 
 import numpy as np
 
@@ -33,31 +33,13 @@ def speed(scope):
 
     small = domain(60, 0, "binary")
     stats.alignment_moments(small, small)  # compiles
-    # These come first and in rising order, because a process's peak never falls.
-    for size, representation in ((500, "binary"), (500, "distance")):
+    print_header("Exact variance of", "Maps", "CPU s", "Peak MB")
+    # In rising order, because a process's peak never falls.
+    for size, representation in product((150, 300, 500), ("binary", "distance")):
         x, y = domain(size, 0, representation), domain(size, 1, representation)
         seconds = timed(stats.alignment_moments, x, y)[1]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        print(f"{len(x)} by {len(y)}, {representation}: {seconds:.1f} CPU s, {peak:.0f} MB in all")
-
-    prototype = runpy.run_path(scope.data.parent / "prototypes" / "exact_moments.py")["exact_moments"]
-    prototype(small, small)
-    print_header("Sizes", "Maps", "CPU s", "Prototype's", "Times faster", "Relative difference")
-    for m, n, representation, repeats in (
-        (150, 150, "binary", 4),
-        (150, 150, "distance", 1),
-        (300, 200, "binary", 2),
-    ):
-        ours, theirs, errors = [], [], []
-        for repeat in range(repeats):
-            x, y = domain(m, 2 * repeat, representation), domain(n, 2 * repeat + 1, representation)
-            found, seconds = timed(stats.alignment_moments, x, y)
-            expected, prototype_seconds = timed(prototype, x, y)
-            ours.append(seconds)
-            theirs.append(prototype_seconds)
-            errors.append(abs(np.divide((found.mean, found.variance), expected) - 1).max())
-        times = f"{np.mean(ours):.3f}", f"{np.mean(theirs):.1f}", f"{sum(theirs) / sum(ours):.1f}"
-        print_row(f"{m} by {n}", representation, *times, f"{max(errors):.0e}")
+        print_row(f"{len(x)} by {len(y)}", representation, f"{seconds:.2g}", round(peak))
 
 
 def accuracy(scope):

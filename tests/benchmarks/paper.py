@@ -1,6 +1,6 @@
 """The paper's Table 3 again: each map aligner's own score against r_c, without sequence homologues.
 
-    python -m tests.benchmarks.paper --data DATA --work WORK [ALIGNER...]
+    make bench BENCH=paper ARGS="[ALIGNER...]"
 
 Queries are the best 2 L pairs of held-out ESM-2 150M maps. The paper's profile searches removed each
 target's whole family, so that goes here too, besides what --exclude-homologues removes from SCOPe40. Of the

@@ -1,6 +1,6 @@
 """The ESM plugin against transformers' own `predict_contacts`: CPU time on one thread, and memory.
 
-    python -m tests.benchmarks.prediction --data DATA --work WORK [MODEL...]
+    make bench BENCH=prediction ARGS="[MODEL...]"
 
 The maps are held to transformers' and to the recorded ones, which are rounded.
 Peak memory only grows, so give the models from small to large.

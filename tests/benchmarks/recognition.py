@@ -1,6 +1,6 @@
-"""What each sort of held-out query finds, and how often it is wrongly convinced.
+"""What each sort of query finds, and how often it is wrongly convinced.
 
-python -m tests.benchmarks.recognition --data DATA --work WORK [--mode MODE] [SORT...]
+The sorts up to `sharp` need only the library. The others need DATA/esm or DATA/predicted.
 """
 
 from dataclasses import replace
@@ -10,11 +10,19 @@ from scipy.special import expit
 
 import ccframe
 from ccframe import Map
-from ccframe.evaluate import Benchmark
 from ccframe.model.beta_carbons import from_trace
-from tests.benchmarks.scope import FOLD, Scope, fold_group, parser_of, print_header, print_row
-
-CONVINCING, PLAUSIBLE = 0.01, 1
+from tests.benchmarks.scope import (
+    CONVINCING,
+    FOLD,
+    PLAUSIBLE,
+    Scope,
+    fold_group,
+    means,
+    parser_of,
+    print_header,
+    print_row,
+    sensitivity,
+)
 
 
 def fragment(domain, random):
@@ -58,7 +66,7 @@ def top_couplings(matrix):
 OF_STRUCTURES = {
     each.__name__: each for each in (fragment, without_loops, swapped, mirrored, distances, sharp)
 }
-SORTS = ("structures", *OF_STRUCTURES, "35M", "150M", "650M", "rbo", "gremlin", "top_couplings")
+SORTS = ("structures", "unseen", *OF_STRUCTURES, "35M", "150M", "650M", "rbo", "gremlin", "top_couplings")
 # Losing their fold tells nothing more of these.
 NEVER_WITHOUT_THEIR_FOLD = ("mirrored",)
 
@@ -73,38 +81,45 @@ def queries_of(scope, sort):
     return scope.queries(sort)
 
 
-def figures(scope, sort, every, **choices):
-    queries, ids = queries_of(scope, sort)[::every], np.array(scope.library.ids)
-    maps, labels = [each for each, _ in queries], {each.id: label for each, label in queries}
-    own = {id: set(ids[scope.kinship(label) >= FOLD]) for id, label in labels.items()}
-    lists, right, anything, split = dict.fromkeys(labels, ()), 0, 0, 0
-    for hits in ccframe.search_many(maps, scope.library, top=None, **choices):
-        sure = set(hits.columns["template"][hits.columns["evalue"] <= CONVINCING])
-        lists[hits.query.id] = list(dict.fromkeys(hits.columns["template"]))
-        right, anything = right + bool(sure & own[hits.query.id]), anything + bool(sure)
+def search(scope, queries, labels, **choices):
+    """The judged hits, each query's convincing templates, and the number of queries that were split."""
+    lists, sure, split = {}, {query: set() for query in labels}, 0
+    for hits in ccframe.search_many(queries, scope.library, top=None, **choices):
+        templates = hits.columns["template"]
+        lists[hits.query.id] = templates.tolist()
+        sure[hits.query.id] = set(templates[hits.columns["evalue"] <= CONVINCING])
         split += len(hits.domains) > 1
-    judged = Benchmark(labels, scope.library).judge(lists)
-    found = (judged.sensitivity(level) for level in ("family", "superfamily", "fold"))
-    first = (judged.top(1, without=level) for level in ("family", "superfamily"))
-    cells = [" / ".join(f"{np.nanmean(each):.3f}" for each in group) for group in (found, first)]
-    counts = [split, right, anything]
-    if sort not in NEVER_WITHOUT_THEIR_FOLD:
-        groups, wrong = dict(zip(ids, scope.groups, strict=True)), np.zeros(3)
-        for hits in ccframe.search_many(
-            maps, scope.library, exclude=own, evalue=PLAUSIBLE, top=None, **choices
-        ):
-            sure = hits.columns["template"][hits.columns["evalue"] <= CONVINCING]
-            far = any(groups[template] != fold_group(labels[hits.query.id]) for template in sure)
-            wrong += len(sure) > 0, far, len(hits) > 0
-        counts += wrong.tolist()
-    return len(maps), *cells, *(f"{count / len(maps):.1%}" for count in counts)
+    return scope.judge(labels, lists), sure, split
+
+
+def without_own_fold(scope, queries, labels, **choices):
+    """How many queries then have a convincing hit, one of no related fold, and a plausible hit."""
+    own, counts = {id: scope.relatives(label, FOLD) for id, label in labels.items()}, np.zeros(3)
+    for hits in ccframe.search_many(queries, scope.library, exclude=own, evalue=PLAUSIBLE, **choices):
+        sure = set(map(fold_group, hits.columns["label"][hits.columns["evalue"] <= CONVINCING]))
+        counts += bool(sure), bool(sure - {fold_group(labels[hits.query.id])}), len(hits) > 0
+    return counts.tolist()
+
+
+def figures(scope, sort, arguments):
+    choices = {"mode": arguments.mode, "threads": arguments.threads}
+    queries = queries_of(scope, sort)[:: arguments.every]
+    maps, labels = [each for each, _ in queries], {each.id: label for each, label in queries}
+    judged, sure, split = search(scope, maps, labels, **choices)
+    right = sum(bool(sure[id] & scope.relatives(label, FOLD)) for id, label in labels.items())
+    counts = [split, right, sum(map(bool, sure.values()))]
+    if sort not in NEVER_WITHOUT_THEIR_FOLD and not arguments.once:
+        counts += without_own_fold(scope, maps, labels, **choices)
+    first = means(judged.top(1, without=level) for level in ("family", "superfamily"))
+    return len(maps), sensitivity(judged), first, *(f"{count / len(maps):.1%}" for count in counts)
 
 
 def main():
     parser = parser_of(__doc__)
-    parser.add_argument("sorts", nargs="*", default=SORTS)
+    parser.add_argument("sorts", nargs="*", default=SORTS, help=" ".join(SORTS))
     parser.add_argument("--mode", default="default")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
+    parser.add_argument("--once", action="store_true", help="skip the search without its own fold")
     arguments = parser.parse_args()
     scope = Scope(arguments)
     print_header(
@@ -112,9 +127,7 @@ def main():
         *("Own fold removed: convincing", "Of no related fold", "Plausible"),
     )
     for sort in arguments.sorts:
-        print_row(
-            sort, *figures(scope, sort, arguments.every, mode=arguments.mode, threads=arguments.threads)
-        )
+        print_row(sort, *figures(scope, sort, arguments))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,4 @@
-"""What the benchmarks share: their arguments, the SCOPe40 library with its held-out queries, and tables.
-
-docs/benchmarks.md says what DATA and WORK hold.
-"""
+"""What the benchmarks share: their arguments, the SCOPe40 library with its queries, and tables."""
 
 import argparse
 import csv
@@ -16,21 +13,29 @@ from typing import NamedTuple
 
 import numpy as np
 from Bio.SeqIO.FastaIO import SimpleFastaParser
-from tmtools import tm_align
 
 import ccframe
-from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, fold_group, is_tuning, level
+from ccframe.evaluate import Benchmark
+from ccframe.evaluate.hierarchy import fold_group
+from ccframe.report.models import as_pdb, bare_structure
+from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, is_tuning, level
 
 __all__ = ["FAMILY", "FOLD", "SUPERFAMILY", "fold_group", "is_tuning", "level"]
 
-logging.getLogger("ccframe").setLevel(logging.ERROR)  # else every map says how it was read
+IDS = Path(__file__).parent / "ids"
+NEVER_FIT = IDS / "never_fit.txt"
+WORK = Path(__file__).resolve().parents[2] / "work"
+CONVINCING, PLAUSIBLE = 0.01, 1
+MODES = ("fast", "default", "sensitive")
 
 
 def parser_of(description):
+    logging.getLogger("ccframe").setLevel(logging.ERROR)  # else every map says how it was read
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--data", type=Path, required=True, help="the packed sets and their tables")
-    parser.add_argument("--work", type=Path, required=True, help="the sets as files, and scope40.h5")
-    parser.add_argument("--library", type=Path, help="instead of WORK/scope40.h5")
+    parser.add_argument("--data", type=Path, default=WORK / "data", help="tables and recorded maps")
+    parser.add_argument("--work", type=Path, default=WORK / "sets", help="structures, as SET/pdb/ID.ent")
+    parser.add_argument("--library", type=Path, help="SCOPe40 with its labels; by default WORK/scope40.h5")
+    parser.add_argument("--scratch", type=Path, default=WORK / "bench", help="the only folder written to")
     parser.add_argument("--threads", type=int, default=1)
     return parser
 
@@ -56,9 +61,10 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def run_command(*words, output=subprocess.DEVNULL, **keywords):
+def run_command(*words, output=subprocess.DEVNULL, program=None, **keywords):
     """`ccframe`, from start to exit."""
-    start, command = time.perf_counter(), [sys.executable, "-m", "ccframe", *map(str, words)]
+    program = [program] if program else [sys.executable, "-m", "ccframe"]
+    start, command = time.perf_counter(), list(map(str, [*program, *words]))
     process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True, **keywords)
     messages = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
@@ -70,10 +76,13 @@ def run_command(*words, output=subprocess.DEVNULL, **keywords):
 class Scope:
     def __init__(self, arguments):
         self.data, self.work = arguments.data.resolve(), arguments.work.resolve()
-        self.scratch = self.work / "scratch"
-        self.scratch.mkdir(exist_ok=True)
+        self.scratch = arguments.scratch.resolve()
+        self.scratch.mkdir(parents=True, exist_ok=True)
         self.library = ccframe.Library((arguments.library or self.work / "scope40.h5").resolve())
-        self.labels = [self.library.classification.labels[name] for name in self.library.ids]
+        self.ids, self.label_of = np.array(self.library.ids), self.library.classification.labels
+        if missing := {*self.ids.tolist(), *NEVER_FIT.read_text().split()} - self.label_of.keys():
+            sys.exit(f"{self.library.path} is not SCOPe40 with its labels: it has none for {min(missing)}")
+        self.labels = [self.label_of[name] for name in self.library.ids]
         self.levels = {depth: np.array([level(x, depth) for x in self.labels]) for depth in (1, 2, 3, 4)}
         self.groups = np.array([fold_group(label) for label in self.labels])
         self.tuning = np.flatnonzero([is_tuning(label) for label in self.labels])
@@ -82,17 +91,28 @@ class Scope:
         """For each template, how many leading fields of its label are those of this one."""
         return sum(names == level(label, depth) for depth, names in self.levels.items())
 
+    def relatives(self, label, depth):
+        """The ids of the templates that share so many fields with it."""
+        return set(self.ids[self.kinship(label) >= depth].tolist())
+
     def query_labels(self, name):
-        """By held-out query, for the set `structures`, `rbo` or `gremlin`, or an ESM-2 model's size."""
-        table = f"predicted/{name}.tsv" if name in ("rbo", "gremlin") else "held_out_queries.tsv"
-        return {row["query"]: row["label"] for row in rows(self.data / table) if not is_tuning(row["label"])}
+        """By query, for the set `unseen`, `rbo` or `gremlin`. `structures` and ESM-2's sizes are the 300."""
+        if name in ("rbo", "gremlin"):
+            table = rows(self.data / f"predicted/{name}.tsv")
+            return {row["query"]: row["label"] for row in table if not is_tuning(row["label"])}
+        ids = (IDS / ("unseen.txt" if name == "unseen" else "the_300.txt")).read_text().split()
+        return {id: self.label_of[id] for id in ids}
 
     def query_files(self, name):
-        if name == "structures":
-            return [self.work / "scope40" / "pdb" / f"{query}.ent" for query in self.query_labels(name)]
-        return [
-            next((self.data / "predicted" / name).glob(f"{query}.*")) for query in self.query_labels(name)
-        ]
+        """Structures are written from the library."""
+        if name in ("rbo", "gremlin"):
+            folder = self.data / "predicted" / name
+            return [next(folder.glob(f"{query}.*")) for query in self.query_labels(name)]
+        (folder := self.scratch / "queries").mkdir(exist_ok=True)
+        files = [folder / f"{query}.ent" for query in self.query_labels(name)]
+        for file in files:
+            file.write_text(as_pdb(bare_structure(self.library[file.stem])))
+        return files
 
     def queries(self, name):
         """(map, label) for each query of a set."""
@@ -100,26 +120,39 @@ class Scope:
         if name in ("rbo", "gremlin"):
             maps = map(ccframe.load, self.query_files(name))
         else:
-            source = (
-                self.library if name == "structures" else esm_maps(self.data / f"esm/held_out_{name}.npz")
-            )
+            is_recorded = name not in ("structures", "unseen")
+            source = esm_maps(self.data / f"esm/held_out_{name}.npz") if is_recorded else self.library
             maps = (source[id] for id in labels)
         return list(zip(maps, labels.values(), strict=True))
 
     def sequences(self):
-        """By held-out query."""
+        """ASTRAL's, of the 300. Unlike the library's, they have the residues without coordinates."""
         with gzip.open(self.data / "scope40.fasta.gz", "rt") as file:
             every = {title.split()[0]: letters.upper() for title, letters in SimpleFastaParser(file)}
         return {query: every[query] for query in self.query_labels("structures")}
 
-    def run_search(self, files, table, *options, environment=None):
+    def judge(self, labels, rankings):
+        """A query without hits has found nothing."""
+        return Benchmark(labels, self.library).judge(dict.fromkeys(labels, ()) | rankings)
+
+    def run_search(self, files, table, *options, environment=None, program=None, library=None):
         with table.open("w") as output:
-            words = "search", *files, "-l", self.library.path, *options
-            return run_command(*words, output=output, cwd=self.scratch, env=environment)
+            words = "search", *files, "-l", library or self.library.path, *options
+            return run_command(*words, output=output, program=program, cwd=self.scratch, env=environment)
+
+
+def means(by_query):
+    return " / ".join(f"{np.nanmean(values):.3f}" for values in by_query)
+
+
+def sensitivity(judged):
+    return means(map(judged.sensitivity, ("family", "superfamily", "fold")))
 
 
 def tmalign_seconds(scope, pairs=600):
     """For one pair of a structure query and a template, on average."""
+    from tmtools import tm_align
+
     random, queries = np.random.default_rng(0), scope.queries("structures")
     chosen = [
         (queries[number % len(queries)][0].ca, scope.library[int(index)].ca)

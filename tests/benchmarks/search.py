@@ -1,39 +1,116 @@
-"""Sensitivity and CPU time of each mode on the held-out structures, through the command as a user runs it.
+"""What a search finds, how far it can be trusted and what it costs, through the command as a user runs it.
 
-python -m tests.benchmarks.search --data DATA --work WORK [MODE...]
+It needs only the library. Each column is one search with `--top all`, from start to exit.
 """
 
-import json
-import subprocess
-import sys
+from collections import defaultdict
+from itertools import pairwise, product
+from pathlib import Path
 
-from tests.benchmarks.scope import Scope, parser_of, print_header, print_row, tmalign_seconds
+import numpy as np
 
-MODES = ("fast", "default", "sensitive")
+from tests.benchmarks.scope import (
+    CONVINCING,
+    FOLD,
+    MODES,
+    SUPERFAMILY,
+    Scope,
+    fold_group,
+    level,
+    means,
+    parser_of,
+    print_header,
+    print_row,
+    rows,
+    sensitivity,
+    tmalign_seconds,
+)
+
+SETS = {"300": "structures", "unseen": "unseen"}
+LARGE_LIBRARY = 50_000_000
+
+
+def bands(judged):
+    """For each band of `prob`: its mean, the share that is of the query's superfamily, and the hits."""
+    claimed, related = judged.confidences()
+    for low, high in pairwise((0.1, 0.5, 0.9, np.inf)):
+        if (band := (claimed >= low) & (claimed < high)).any():
+            yield claimed[band].mean(), related[band].mean(), band.sum()
+
+
+def figures(scope, labels, table):
+    rankings, has_prob = defaultdict(dict), "prob" in table[0]
+    for row in table:
+        value = float(row["prob"] or 0) if has_prob else -float(row["evalue"])
+        ranking = rankings[row["query"]]  # several domains may hit one template
+        ranking[row["template"]] = max(value, ranking.get(row["template"], value))
+    judged = scope.judge(labels, rankings)
+    found = {"Family / superfamily / fold": sensitivity(judged)}
+    for name, lenient in (("Strict", False), ("Lenient", True)):
+        coverages = (judged.coverage(errors, lenient=lenient) for errors in (0.1, 1, 10))
+        found[f"{name}, at 0.1 / 1 / 10 errors"] = means(coverages)
+    found["Pooled by"] = "prob" if has_prob else "evalue"
+    if has_prob:
+        claims = ("{:.2f}: {:.2f} of {:,}".format(*band) for band in bands(judged))
+        found["`prob`: the observed share"] = "; ".join(claims)
+
+    def share(evalue, test):
+        sure = (row for row in table if float(row["evalue"]) <= evalue and row["query"] != row["template"])
+        queries = {row["query"] for row in sure if test(labels[row["query"]], row["label"])}
+        return f"{len(queries) / len(labels):.1%}"
+
+    return found | {
+        "A relative is convincing among 50 million": share(
+            CONVINCING * len(scope.library) / LARGE_LIBRARY,
+            lambda a, b: level(a, SUPERFAMILY) == level(b, SUPERFAMILY),
+        ),
+        "Another fold is convincing": share(CONVINCING, lambda a, b: level(a, FOLD) != level(b, FOLD)),
+        "An unrelated fold is convincing": share(CONVINCING, lambda a, b: fold_group(a) != fold_group(b)),
+        "Rows a query": len(table) // len(labels),
+    }
 
 
 def main():
     parser = parser_of(__doc__)
-    parser.add_argument("modes", nargs="*", default=MODES)
-    arguments = parser.parse_args()
-    scope = Scope(arguments)
-    files, table = scope.query_files("structures"), scope.scratch / "hits.tsv"
-    scope.run_search(files[:3], table, "--no-db")  # compiles whatever is not cached
-    tmalign = tmalign_seconds(scope) * len(scope.library)
-    print(f"TM-align: {1000 * tmalign / len(scope.library):.1f} ms a pair, {tmalign:.0f} s a query")
-    print_header(
-        "Mode", "Sensitivity", "Rows a query", "CPU s a query", "Times less than TM-align", "Peak MB"
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--modes", nargs="+", choices=MODES, default=["default"])
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
+    parser.add_argument("--tmalign", action="store_true", help="time TM-align on 600 of the same pairs")
+    parser.add_argument(
+        "--release",
+        nargs=2,
+        type=Path,
+        metavar=("CCFRAME", "LIBRARY"),
+        help="also run another installation's command",
     )
-    for mode in arguments.modes:
-        options = [f"--{mode}"] * (mode != "default")
-        usage = scope.run_search(files, table, *options, "--top", "all", "--no-db", "--threads", 1)
-        judge = [sys.executable, scope.data.parent / "tools/judge.py", "structures"]
-        _, *shares = json.loads(
-            subprocess.check_output([*judge, scope.data / "held_out_queries.tsv", table])
-        ).values()
-        cpu, rows = usage.cpu_seconds / len(files), len(table.read_text().splitlines()) // len(files)
-        sensitivity = " / ".join(f"{share:.3f}" for share in shares)
-        print_row(mode, sensitivity, rows, f"{cpu:.4f}", f"{tmalign / cpu:,.0f}", round(usage.megabytes))
+    arguments = parser.parse_args()
+    scope, programs, columns = Scope(arguments), {"": {}}, {}
+    if arguments.release:
+        programs[", release"] = dict(
+            zip(("program", "library"), map(Path.absolute, arguments.release), strict=True)
+        )
+    tmalign = arguments.tmalign and tmalign_seconds(scope) * len(scope.library)
+    for name, mode, (suffix, program) in product(arguments.sets, arguments.modes, programs.items()):
+        files = scope.query_files(SETS[name])[:: arguments.every]
+        table = scope.scratch / f"hits_{name}_{mode}{'_release' * bool(program)}.tsv"
+        options = (
+            *[f"--{mode}"] * (mode != "default"),
+            "--top",
+            "all",
+            "--no-db",
+            "--threads",
+            arguments.threads,
+        )
+        scope.run_search(files[:3], table, *options, **program)  # compiles whatever is not cached
+        usage = scope.run_search(files, table, *options, **program)
+        column = figures(scope, {file.stem: scope.label_of[file.stem] for file in files}, rows(table))
+        column |= {"CPU s": f"{usage.cpu_seconds:.1f}", "Peak MB": round(usage.megabytes)}
+        if tmalign:
+            column["TM-align's time over ours"] = f"{tmalign * len(files) / usage.cpu_seconds:,.0f}"
+        columns[f"The {name}, {mode}{suffix}"] = column
+    print_header("", *columns)
+    for measure in max(columns.values(), key=len):
+        print_row(measure, *(column.get(measure, "") for column in columns.values()))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
-"""Searches from the 300 held-out sequences: sensitivity, verdicts, and what phmmer finds.
+"""Searches from the sequences of the 300: sensitivity, verdicts, and what phmmer finds.
 
-    python -m tests.benchmarks.sequences --data DATA --work WORK [--recorded] [--foldless N] [MODE...]
-
-The queries are a FASTA file, so a first run predicts them and later ones read the cache. --recorded takes the
-maps of the mode's model from DATA/esm instead, with their sequences; `prediction` compares the two.
+It needs DATA/scope40.fasta.gz, and the recorded maps of the mode's model in DATA/esm. With --predict, the
+plugin makes the maps instead, and later runs read its cache; `prediction` compares the two.
 """
 
 import random
@@ -15,10 +13,17 @@ from Bio.Seq import Seq
 from ccframe_esm import Esm
 
 import ccframe
-from ccframe.evaluate import Benchmark
-from tests.benchmarks.scope import FOLD, SUPERFAMILY, Scope, fold_group, parser_of, print_header, print_row
-
-CONVINCING = 0.01
+from tests.benchmarks.recognition import search, without_own_fold
+from tests.benchmarks.scope import (
+    CONVINCING,
+    FOLD,
+    SUPERFAMILY,
+    Scope,
+    parser_of,
+    print_header,
+    print_row,
+    sensitivity,
+)
 
 
 def queries_of(scope, sequences, mode, recorded):
@@ -60,63 +65,49 @@ def foldless(sequences, count):
     }
 
 
-def convincing(hits):
-    return {hit.template for hit in hits if hit.evalue <= CONVINCING}
-
-
 def figures(scope, queries, labels, relatives, **choices):
-    ids = np.array(scope.library.ids)
-    own = {query: set(ids[scope.kinship(label) >= FOLD]) for query, label in labels.items()}
-    lists, sure = dict.fromkeys(labels, ()), dict.fromkeys(labels, frozenset())
-    for hits in ccframe.search_many(queries, scope.library, top=None, **choices):
-        lists[hits.query.id] = list(dict.fromkeys(hits.columns["template"]))
-        sure[hits.query.id] = convincing(hits)
-    judged = Benchmark(labels, scope.library).judge(lists)
-    levels = (np.nanmean(judged.sensitivity(level)) for level in ("family", "superfamily", "fold"))
-    groups, wrong, far = dict(zip(ids, scope.groups, strict=True)), 0, 0
-    for hits in ccframe.search_many(queries, scope.library, exclude=own, **choices):
-        found = {groups[template] for template in convincing(hits)}
-        wrong, far = wrong + bool(found), far + bool(found - {fold_group(labels[hits.query.id])})
-    right = sum(bool(sure[query] & own[query]) for query in labels)
+    """Only the first two without phmmer's `relatives`."""
+    judged, sure, _ = search(scope, queries, labels, **choices)
     # The library holds each query, and its own letters always find it.
-    other = sum(bool(sure[query] & own[query] - {query}) for query in labels)
-    return (
-        " / ".join(f"{value:.3f}" for value in levels),
-        *(f"{count / len(labels):.1%}" for count in (right, other, wrong, far)),
-        f"{np.mean([template in sure[query] for query, template in relatives]):.1%}",
-    )
+    shares = [np.mean([bool(sure[id] & scope.relatives(labels[id], FOLD) - {id}) for id in labels])]
+    if relatives is not None:
+        shares += [count / len(labels) for count in without_own_fold(scope, queries, labels, **choices)[:2]]
+        shares.append(np.mean([template in sure[query] for query, template in relatives]))
+    return sensitivity(judged), *(f"{share:.1%}" for share in shares)
 
 
 def print_foldless(scope, arguments):
     print_header("Mode", "Sequences", "With a convincing hit")
     for mode in arguments.modes:
         for kind, made in foldless(scope.sequences(), arguments.foldless).items():
-            found = ccframe.search_many(map(Seq, made), scope.library, mode=mode, threads=arguments.threads)
-            print_row(mode, kind, f"{sum(bool(convincing(hits)) for hits in found)} of {len(made)}")
+            choices = {"mode": mode, "evalue": CONVINCING, "threads": arguments.threads}
+            found = ccframe.search_many(map(Seq, made), scope.library, **choices)
+            print_row(mode, kind, f"{sum(map(bool, found))} of {len(made)}")
 
 
 def main():
     parser = parser_of(__doc__)
-    parser.add_argument("modes", nargs="*", default=["default", "sensitive"])
-    parser.add_argument("--recorded", action="store_true")
+    parser.add_argument("modes", nargs="*", default=["default"])
+    parser.add_argument("--predict", action="store_true")
     parser.add_argument(
-        "--foldless", type=int, metavar="N", help="search N such sequences of each kind instead"
+        "--once", action="store_true", help="skip phmmer, and the search without its own fold"
     )
+    parser.add_argument("--foldless", type=int, metavar="N", help="search N such sequences of each kind")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
     arguments = parser.parse_args()
     scope = Scope(arguments)
     if arguments.foldless:
         return print_foldless(scope, arguments)
     sequences = dict(list(scope.sequences().items())[:: arguments.every])
-    labels = {query: label for query, label in scope.query_labels("structures").items() if query in sequences}
-    relatives = phmmer_relatives(scope, labels, sequences)
+    labels = {query: scope.label_of[query] for query in sequences}
+    relatives = None if arguments.once else phmmer_relatives(scope, labels, sequences)
     print_header(
-        *(f"{len(sequences)} sequences", "Sensitivity", "Convincing, of its fold", "Besides itself"),
+        *(f"{len(sequences)} sequences", "Sensitivity", "Convincing, of its fold, besides itself"),
         *("Own fold removed: convincing", "Of no related fold"),
-        f"Convincing, of phmmer's {len(relatives):,} relatives",
+        f"Convincing, of phmmer's {len(relatives or ()):,} relatives",
     )
     for mode in arguments.modes:
-        queries = queries_of(scope, sequences, mode, arguments.recorded)
+        queries = queries_of(scope, sequences, mode, not arguments.predict)
         print_row(mode, *figures(scope, queries, labels, relatives, mode=mode, threads=arguments.threads))
 
 

@@ -1,6 +1,6 @@
 """One query from start to exit, and two threads against one. It needs a quiet machine.
 
-python -m tests.benchmarks.speed --data DATA --work WORK
+make bench BENCH=speed
 """
 
 import os

@@ -51,6 +51,7 @@ def test_the_latest_run_is_judged_by_the_librarys_labels(searched, evaluate):
     assert value(result, "top1") == (3, pytest.approx(ranks.count(0) / 3))
     assert value(result, "average_precision")[1] == pytest.approx(np.mean(1 / np.add(ranks, 1)))
     assert value(result, "top20", without="superfamily") == (1, 1)  # only 1a7gE has such a relative
+    assert value(result, "strict_coverage10", level="superfamily") == (2, 1)  # all hits are allowed
     assert value(result, "cpu_seconds", level=None)[1] > 0
 
 

@@ -6,9 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from ccframe import InputError, OptionError
 from ccframe.evaluate import Benchmark, Truth
+from tests.benchmarks.search import bands
 from tests.evaluate.made import SCOPE, hits, ranked
 
 ECOD = {"F": "7.1.1.1", "no F": "7.1.1", "T": "7.1.1.2", "H": "7.1.2.1", "X": "7.2.1.1", "other": "70.1.1.1"}
@@ -140,26 +142,57 @@ def test_refusals(call, error, cause):
         call()
 
 
+def test_coverage_has_one_cut_for_all_queries():
+    templates = {"q": "c.2.1.1", "kin": "c.2.1.2", "far": "c.2.1.3", "like": "c.3.1.1", "other": "b.1.1.1"}
+    benchmark = Benchmark({"q": "c.2.1.1", "r": "b.1.1.2"}, templates)
+    scores = {"q": {"q": 9, "kin": 5, "like": 4, "far": 3, "other": 1}, "r": {"kin": 3, "other": 2}}
+    by_evalue = [hits(query, row, evalue=[10.0**-x for x in row.values()]) for query, row in scores.items()]
+    # `prob` counts for more than an E-value that says the opposite.
+    by_prob = [
+        hits(q, row, prob=[x / 9 for x in row.values()], evalue=[*row.values()]) for q, row in scores.items()
+    ]
+    for rankings in (scores, by_evalue, by_prob, [hits(query, row) for query, row in scores.items()]):
+        evaluation = benchmark.judge(rankings)
+        assert [evaluation.coverage(errors).tolist() for errors in (0, 0.5, 1)] == [
+            [0.5, 0],
+            [0.5, 0],
+            [1, 1],
+        ]
+        assert evaluation.coverage(0.5, lenient=True).tolist() == [1, 1]  # c.3 is Rossmann-like too
+
+
 @pytest.mark.parametrize(
-    ("mode", "table"), [("structures", "structure_queries.tsv"), ("predicted", "predicted/rbo.tsv")]
+    ("mode", "table"),
+    [
+        ("structures", "structure_queries.tsv"),
+        ("predicted", "predicted/rbo.tsv"),
+        ("homologues", "unseen_queries.tsv"),
+    ],
 )
 def test_agrees_with_the_independent_judge(shared_data, tmp_path, mode, table):
     def labels(path):
         return {row[0]: row[1] for row in list(csv.reader(path.read_text().splitlines(), delimiter="\t"))[1:]}
 
     templates, random = labels(shared_data / "scope40_labels.tsv"), np.random.default_rng(0)
-    queries = dict(list(labels(shared_data / table).items())[:20])
+    queries = dict(list(labels(shared_data / table).items())[::10])
     ids, fields = np.array(list(templates)), np.array([label.split(".") for label in templates.values()])
     rankings = {}
     for query, label in queries.items():
         kinship = np.cumprod(fields == label.split("."), axis=1).sum(axis=1)
-        rankings[query] = ids[np.argsort(random.normal(-kinship, 0.7))[:300]].tolist()
+        chances = expit(random.normal(kinship - 3, 0.7))
+        best = np.argsort(-chances)[:300]
+        rankings[query] = dict(
+            zip(ids[best].tolist(), chances[best].round(2).tolist(), strict=True)
+        )  # with ties
     files = {
         tmp_path / "queries.tsv": [("query", "label"), *queries.items()],
-        tmp_path / "hits.tsv": [("query", "template"), *((q, t) for q in queries for t in rankings[q])],
+        tmp_path / "hits.tsv": [
+            ("query", "template", "prob"),
+            *((q, *hit) for q in queries for hit in rankings[q].items()),
+        ],
     }
     for path, rows in files.items():
-        path.write_text("".join(f"{a}\t{b}\n" for a, b in rows))
+        path.write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
     judge = [sys.executable, shared_data.parent / "tools" / "judge.py", mode, *files]
     expected = json.loads(subprocess.run(judge, capture_output=True, check=True).stdout)
 
@@ -167,6 +200,11 @@ def test_agrees_with_the_independent_judge(shared_data, tmp_path, mode, table):
     if mode == "structures":
         found = {name: evaluation.sensitivity(name).mean() for name in ("family", "superfamily", "fold")}
         assert {"queries": len(queries), **found} == pytest.approx(expected, abs=6e-4)
+    elif mode == "homologues":
+        for name, lenient in (("strict", False), ("lenient", True)):
+            found = [evaluation.coverage(errors, lenient=lenient).mean() for errors in (0.1, 1, 10)]
+            assert found == pytest.approx(expected[name], abs=6e-4)
+        assert np.array(list(bands(evaluation))) == pytest.approx(np.array(expected["chance"]), abs=6e-4)
     else:
         for without in ("family", "superfamily"):
             rates = {f"top{k}": evaluation.top(k, without=without) for k in (1, 5, 10, 20)}
