@@ -1,7 +1,7 @@
 """Protein fold recognition from contact and distance maps."""
 
 from ccframe.analysis import Annotation, annotate, cluster, split
-from ccframe.analysis.calibrate import calibrate
+from ccframe.analysis.calibrate import calibrate, remove_calibrations
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.inputs import LoadOptions, load, load_all
 from ccframe.model import (
@@ -61,6 +61,7 @@ __all__ = [
     "load_all",
     "merge_hits",
     "prepare_library",
+    "remove_calibrations",
     "search",
     "search_many",
     "split",

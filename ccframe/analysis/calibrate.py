@@ -21,11 +21,23 @@ from ccframe.plugin.registry import Family
 from ccframe.search import search_many
 from ccframe.search.method import Method
 from ccframe.search.request import Request
-from ccframe.stats.calibration import Calibration
+from ccframe.stats.calibration import (
+    FEWEST_FOLDS,
+    MOST_FALSE,
+    Calibration,
+    Unrelated,
+    count_folds,
+    falsely_convincing,
+    method_of,
+)
 from ccframe.store.library import Library
 
 SAMPLE = 300  # templates that serve as queries, if none are given
 FEWEST_QUERIES, FEWEST_UNRELATED = 30, 20
+_ADVICE = (
+    "Calibrate a more varied library, then take the templates that you want with `ccframe library subset`. "
+    "The default method needs no calibration."
+)
 
 
 def calibrate(
@@ -44,12 +56,17 @@ def calibrate(
     keywords: `aligner`, `scorer`, `representation`, `mode`, `options`, `threads` and `progress`.
 
     Structures and predicted maps each get a calibration of their own, if there are enough of them.
+    One that fails on folds that it was not fitted on raises InputError, and nothing is stored.
     """
     opened = Library(library)
     scheme = opened.classification
     if not scheme.labels:
         raise InputError(
             f"{library} has no labels, and a calibration must know which templates are unrelated"
+        )
+    if (count := count_folds(scheme)) < FEWEST_FOLDS:
+        raise InputError(
+            f"{library} has {count} folds, and it takes {FEWEST_FOLDS} to learn what chance gives. " + _ADVICE
         )
     if queries is None:
         maps = [opened[id] for id in _spread(scheme.labels, sample)]
@@ -66,7 +83,9 @@ def calibrate(
         )
     folds = [scheme.fold(scheme.labels[id]) if id in scheme.labels else None for id in opened.ids]
     labelled = [(each, scheme.fold(known[each.id])) for each in maps]
-    calibrations = fit_calibrations(labelled, opened, dict(zip(opened.ids, folds, strict=True)), **keywords)
+    method = _method(keywords)
+    sorts = _unrelated(labelled, opened, dict(zip(opened.ids, folds, strict=True)), **keywords)
+    calibrations = [_checked(method, each) for each in sorts]
     for each in calibrations:
         options = (f"{name}={value}" for name, value in sorted(each.options.items()))
         name = [*each.method.values(), *options, each.mode, "structures" if each.for_structures else "maps"]
@@ -74,19 +93,66 @@ def calibrate(
     return calibrations
 
 
+def remove_calibrations(library: str | os.PathLike[str], **keywords: Any) -> list[str]:
+    """Remove a library's calibrations for an `aligner`, `scorer` and `representation`, and name them."""
+    held, method = Library(library).calibrations, method_of(_method(keywords).settings)
+    if not (names := [name for name, each in held.items() if each["method"] == method]):
+        raise InputError(
+            f"{library} has no calibration for {' '.join(method.values())}; "
+            f"it has {', '.join(held) or 'none'}"
+        )
+    for name in names:
+        store_calibration(library, name, None)
+    return names
+
+
 def fit_calibrations(
+    queries: Iterable[tuple[Map, str]],
+    library: Library | MapSet,
+    folds: Mapping[str, str | None],
+    **keywords: Any,
+) -> list[Calibration]:
+    """Unchecked, and not stored. Each query comes with its fold."""
+    method = _method(keywords)
+    sorts = _unrelated(queries, library, folds, **keywords)
+    return [Calibration.fit(method.settings, _sign(method), each) for each in sorts]
+
+
+def _checked(method: Method, queries: list[Unrelated]) -> Calibration:
+    if (count := len({each.fold for each in queries})) < FEWEST_QUERIES:
+        raise InputError(f"a calibration needs queries of {FEWEST_QUERIES} folds, and these are of {count}")
+    if (share := falsely_convincing(method.settings, _sign(method), queries)) > MOST_FALSE:
+        raise InputError(
+            f"the calibration fails on folds that it was not fitted on: {share:.1%} of {len(queries)} "
+            f"queries find another fold convincing, and {MOST_FALSE:.0%} may. More queries may help. "
+            + _ADVICE
+        )
+    fit = Calibration.fit(method.settings, _sign(method), queries)
+    return replace(fit, fitted_on={**fit.fitted_on, "folds": count, "falsely_convincing": share})
+
+
+def _method(keywords: Mapping[str, Any]) -> Method:
+    request = {name: value for name, value in keywords.items() if name not in ("threads", "progress")}
+    registry = request.pop("registry", None) or default_registry()
+    return Method.of(Request.of(request), registry)
+
+
+def _sign(method: Method) -> int:
+    return 1 if method.higher_is_better else -1
+
+
+def _unrelated(
     queries: Iterable[tuple[Map, str]],
     library: Library | MapSet,
     folds: Mapping[str, str | None],
     registry: Registry | None = None,
     **keywords: Any,
-) -> list[Calibration]:
-    """Each query comes with its fold. Templates of that fold or of none are left out of its search."""
+) -> list[list[Unrelated]]:
+    """Structures and predicted maps apart. Templates of a query's fold, or of none, are not searched."""
     # With E-values a search would stop early, and the calibration would depend on the one that it replaces.
     registry = copy.copy(registry or default_registry())
     registry.statistics = Family(registry.statistics.noun)
-    request = {name: value for name, value in keywords.items() if name not in ("threads", "progress")}
-    method = Method.of(Request.of(request), registry)
+    method = _method(keywords | {"registry": registry})
     members = defaultdict(list)
     for id, fold in folds.items():
         members[fold].append(id)
@@ -104,20 +170,22 @@ def fit_calibrations(
         **keywords,
     ):
         scores, traits = hits.columns[hits.scorer], Contents.of(hits.query).traits
-        if hits.scorer == method.scorer and np.isfinite(scores).sum() >= FEWEST_UNRELATED:
-            found[traits["has_points"]].append((traits, scores[np.isfinite(scores)], hits.info.searched))
-    enough = [list(zip(*rows, strict=True)) for rows in found.values() if len(rows) >= FEWEST_QUERIES]
+        if hits.scorer == method.scorer and (scored := np.isfinite(scores)).sum() >= FEWEST_UNRELATED:
+            fold, theirs = (
+                numbered[int(hits.query.id)][1],
+                np.array([folds[id] for id in hits.values("template")]),
+            )
+            found[traits["has_points"]].append(
+                Unrelated(fold, traits, scores[scored], theirs[scored], hits.info.searched)
+            )
+    enough = [rows for rows in found.values() if len(rows) >= FEWEST_QUERIES]
     if not enough:
         raise InputError(
             f"a calibration needs {FEWEST_QUERIES} structures or {FEWEST_QUERIES} predicted maps that "
             f"{method.scorer} scores against {FEWEST_UNRELATED} templates of other folds each, "
             f"and there are {max(map(len, found.values()), default=0)}"
         )
-    sign = 1 if method.higher_is_better else -1
-    return [
-        Calibration.fit(method.settings, sign, traits, scores, float(np.mean(searched)))
-        for traits, scores, searched in enough
-    ]
+    return enough
 
 
 def _spread(labels: Mapping[str, str], count: int) -> list[str]:

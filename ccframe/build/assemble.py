@@ -178,10 +178,11 @@ def upgrade_library(
 
 
 def store_calibration(library: PathLike | Library, name: str, calibration: Any) -> Library:
-    """Keep a JSON value among the library's calibrations, in place of any other of that name."""
+    """Keep a JSON value among the library's calibrations, in place of any of that name. None removes it."""
     with drafting(path := _path_of(library), overwrite=True) as draft:
         contents, earlier = _reopened(path, draft)
-        contents.documents["calibrations"] = {**earlier.library.calibrations, name: calibration}
+        held = {**earlier.library.calibrations, name: calibration}
+        contents.documents["calibrations"] = {key: each for key, each in held.items() if each is not None}
         Deriving(contents, earlier, draft, None, None).keep_others()
         contents.write(draft.file)
     return Library(path)

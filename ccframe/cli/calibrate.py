@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ccframe.analysis.calibrate import SAMPLE, calibrate
+from ccframe.analysis.calibrate import SAMPLE, calibrate, remove_calibrations
 from ccframe.cli.common import method_options, progress_bar, threads_option
 from ccframe.cli.load_options import load_options
 
@@ -23,14 +23,21 @@ from ccframe.cli.load_options import load_options
     metavar="N",
     help="Without QUERY: how many templates to search with.",
 )
+@click.option("--remove", is_flag=True, help="Remove the library's calibrations for this method instead.")
 @method_options
 @threads_option
 @load_options
-def command(queries: tuple[str, ...], library: str, method: dict[str, Any], **keywords: Any) -> None:
+def command(
+    queries: tuple[str, ...], library: str, remove: bool, method: dict[str, Any], **keywords: Any
+) -> None:
     """Fit E-values for an aligner and a scorer, and store them in the library.
 
     Later searches use them unasked. They hold for the sort of QUERY given: structures, or predicted maps.
     """
+    if remove:
+        for name in remove_calibrations(library, **method):
+            click.echo(f"Removed the calibration {name}.")
+        return
     with progress_bar("Calibrating") as progress:
         calibrations = calibrate(library, queries or None, progress=progress, **method, **keywords)
     for each in calibrations:
@@ -38,5 +45,6 @@ def command(queries: tuple[str, ...], library: str, method: dict[str, Any], **ke
         names = "{scorer} with {aligner}".format(**each.method)
         click.echo(
             f"Calibrated {names} on {each.fitted_on['queries']} {sort}, "
-            f"for the {each.mode} mode and quicker ones."
+            f"for the {each.mode} mode and quicker ones. On folds left out of the fit, "
+            f"{each.fitted_on['falsely_convincing']:.1%} of the queries found another fold convincing."
         )

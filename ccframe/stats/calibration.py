@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, get_args
+from statistics import fmean
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from ccframe.model import Representation
+from ccframe.model import Classification, Representation
+from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.plugin import Settings
 from ccframe.plugin.settings import Mode
 
@@ -23,6 +25,20 @@ _USUAL_RANK = 10
 _COUNTS = (300, 100, 30, 10, 3, 1)  # mean unrelated hits a query
 _TAIL = 0.1  # the share of queries whose best unrelated scores give the slope of the tail
 _RIDGE = 3.0  # queries: so many of them speak against any dependence on a trait
+_PARTS = 5  # of the folds: each is judged by a fit on the others
+
+FEWEST_FOLDS = 50  # in a library that is calibrated. With 30, most samples of SCOPe fail the check.
+MOST_FALSE = 0.05  # the share of queries that may find another fold convincing
+
+
+class Unrelated(NamedTuple):
+    """What one query scored against templates of other folds."""
+
+    fold: str
+    traits: Mapping[str, float]
+    scores: np.ndarray
+    folds: np.ndarray  # of the templates that have those scores
+    searched: float  # these, and the templates that were not shortlisted
 
 
 def method_of(settings: Settings) -> dict[str, Any]:
@@ -77,16 +93,9 @@ class Calibration:
         return terms @ self.zero, np.exp(terms @ self.log_unit)
 
     @classmethod
-    def fit(
-        cls,
-        settings: Settings,
-        sign: int,
-        traits: Sequence[Mapping[str, float]],
-        unrelated: Sequence[np.ndarray],
-        searched: float,
-    ) -> Calibration:
-        """From each query's traits and its best scores among `searched` templates of other folds."""
-        ranked = [np.sort(sign * scores)[::-1] for scores in unrelated]
+    def fit(cls, settings: Settings, sign: int, queries: Sequence[Unrelated]) -> Calibration:
+        traits, searched = [each.traits for each in queries], fmean(each.searched for each in queries)
+        ranked = [np.sort(sign * each.scores)[::-1] for each in queries]
         best, usual = (np.array([scores[:rank][-1] for scores in ranked]) for rank in (1, _USUAL_RANK))
         table = np.array([[each[name] for name in _TRAITS] for each in traits])
         ranges = np.quantile(table, [0.005, 0.995], axis=0)
@@ -104,6 +113,39 @@ class Calibration:
         holds_for = method_of(settings), dict(settings.versions), dict(settings.options), settings.mode
         fitted_on = {"queries": len(ranked), "templates": round(searched)}
         return cls(*holds_for, bool(traits[0]["has_points"]), sign, *numbers, fitted_on)  # type: ignore[call-arg]
+
+
+def falsely_convincing(settings: Settings, sign: int, queries: Sequence[Unrelated]) -> float:
+    """The share of queries with a convincing hit of another fold, under fits that never met their own.
+
+    Their folds are left out as templates too, since a chance match of two folds shows from both sides.
+    """
+    folds, count = sorted({each.fold for each in queries}), 0
+    for aside in (folds[start::_PARTS] for start in range(_PARTS)):
+        rest = [
+            each._replace(scores=each.scores[kept], searched=each.searched * kept.mean())
+            for each in queries
+            if each.fold not in aside and (kept := ~np.isin(each.folds, aside)).any()
+        ]
+        fit = Calibration.fit(settings, sign, rest)
+        count += sum(
+            fit.chances(each.scores, each.traits).min() * each.searched <= CONVINCING_EVALUE
+            for each in queries
+            if each.fold in aside
+        )
+    return float(count / len(queries))
+
+
+def count_folds(classification: Classification) -> int:
+    return len({classification.fold(label) for label in set(classification.labels.values())})
+
+
+def is_unfounded(stored: Any, classification: Classification) -> bool:
+    """Whether a library's calibration was never checked, and rests on too few folds to have passed."""
+    match stored:
+        case {"fitted_on": {"templates": templates} as basis} if "falsely_convincing" not in basis:
+            return min(templates + 1, count_folds(classification)) < FEWEST_FOLDS
+    return False
 
 
 def _terms(traits: np.ndarray, ranges: np.ndarray) -> np.ndarray:

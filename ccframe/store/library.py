@@ -22,6 +22,7 @@ from ccframe.model.mapset import KINDS
 from ccframe.model.ragged import Ragged, Table, Texts, encoded
 from ccframe.plugin import Templates
 from ccframe.plugin.templates import Arrays
+from ccframe.stats.calibration import is_unfounded
 from ccframe.store.library_file import LibraryFile, arrays_of, slices_of, write_file
 from ccframe.store.library_maps import PackedMaps
 from ccframe.store.library_templates import BY_MAP, WHOLE, StoredTemplates
@@ -96,9 +97,14 @@ class Library:
 
     def templates(self, representation: str | None = None, threads: int | None = None) -> Templates:
         """What plugins see of the library. The first call's `threads` compute whatever it lacks."""
-        calibrations = tuple(self.calibrations.values())
-        templates = StoredTemplates(self.maps, representation, self.file, calibrations, threads)
+        templates = StoredTemplates(self.maps, representation, self.file, self._sound_calibrations, threads)
         return self._templates.setdefault(representation, templates)
+
+    @cached_property
+    def _sound_calibrations(self) -> tuple[Any, ...]:
+        return tuple(
+            each for each in self.calibrations.values() if not is_unfounded(each, self.classification)
+        )
 
     @cached_property
     def documents(self) -> dict[str, Any]:

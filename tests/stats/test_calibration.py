@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ccframe.plugin import Settings
-from ccframe.stats.calibration import Calibration
+from ccframe.stats.calibration import MOST_FALSE, Calibration, Unrelated, falsely_convincing
 
 SEARCHED = 2000
 SETTINGS = Settings(aligner="a", scorer="s", options={"gap": 1}, versions={"aligner": "1", "scorer": "1"})
@@ -20,9 +20,30 @@ def queries(count, seed, sign=1):
         yield traits, sign * (10 * sharpness + np.exp(5 - length) ** 0.5 * random.exponential(size=SEARCHED))
 
 
+def unrelated(count, sign=1):
+    folds = np.arange(SEARCHED).astype(str)
+    return [Unrelated(str(n), *each, folds, SEARCHED) for n, each in enumerate(queries(count, 0, sign))]
+
+
 def fitted(sign=1):
-    traits, scores = zip(*queries(600, 0, sign), strict=True)
-    return Calibration.fit(SETTINGS, sign, traits, scores, SEARCHED)
+    return Calibration.fit(SETTINGS, sign, unrelated(600, sign))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sound_fit_passes_the_check(sign):
+    assert falsely_convincing(SETTINGS, sign, unrelated(300, sign)) < 0.03
+
+
+def test_a_fit_that_holds_only_for_its_own_folds_fails_the_check():
+    """One fold scores far higher than the rest, which a fit on all would put down to its trait."""
+    usual = unrelated(300)
+    odd = [
+        each._replace(fold="odd", traits=each.traits | {"clustering": 2.0}, scores=each.scores + 20)
+        for each in usual[:30]
+    ]
+    own = Calibration.fit(SETTINGS, 1, usual + odd)
+    assert np.mean([own.chances(each.scores, each.traits).min() * SEARCHED <= 0.01 for each in odd]) < 0.1
+    assert falsely_convincing(SETTINGS, 1, usual + odd) >= 30 / 330 > MOST_FALSE
 
 
 @pytest.mark.parametrize("sign", [1, -1])
