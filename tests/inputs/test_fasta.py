@@ -188,7 +188,8 @@ def test_the_mode_chooses_the_model_unless_the_user_does(oracle, example_library
     assert [model for model, _ in oracle.calls] == ["small", "middling", "large", "small", "mine", "large"]
 
 
-def test_a_calibration_predicts_with_the_model_of_its_mode(oracle, fasta, example_library):
+def test_a_calibration_predicts_with_the_model_of_its_mode(oracle, fasta, example_library, monkeypatch):
+    monkeypatch.setattr("ccframe.analysis.calibrate.FEWEST_FOLDS", 1)
     with pytest.raises(ccframe.InputError, match="and there are 4"):
         ccframe.calibrate(example_library.path, fasta, mode="fast", threads=1)
     assert {model for model, _ in oracle.calls} == {"small"}
