@@ -12,7 +12,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ccframe.domains import sides
+from ccframe.domains import sides, split
 from ccframe.model import Alignments, Map
 from ccframe.model.columns import RC
 from ccframe.model.contents import Contents
@@ -32,6 +32,15 @@ _COVERED = 0.75  # of a template or a query: such a hit is to all of it
 _HINT_EVALUE = 10  # a domain within a noisy chain scores far lower than it does alone
 _LONGEST_FAINT = 500  # residues
 _FAINT_EVALUE = 0.1
+
+
+def domains_of(stages: Stages, rank: Rank) -> list[Ranking]:
+    """The searched ranking of each domain of the query. `rank` is a full search of some positions."""
+    parts = split(stages.query) or [np.arange(len(stages.query))]
+    if not stages.method.gives_evalues:
+        return list(map(rank, parts))
+    rankings = [each for whole in joined(stages, parts) for each in divided(stages, rank(whole), rank)]
+    return whole_if_faint(stages, rankings, rank)
 
 
 def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
