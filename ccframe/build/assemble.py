@@ -35,6 +35,7 @@ def build_library(
     labels: Labels | None = None,
     *,
     scheme: str | None = None,
+    holds_domains: bool | None = None,
     overwrite: bool = False,
     include: str = "*",
     load_options: LoadOptions | None = None,
@@ -54,6 +55,7 @@ def build_library(
         table = _table(labels, scheme)
         maps = _join(_renamed(ingest.parts(draft, threads, progress), table.aliases), draft)
         contents = Contents(maps, _classify(list(maps.ids), table, ingest.stated_labels, Classification()))
+        contents.documents["holds_domains"] = holds_domains
         Deriving(contents, None, draft, threads, progress).prepare(registry)
         contents.write(draft.file)
     return Library(out)

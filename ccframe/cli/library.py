@@ -70,6 +70,12 @@ def _write_from_sources(description: str, write: Callable[..., ccframe.Library],
 @_out_option
 @_labels_option
 @_scheme_option
+@click.option(
+    "--domains/--chains",
+    "holds_domains",
+    default=None,
+    help="Whether the templates are domains or whole chains.  [default: as their labels or maps suggest]",
+)
 @_include_option
 @_force_option
 @threads_option

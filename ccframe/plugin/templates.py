@@ -66,6 +66,11 @@ class Templates:
         self._recent: deque[tuple[bytes, Contacts]] = deque(maxlen=_RECENT)
         self._lock = threading.RLock()
 
+    @property
+    def holds_domains(self) -> bool:
+        """Whether their maker has cut the chains, so that a template of several lobes is one domain."""
+        return False
+
     def __len__(self) -> int:
         return len(self.maps)
 

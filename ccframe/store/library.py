@@ -25,7 +25,7 @@ from ccframe.plugin.templates import Arrays
 from ccframe.stats.calibration import is_unfounded
 from ccframe.store.library_file import LibraryFile, arrays_of, slices_of, write_file
 from ccframe.store.library_maps import PackedMaps
-from ccframe.store.library_templates import BY_MAP, WHOLE, StoredTemplates
+from ccframe.store.library_templates import BY_MAP, WHOLE, StoredTemplates, look_like_domains
 
 _ID_ORDER = "id_order"  # so that one id is found without reading all
 
@@ -97,8 +97,14 @@ class Library:
 
     def templates(self, representation: str | None = None, threads: int | None = None) -> Templates:
         """What plugins see of the library. The first call's `threads` compute whatever it lacks."""
-        templates = StoredTemplates(self.maps, representation, self.file, self._sound_calibrations, threads)
+        calibrations, domains = self._sound_calibrations, self.documents.get("holds_domains")
+        templates = StoredTemplates(self.maps, representation, self.file, calibrations, domains, threads)
         return self._templates.setdefault(representation, templates)
+
+    @property
+    def holds_domains(self) -> bool:
+        """Or else whole chains. The build records it; for an older library a sample of the maps tells."""
+        return self.templates().holds_domains
 
     @cached_property
     def _sound_calibrations(self) -> tuple[Any, ...]:
@@ -144,6 +150,7 @@ class Library:
                 "longest": int(lengths.max()),
             },
             "kinds": {kind: count for kind, count in zip(KINDS, kinds, strict=True) if count},
+            "holds": "domains" if self.holds_domains else "chains",
             "scheme": self.classification.scheme,
             "labelled": len(labels),
             "folds": len(set(map(self.classification.fold, set(labels)))),
@@ -245,6 +252,9 @@ class Contents:
             "written_by": f"ccframe {version('ccframe')}",
         }
         arrays[_ID_ORDER] = np.argsort(np.array(ids, object))
+        if self.documents.get("holds_domains") is None:  # SCOPe, CATH and ECOD classify nothing but domains
+            is_classified = scheme != "plain" and all(classes["labels"])
+            self.documents["holds_domains"] = is_classified or look_like_domains(self.maps)
         arrays |= {f"documents/{name}": encoded(json.dumps(value)) for name, value in self.documents.items()}
         for group, prepared in self.derived.items():
             arrays |= {f"{WHOLE}/{group}/{name}": array for name, array in prepared.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,18 +22,39 @@ WHOLE, BY_MAP = "derived", "derived_by_map"  # groups of the file, which hold <p
 
 _log = logging.getLogger("ccframe")
 _SLOW_TO_PREPARE = 300  # templates
+_SAMPLE = 100  # templates
+_MOST_SPLIT = 0.3  # of a library of domains
 
 
-class StoredTemplates(Templates):
+def look_like_domains(maps: MapSet) -> bool:
+    """Whether few of a sample can be split."""
+    from ccframe.domains import split
+
+    sample = np.unique(np.linspace(0, len(maps) - 1, _SAMPLE).astype(int))
+    return bool(np.mean([len(split(maps[index])) > 1 for index in sample]) <= _MOST_SPLIT)
+
+
+class LooseTemplates(Templates):
+    """Of maps in memory, of which nobody has said what they are."""
+
+    @cached_property
+    def holds_domains(self) -> bool:
+        return look_like_domains(self.maps)
+
+
+class StoredTemplates(LooseTemplates):
     def __init__(
         self,
         maps: MapSet,
         representation: str | None,
         file: LibraryFile,
         calibrations: tuple[Any, ...],
+        holds_domains: bool | None,
         threads: int | None,
     ) -> None:
         super().__init__(maps, representation)
+        if holds_domains is not None:
+            self.holds_domains = holds_domains
         self.calibrations, self._file, self._threads = calibrations, file, threads
 
     def _arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:

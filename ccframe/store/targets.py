@@ -15,6 +15,7 @@ from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
 from ccframe.store.library import Library
+from ccframe.store.library_templates import LooseTemplates
 
 LibraryLike = Library | MapSet | str | os.PathLike[str]
 Libraries = LibraryLike | Iterable[LibraryLike]
@@ -33,7 +34,7 @@ class MapsInMemory:
         self._templates: dict[str | None, Templates] = {}
 
     def templates(self, representation: str | None, threads: int | None = None) -> Templates:
-        return self._templates.setdefault(representation, Templates(self.maps, representation))
+        return self._templates.setdefault(representation, LooseTemplates(self.maps, representation))
 
     def index(self, id: str) -> int:
         return self.maps.ids.index(id)
@@ -102,6 +103,10 @@ class Targets:
     def maps_beside(self, number: int) -> MapSet:
         """All those of this template's library."""
         return self.libraries[int(self.owners(np.asarray(number)))].maps
+
+    def holds_domains(self, number: int) -> bool:
+        """Whether this template's library does."""
+        return self.locate(np.array([number]), None)[0].holds_domains
 
     @cached_property
     def names(self) -> list[str]:

@@ -327,3 +327,14 @@ def test_files_of_one_name_in_several_sources_are_told_apart(tmp_path, out):
         shutil.copy(finger, tmp_path / run / "ranked_0.pdb.gz")
     ids = ccframe.build_library([tmp_path / "first", tmp_path / "second/ranked_0.pdb.gz"], out).ids
     assert "first" in ids[0] and "second" in ids[1]
+
+
+def test_a_library_records_whether_it_holds_domains(whole, out):
+    halves = [whole[id] for id in ("1a0jA", "1mldA1")]
+    far = [np.vstack([getattr(halves[0], atom), getattr(halves[1], atom) + 200]) for atom in ("ca", "cb")]
+    chain = ccframe.Map("chain", "coordinates", *far)
+    assert whole.holds_domains and whole.templates().holds_domains
+    assert ccframe.build_library(FINGERS, out).holds_domains
+    assert not ccframe.build_library(chain, out, overwrite=True).templates("binary").holds_domains
+    ccframe.build_library(chain, out, holds_domains=True, overwrite=True)
+    assert ccframe.prepare_library(out).holds_domains

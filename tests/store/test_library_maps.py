@@ -36,10 +36,10 @@ def test_any_coordinates_come_back_to_the_bit(atoms):
     packed(*atoms)
 
 
-def test_a_residue_takes_12_bytes_or_with_a_placed_cb_about_16(protein):
+def test_a_residue_takes_12_bytes_or_with_a_placed_cb_6(protein):
     ca = protein.ca.copy()
     assert packed(ca, protein.cb).table["steps"][0].nbytes / len(ca) < 12.2
-    assert packed(ca, from_trace(ca)).table["steps"][0].nbytes / len(ca) < 16.5
+    assert packed(ca, from_trace(ca)).table["steps"][0].nbytes / len(ca) < 6.1
     ca[20:40], ca[100:] = np.nan, ca[100:] + 9000
     packed(ca, from_trace(ca))
 
