@@ -7,9 +7,10 @@ import numpy as np
 LONGEST_STEP = 4.3
 """In Å. CA atoms that are farther apart lie on two sides of a chain break."""
 
-_BOND = 1.53
+# A library stores no CB that these give, so they are part of its format: see store/library_steps.py.
+BOND = 1.53
 # Least squares on measured structures, by tests/benchmarks/beta_carbons.py.
-_DIRECTION_BY_SHAPE = np.array(
+DIRECTION_BY_SHAPE = np.array(
     [
         [1.082, -1.024, 0.160],
         [0.211, 0.313, 0.125],
@@ -31,9 +32,9 @@ def from_backbone(n: np.ndarray, ca: np.ndarray, c: np.ndarray) -> np.ndarray:
 
 def from_trace(ca: np.ndarray) -> np.ndarray:
     """From the shape of the chain around each CA. At its ends and breaks, the CA stands in."""
-    frames, shapes = local_shapes(ca)
+    frames, shapes = local_shapes(ca.astype(float))
     with np.errstate(invalid="ignore"):
-        offsets = _BOND * _unit(np.einsum("ni,nij->nj", shapes @ _DIRECTION_BY_SHAPE, frames))
+        offsets = BOND * _unit(np.einsum("ni,nij->nj", shapes @ DIRECTION_BY_SHAPE, frames))
     return (ca + np.where(np.isfinite(offsets), offsets, 0)).astype(ca.dtype)
 
 

@@ -1,4 +1,4 @@
-"""Coordinates as 16-bit words, in about half the room of float32 and without loss.
+"""Coordinates as 16-bit words, in a quarter to a half of the room of float32 and without loss.
 
 Each residue gives its CA and then its CB, both measured from the last CA. An atom's first word says its form:
 
@@ -6,16 +6,23 @@ Each residue gives its CA and then its CB, both measured from the last CA. An at
 - below MISSING, 5 words: steps of 2^-24 Å within 2 Å, for a CB that was placed by geometry.
 - MISSING: NaN.
 - LITERAL, 7 words: any other, such as the first or one after a gap, as its own 12 bytes.
+
+A CA's first word is raised by PLACED if its CB is just where `from_trace` puts it, and by AT_CA if the two are
+one, as in glycine. Such a CB takes no words.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
+from ccframe.model.beta_carbons import BOND, DIRECTION_BY_SHAPE, LONGEST_STEP
 from ccframe.model.ragged import Pieces
-from ccframe.plugin.jit import kernel
+from ccframe.plugin.jit import inner_kernel, kernel
+
+Vector = tuple[float, float, float]
 
 MISSING, LITERAL = -16384, -16383
+PLACED, AT_CA, _SHORT = 20480, 28672, 4096  # the step along x must be shorter than the last
 _PER_ANGSTROM, _FINE_PER_ANGSTROM = 1000, 2**24
 _FINE_REACH = 2**25  # steps, so that one axis takes 26 bits: a word, and 10 bits of the first two words
 _FARTHEST = 8000.0  # Å: up to here, float32 holds every whole number of steps
@@ -30,7 +37,14 @@ def encode(atoms: np.ndarray) -> np.ndarray:
     last, place, fine = np.zeros(3, np.int64), np.zeros(3, np.int64), np.zeros(3, np.int64)
     decoded = np.empty(2, np.float32)
     decoded_bits = decoded.view(np.int32)
+    placed = np.empty((len(atoms), 3), np.float32)
+    _place_from_trace(np.ascontiguousarray(atoms[:, 0]), np.ones(len(atoms), np.bool_), placed)
+    placed_bits = placed.view(np.int32)
     for k in range(len(atoms)):
+        is_placed = is_at_ca = True
+        for axis in range(3):
+            is_placed &= exact[k, 1, axis] == placed_bits[k, axis]
+            is_at_ca &= exact[k, 1, axis] == exact[k, 0, axis]
         for atom in range(2):
             is_missing = is_step = is_fine = True
             for axis in range(3):
@@ -48,6 +62,10 @@ def encode(atoms: np.ndarray) -> np.ndarray:
                 for axis in range(3):
                     words[at + axis] = place[axis] - last[axis]
                 at += 3
+                if atom == 0 and (is_placed or is_at_ca) and abs(words[at - 3]) < _SHORT:
+                    words[at - 3] += AT_CA if is_at_ca else PLACED
+                    last, place = place, last
+                    break
             elif is_fine and atom == 1:
                 high = fine[0] >> 16 << 20 | fine[1] >> 16 << 10 | fine[2] >> 16
                 words[at], words[at + 1] = 2 * MISSING + (high >> 16), high
@@ -68,11 +86,20 @@ def encode(atoms: np.ndarray) -> np.ndarray:
 def decode(encoded: Pieces, lengths: np.ndarray, atoms: np.ndarray) -> None:
     """Fill `atoms`, which is 2 by all these maps' residues by 3."""
     words, halves, row = encoded.rows, atoms.view(np.int16), 0
+    are_placed = np.zeros(atoms.shape[1], np.bool_)
     for t in range(len(lengths)):
-        at, last = encoded.first_rows[t], (0, 0, 0)
+        at, last, start = encoded.first_rows[t], (0, 0, 0), row
         for _ in range(lengths[t]):
             for atom in range(2):
                 first, place, r = words[np.uint64(at)], last, np.uint64(row)
+                if first >= PLACED - _SHORT:
+                    are_placed[r] = first < AT_CA - _SHORT
+                    x = first - (PLACED if are_placed[r] else AT_CA)
+                    last = last[0] + x, last[1] + words[np.uint64(at + 1)], last[2] + words[np.uint64(at + 2)]
+                    for axis in range(3):
+                        atoms[0, r, axis] = atoms[1, r, axis] = _value(last[axis])
+                    at += 3
+                    break
                 if first > LITERAL:
                     y, z = words[np.uint64(at + 1)], words[np.uint64(at + 2)]
                     place = last[0] + first, last[1] + y, last[2] + z
@@ -99,6 +126,61 @@ def decode(encoded: Pieces, lengths: np.ndarray, atoms: np.ndarray) -> None:
                 if atom == 0:
                     last = place
             row += 1
+        if are_placed[start:row].any():
+            _place_from_trace(atoms[0, start:row], are_placed[start:row], atoms[1, start:row])
+
+
+@kernel
+def _place_from_trace(ca: np.ndarray, wanted: np.ndarray, cb: np.ndarray) -> None:
+    """`from_trace`, in arithmetic that every processor rounds alike, and in loops that are vectorised."""
+    n = len(ca)
+    xs, ys, zs = np.full(n + 3, np.nan), np.full(n + 3, np.nan), np.full(n + 3, np.nan)
+    for k in range(n - 1):
+        xs[k + 2] = np.float64(ca[k + 1, 0]) - ca[k, 0]
+        ys[k + 2] = np.float64(ca[k + 1, 1]) - ca[k, 1]
+        zs[k + 2] = np.float64(ca[k + 1, 2]) - ca[k, 2]
+    for k in range(n + 3):
+        length = np.sqrt(_dot((xs[k], ys[k], zs[k]), (xs[k], ys[k], zs[k])))
+        scale = 1 / length if length < LONGEST_STEP else np.nan
+        xs[k], ys[k], zs[k] = xs[k] * scale, ys[k] * scale, zs[k] * scale
+    us, vs, ws = np.empty(n), np.empty(n), np.empty(n)
+    for k in range(n):
+        before, after = (xs[k], ys[k], zs[k]), (xs[k + 3], ys[k + 3], zs[k + 3])
+        a, b, c, d, e, f = xs[k + 1], ys[k + 1], zs[k + 1], xs[k + 2], ys[k + 2], zs[k + 2]
+        x, z = _unit((a - d, b - e, c - f)), _unit((a + d, b + e, c + f))
+        y = x[1] * z[2] - x[2] * z[1], x[2] * z[0] - x[0] * z[2], x[0] * z[1] - x[1] * z[0]
+        shape = _dot((a, b, c), (d, e, f)), _in_axes(x, y, z, before), _in_axes(x, y, z, after)
+        u, v, w = _unit((_component(shape, 0), _component(shape, 1), _component(shape, 2)))
+        us[k], vs[k] = _dot((u, v, w), (x[0], y[0], z[0])), _dot((u, v, w), (x[1], y[1], z[1]))
+        ws[k] = _dot((u, v, w), (x[2], y[2], z[2]))
+    for k in range(n):
+        if wanted[k]:
+            way = (us[k], vs[k], ws[k]) if np.isfinite(us[k]) else (0.0, 0.0, 0.0)
+            for axis in range(3):
+                cb[k, axis] = ca[k, axis] + BOND * way[axis]
+
+
+@inner_kernel
+def _in_axes(x: Vector, y: Vector, z: Vector, bond: Vector) -> Vector:
+    return (_dot(x, bond), _dot(y, bond), _dot(z, bond)) if bond[0] == bond[0] else (0.0, 0.0, 0.0)
+
+
+@inner_kernel
+def _component(shape: tuple[float, Vector, Vector], axis: int) -> float:
+    (cosine, before, after), by = shape, DIRECTION_BY_SHAPE
+    first = _dot(before, (by[2, axis], by[3, axis], by[4, axis]))
+    return by[0, axis] + cosine * by[1, axis] + first + _dot(after, (by[5, axis], by[6, axis], by[7, axis]))
+
+
+@inner_kernel
+def _unit(vector: Vector) -> Vector:
+    scale = 1 / np.sqrt(_dot(vector, vector))
+    return vector[0] * scale, vector[1] * scale, vector[2] * scale
+
+
+@inner_kernel
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 @kernel
