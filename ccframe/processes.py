@@ -7,10 +7,11 @@ import signal
 import sys
 import threading
 import time
-import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,8 @@ R = TypeVar("R")
 Progress = Callable[[int, int | None], None]
 
 _TASKS_FOR_A_PROCESS = 2  # fewer are done sooner than a process starts
+_AHEAD = 4  # tasks for each process, so that one slow task does not idle the others
+_IDLE = 300  # seconds
 _blas_lock = threading.RLock()  # its number of threads is the whole process's
 
 
@@ -44,40 +47,42 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def start_processes(count: int) -> Any:
-    """An executor, to be ended with `shutdown(kill_workers=True)`."""
+def start_processes(count: int, *, reused: bool = False) -> Any:
+    """An executor, to be ended with `shutdown(kill_workers=True)`. A `reused` one ends itself when idle."""
     import loky  # unlike multiprocessing, it neither forks our threads nor runs the user's script again
 
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(os.getpid(),), env=one_thread)
-    with _ctrl_c_masked():
-        executor.submit(int)  # the first task starts the workers
+    start = partial(loky.get_reusable_executor, timeout=_IDLE) if reused else loky.ProcessPoolExecutor
+    # Workers are reused while their arguments stay the same, and paths are relative to their folder.
+    executor = start(count, initializer=_follow, initargs=(os.getpid(), Path.cwd()), env=one_thread)
+    try:
+        with _ctrl_c_masked():  # a Ctrl-C that it held back is raised as it ends
+            executor.submit(int)  # the first task starts the workers
+    except KeyboardInterrupt:
+        executor.shutdown(kill_workers=True)
+        raise
     return executor
 
 
 def map_in_processes(task: Callable[[T], R], items: Iterable[T], processes: int | None) -> Iterator[R]:
-    """The results in order. Items are read only as workers come free."""
+    """The results in order. Items are read only a little ahead of the workers."""
     remaining = iter(items)
     first = list(islice(remaining, (processes or usable_cores()) * _TASKS_FOR_A_PROCESS))
     if (count := len(first) // _TASKS_FOR_A_PROCESS) <= 1:
         yield from map(task, chain(first, remaining))
         return
-    import joblib
-
-    # joblib keeps its workers while their arguments stay the same, and paths are relative to their folder.
-    workers = {"initializer": _follow, "initargs": (os.getpid(), Path.cwd()), "max_nbytes": None}
-    parallel = joblib.Parallel(count, "loky", return_as="generator", batch_size=1, **workers)
-    with ExitStack() as stack:
-        with _ctrl_c_masked():  # a Ctrl-C that it held back is raised as it ends, and must stop the tasks too
-            results = parallel(map(joblib.delayed(task), chain(first, remaining)))
-            stack.callback(_cancel, results)
-        for result in results:  # noqa: UP028 - `yield from` would close it before `_cancel` does
-            yield result
-
-
-def _cancel(results: Generator[Any, None, None]) -> None:
-    with warnings.catch_warnings(action="ignore"):  # of the tasks that are left undone
-        results.close()
+    executor = start_processes(count, reused=True)  # a build has several stages
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in chain(first, remaining):
+            pending.append(executor.submit(task, item))
+            if len(pending) > _AHEAD * count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    except BaseException:
+        executor.shutdown(kill_workers=True)
+        raise
 
 
 @contextmanager
@@ -96,7 +101,7 @@ def _ctrl_c_masked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _follow(parent: int, folder: Path | None = None) -> None:
+def _follow(parent: int, folder: Path) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
 
     def watch() -> None:

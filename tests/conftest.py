@@ -1,3 +1,4 @@
+import signal
 import uuid
 from pathlib import Path
 
@@ -33,3 +34,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("no ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_heeded():
+    """A shell starts background jobs with SIGINT ignored, which the tests would inherit and hand on."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
