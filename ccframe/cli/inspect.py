@@ -11,6 +11,7 @@ import click
 from ccframe.cli.common import SOME_SKIPPED
 from ccframe.cli.load_options import load_options
 from ccframe.inputs import LoadOptions, iter_sources, load_source
+from ccframe.inputs.ids import Ids
 from ccframe.inputs.summary import summarise
 from ccframe.model import InputError, PluginError
 from ccframe.report.text import printable
@@ -24,9 +25,10 @@ def command(sources: tuple[str, ...], format: str, load_options: LoadOptions) ->
     """Say how files are understood: format, kind, length, and what was inferred."""
     summaries: list[dict[str, Any]] = []
     failures: list[Exception] = []
-    for file in iter_sources(sources):
+    ids = Ids()
+    for file in iter_sources(sources, maps_first=bool(load_options.sequence)):
         try:
-            summaries += map(summarise, load_source(file, load_options, quiet=True))
+            summaries += map(summarise, ids.distinct(load_source(file, load_options, quiet=True)))
         except (InputError, PluginError) as error:
             failures.append(error)
     last = None if summaries else failures.pop()

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe.inputs.files import InputFile, find_again
+from ccframe.loaders.residues import Residues, residues_of
+from ccframe.loaders.structures import STRUCTURE_LOADERS, StructureLoader
 from ccframe.model import InputError, Map
 from ccframe.plugin import Source
 
 if TYPE_CHECKING:
     import gemmi
-
-    from ccframe.loaders.residues import Residues
 
 _SAME_PLACE = 0.1  # Å: a library rounds its coordinates
 
@@ -34,22 +34,25 @@ def atoms_of(
     if not (file := file or find_again([protein.source]).get(protein.source)):
         return None
     with suppress(InputError):
-        source, number, count = file.read(), 0, 1
-        while (number := number + 1) <= count:
-            residues, count = _model(source, number)
-            if (rows := _rows(protein, residues.table)) is not None:
-                return _structure(residues, rows if positions is None else rows[positions], protein.id)
+        whole = file.read()
+        loader = max(STRUCTURE_LOADERS, key=lambda each: each.recognise(whole))
+        for entry in sorted(loader.entries(whole), key=lambda entry: not protein.id.startswith(entry.id)):
+            number, count = 0, 1
+            while (number := number + 1) <= count:
+                residues, count = _model(loader, entry, number)
+                if residues and (rows := _rows(protein, residues.table)) is not None:
+                    return _structure(residues, rows if positions is None else rows[positions], protein.id)
     return None
 
 
 @lru_cache(maxsize=2)
-def _model(source: Source, number: int) -> tuple[Residues, int]:
+def _model(loader: StructureLoader, source: Source, number: int) -> tuple[Residues | None, int]:
     """Its residues, and how many models there are."""
-    from ccframe.loaders.residues import residues_of
-    from ccframe.loaders.structures import STRUCTURE_LOADERS
-
-    model = max(STRUCTURE_LOADERS, key=lambda loader: loader.recognise(source)).read(source, number)
-    return residues_of(model.structure, source), model.count
+    try:
+        model = loader.read(source, number)
+        return residues_of(model.structure, source), model.count
+    except InputError:
+        return None, 0
 
 
 def _rows(protein: Map, table: np.ndarray) -> np.ndarray | None:

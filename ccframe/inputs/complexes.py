@@ -11,6 +11,7 @@ import numpy as np
 from ccframe.model import Map
 
 _SHARED = 0.9  # of the longer chain's residues: copies differ in which ends and loops were resolved
+_SMALLEST_DOMAIN = 20  # residues in a row: a chain that alone has so many may hold a zinc finger there
 _NEAR = 12.0  # Å between CA atoms. Only such distances are compared, since copies bend at their hinges.
 _DEVIATION = 2.0  # Å, root mean square
 _SAMPLE = 100  # residues whose distances are compared
@@ -61,10 +62,19 @@ def _are_identical(one: Map, other: Map) -> bool:
         _, i, k = np.intersect1d(_residue_keys(one), _residue_keys(other), return_indices=True)
     if len(i) < least or any(one.sequence[a] != other.sequence[b] for a, b in zip(i, k, strict=True)):
         return False
+    in_both = np.isfinite(one.ca[i, 0] + other.ca[k, 0])  # and masked in neither
+    if max(_longest_own(one.ca, i[in_both]), _longest_own(other.ca, k[in_both])) >= _SMALLEST_DOMAIN:
+        return False
     step = -(-len(i) // _SAMPLE)
     first, second = (_distances(ca[::step], ca) for ca in (one.ca[i], other.ca[k]))
     differences = (first - second)[np.minimum(first, second) < _NEAR]
     return bool(differences.size and np.square(differences).mean() <= _DEVIATION**2)
+
+
+def _longest_own(ca: np.ndarray, shared: np.ndarray) -> int:
+    """The most residues with coordinates that lie between two shared ones, or beyond them all."""
+    is_shared = np.isin(np.arange(len(ca)), shared)
+    return int(np.bincount(is_shared.cumsum(), ~is_shared & np.isfinite(ca[:, 0])).max())
 
 
 def _continues(before: Map, after: Map) -> bool:

@@ -6,7 +6,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+
+from ccframe.model import Map
 
 COMPRESSION = r"(?i:\.(gz|xz|bz2|zst))?"
 STRUCTURE = re.compile(rf"\.(cif|bcif|pdb|ent|pqr){COMPRESSION}$")
@@ -56,6 +59,24 @@ def claim(id: str, taken: dict[str, int]) -> str:
         own = f"{id}_{taken[id]}"
     taken[own] = 1
     return own
+
+
+class Ids:
+    """Those that a command has given out. A chain of x.pdb and a record may both ask for x_A."""
+
+    def __init__(self) -> None:
+        self.taken: dict[str, int] = {}
+        self._given: dict[tuple[str, str], str] = {}
+
+    def of(self, id: str, source: str) -> str:
+        """The same again for the same source, since a file may be named twice."""
+        if (id, source) not in self._given:
+            self._given[id, source] = claim(id, self.taken)
+        return self._given[id, source]
+
+    def distinct(self, maps: list[Map]) -> list[Map]:
+        owns = (self.of(protein.id, protein.source) for protein in maps)
+        return [each if each.id == id else replace(each, id=id) for each, id in zip(maps, owns, strict=True)]
 
 
 def _main_file(files: set[str]) -> str | None:

@@ -13,8 +13,9 @@ from ccframe.inputs.archives import is_tar
 from ccframe.inputs.complexes import with_cleavage_notes
 from ccframe.inputs.fasta import Record
 from ccframe.inputs.files import InputFile, iter_sources
-from ccframe.inputs.ids import id_of
+from ccframe.inputs.ids import Ids, id_of
 from ccframe.inputs.prediction import BadRecord, is_sequence_file, predicted, with_records
+from ccframe.inputs.records import EVERY_ROW
 from ccframe.inputs.selection import select
 from ccframe.inputs.sequences import covered, find_sequence, with_sequence
 from ccframe.model import CcframeError, InputError, Map, OptionError, PluginError
@@ -50,6 +51,10 @@ def load(what: Any, *, id: str | None = None, registry: Registry | None = None, 
         ids = _listed(maps)
         if any(protein.source != first.source for protein in others):
             raise InputError(f"{what}: {len(maps)} proteins where one is needed ({ids}); name one file")
+        if len({protein.own_numbering()["chain"][0] for protein in maps}) < len(maps):
+            raise InputError(
+                f"{what}: {len(maps)} proteins where one is needed ({ids}); save each on its own"
+            )
         raise InputError(
             f"{first.source or 'the structure'}: {len(maps)} protein chains where one is needed ({ids}); "
             "choose with --chain, or chain= in Python"
@@ -85,13 +90,14 @@ def _items(what: Any, options: LoadOptions, registry: Registry) -> Iterable[Any]
 def _maps(items: Iterable[Any], options: LoadOptions, registry: Registry, id: str | None = None) -> list[Map]:
     maps: list[Map] = []
     bad: list[Any] = []
+    ids = Ids()
     for item in predicted(items, options, registry):
         if isinstance(item, BadRecord):
             bad.append(item.content)
         elif isinstance(item, InputFile):
-            maps += load_source(replace(item.read(), id=id or item.id), options, registry)
+            maps += ids.distinct(load_source(replace(item.read(), id=id or item.id), options, registry))
         else:
-            maps += _from_object(item, options, id)
+            maps += ids.distinct(_from_object(item, options, id))
     if bad and not maps:
         raise bad[0]
     for error in bad:
@@ -150,7 +156,7 @@ def load_source(
 
 
 def _loader_of(source: Source, options: LoadOptions, registry: Registry) -> Loader:
-    if options.format:
+    if options.format and options.format != EVERY_ROW:
         return registry.loaders.choose(options.format)
     if is_tar(source.data):  # a loader would claim the first file in it
         raise source.error("a tar archive within an archive, or named like a structure; unpack or rename it")

@@ -12,10 +12,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ccframe.inputs.fasta import Record, holds_sequences, read_records
+from ccframe.inputs.fasta import Record, holds_fasta
 from ccframe.inputs.files import InputFile
-from ccframe.inputs.ids import claim
+from ccframe.inputs.ids import Ids, claim
 from ccframe.inputs.prediction_cache import PredictionCache
+from ccframe.inputs.records import EVERY_ROW, holds_sequences, read_records, record_of
 from ccframe.model import CcframeError, InputError, Map, PluginError
 from ccframe.plugin import LoadOptions, Predictor, Registry, Source
 from ccframe.processes import usable_cores
@@ -35,7 +36,7 @@ class BadRecord(InputFile):
 
 
 def is_sequence_file(source: Source, options: LoadOptions, registry: Registry) -> bool:
-    if options.format or not holds_sequences(source.head[:_HEAD_BYTES]):
+    if options.format not in (None, EVERY_ROW) or not holds_sequences(source.head[:_HEAD_BYTES]):
         return False
     for loader in registry.loaders.values():  # some formats of maps begin with the sequence
         with suppress(Exception):
@@ -45,17 +46,22 @@ def is_sequence_file(source: Source, options: LoadOptions, registry: Registry) -
 
 
 def with_records(items: Iterable[Any], options: LoadOptions, registry: Registry) -> Iterator[Any]:
-    """The items, with a Record for each sequence. What cannot be read is a file whose `read` says why."""
-    taken: dict[str, int] = {}
+    """The items, with a Record for each sequence. What cannot be read is a file whose `read` says why.
+
+    Of records and files that share an id, the later ones are renamed.
+    """
+    ids = Ids()
     for item in items:
         if (records := _records_in(item, options, registry)) is None:
+            if isinstance(item, InputFile) and not isinstance(item.content, InputError):
+                item = replace(item, distinct_id=ids.of(item.id, item.name))
             yield item
             continue
         name = item.name if isinstance(item, InputFile) else f"the {type(item).__name__}"
         try:
             if not registry.predictors:
                 raise InputError(f"{name}: {_NO_PREDICTOR}")
-            yield from (_distinct(record, taken) for record in records)
+            yield from (_distinct(record, ids.taken) for record in records)
         except InputError as error:
             yield InputFile(name, error)
 
@@ -84,18 +90,19 @@ def _records_in(item: Any, options: LoadOptions, registry: Registry) -> Iterator
     if not isinstance(item, InputFile):
         if not type(item).__module__.startswith("Bio.Seq"):  # a Seq, or a SeqRecord
             return None
-        id = getattr(item, "id", "<unknown id>").replace("<unknown id>", "query")
-        return iter([Record(id, f"the {type(item).__name__}", str(getattr(item, "seq", item)))])
+        return iter([record_of(item, f"the {type(item).__name__}")])
     if isinstance(item.content, InputError):  # no such file, so it may be the letters themselves
         # In capitals only, or a mistyped folder with a long name would be searched as a protein.
-        is_typed = re.fullmatch(r"[A-Z\s]+\*?", item.name) and holds_sequences(item.name)
+        is_typed = re.fullmatch(r"[A-Z\s]+\*?", item.name) and holds_fasta(item.name)
         return iter([Record("query", "the sequence", item.name)]) if is_typed else None
     try:
         with item.open() as stream:
             head = Source(item.id, item.name, stream.read(_HEAD_BYTES))
     except InputError:
         return None  # loading it will say why
-    return read_records(item) if is_sequence_file(head, options, registry) else None
+    if not is_sequence_file(head, options, registry):
+        return None
+    return read_records(item, head.text, every_row=options.format == EVERY_ROW)
 
 
 def _distinct(record: Record, taken: dict[str, int]) -> Record:
@@ -129,11 +136,11 @@ def _maps(batch: list[Record], options: LoadOptions, registry: Registry, threads
             matrices[sequence] = cache.put(sequence, matrix)
     name = f"{predictor.name} {model}"
     for record, outcome in zip(batch, outcomes, strict=True):
+        for note in record.notes:
+            _log.warning("%s: %s", record.id, note)
         if isinstance(outcome, InputError):
             yield BadRecord(record.source, outcome, record.id)
             continue
-        for note in record.notes:
-            _log.warning("%s: %s", record.id, note)
         yield Map(
             record.id,
             "probabilities",

@@ -15,6 +15,7 @@ import numpy as np
 
 from ccframe.inputs.complexes import group_identical
 from ccframe.inputs.files import InputFile, iter_sources
+from ccframe.inputs.ids import Ids
 from ccframe.inputs.loading import load_all, load_source
 from ccframe.inputs.prediction import predicted, with_records
 from ccframe.inputs.selection import in_range
@@ -95,10 +96,11 @@ class Queries:
 
     def __iter__(self) -> Iterator[Query | Skipped]:
         """Each query, or why a file gave none."""
+        ids = Ids()
         for turn, item in enumerate(predicted(self._items(), self._options, self._registry, self._threads)):
             number = turn * self.shards + self.shard - 1
             try:
-                queries = self._load(item, number)
+                queries = self._load(item, number, ids)
             except (InputError, PluginError) as error:
                 yield Skipped(getattr(item, "id", f"query {number + 1}"), error, (number, 0))
             else:
@@ -126,12 +128,14 @@ class Queries:
         items = chain.from_iterable(files(list(run)) if are_paths else run for are_paths, run in runs)
         return islice(with_records(items, self._options, self._registry), self.shard - 1, None, self.shards)
 
-    def _load(self, item: Any, number: int) -> list[Query]:
+    def _load(self, item: Any, number: int, ids: Ids) -> list[Query]:
         whole = replace(self._options, range=None)  # hits are reported in positions of the whole query
         if isinstance(item, InputFile):
             maps = load_source(item, whole, self._registry)
         else:
             maps = load_all(item, registry=self._registry, **asdict(whole))
+        if isinstance(item, InputFile) or maps[0].predictor:  # the user's own objects keep their ids
+            maps = ids.distinct(maps)
         if self._options.range is not None:
             chosen = in_range(maps, self._options.range)
             return [Query(*selected, (number, entry)) for entry, selected in enumerate(chosen)]

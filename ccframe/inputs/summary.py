@@ -15,6 +15,8 @@ def summarise(protein: Map) -> dict[str, Any]:
     """Plain values by name, None where one does not apply."""
     facts: dict[str, Any] = {
         "id": protein.id,
+        "description": protein.description or None,
+        "organism": protein.taxname or None,
         "file": protein.source,
         "format": protein.format,
         "kind": protein.kind,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,7 @@ class Model:
     label: str | None = None
     notes: tuple[str, ...] = ()
     molecules: Molecules = field(default_factory=dict)
+    listed_plddt: Callable[[np.ndarray], np.ndarray | None] | None = None  # of residues, apart from B-factors
 
     def molecule(self, residues: np.ndarray) -> Molecule:
         """The one that these residues belong to, or else the entry as a whole."""
@@ -75,7 +77,11 @@ def protein_chains(model: Model, source: Source, options: LoadOptions) -> list[M
     has_symmetry = model.structure.spacegroup_hm.replace(" ", "") not in ("", "P1")
     is_crystal = has_symmetry and model.structure.cell.is_crystal()
     origin = "experiment" if is_crystal and model.origin != "prediction" else model.origin
-    predicted = holds_plddt(table, origin) if options.predicted is None else options.predicted
+    predicted = holds_plddt(table, origin)
+    if not predicted and model.listed_plddt and (listed := model.listed_plddt(table)) is not None:
+        table["b_factor"], predicted = listed, True
+    if options.predicted is not None:
+        predicted = options.predicted
     if predicted is None and as_plddt(table["b_factor"]).min() < options.min_plddt:
         notes += ("its B-factors may be pLDDT, but nothing is masked; say --predicted or --experimental",)
     if predicted := bool(predicted and table["b_factor"].any()):  # relaxation can wipe the column

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,12 @@ from ccframe.loaders.distograms import from_distogram
 from ccframe.loaders.kinds import Pairs, map_of
 from ccframe.loaders.table import MISSING, Table, is_number
 from ccframe.model import MAX_LENGTH, Map
+from ccframe.model.contents import LONG_RANGE
 from ccframe.model.map import check_length
 from ccframe.plugin import LoadOptions, Source
+
+_MOST_PAE = 32
+_LEAST_STEP = 3.5  # Å between neighbours in a chain
 
 
 class TextMatrixLoader:
@@ -73,9 +78,29 @@ def from_array(array: np.ndarray, source: Source, options: LoadOptions, stated: 
     return from_matrix(array, source, options, stated)
 
 
+def _is_aligned_error(matrix: np.ndarray, source: Source) -> bool:
+    """PAE grows with separation as distances do. But it starts lower, stops at 32 Å, and is not symmetric."""
+    if len(matrix) <= LONG_RANGE or not (matrix.min() >= 0 and 1 < matrix.max() <= _MOST_PAE):
+        return False
+    if re.search(r"(?i)(^|[._-])pae([._-]|$)", source.id) and np.median(matrix.diagonal(1)) < _LEAST_STEP:
+        return True
+    matrix = matrix.astype(float)
+    near, far = (np.r_[matrix.diagonal(k), matrix.diagonal(-k)] for k in (1, LONG_RANGE))
+    is_filled = matrix.diagonal(LONG_RANGE).any() and matrix.diagonal(-LONG_RANGE).any()
+    is_lopsided = is_filled and np.abs(matrix - matrix.T).mean() > 0.02 * matrix.mean()
+    return bool(
+        is_lopsided and 0 < np.median(near) < _LEAST_STEP and near.mean() < far.mean() and far.mean() > 1
+    )
+
+
 def from_matrix(matrix: np.ndarray, source: Source, options: LoadOptions, stated: str | None = None) -> Map:
     """Either triangle may be left empty. Where both are filled, each pair has their mean."""
     check_length(len(matrix), source.name)
+    if not (options.kind or stated) and _is_aligned_error(matrix, source):
+        raise source.error(
+            "a predicted aligned error (PAE), which is an error estimate and not contacts; "
+            "use the model's structure file, or say what the numbers are with --kind"
+        )
     i, j = (positions.astype(np.int32) for positions in np.triu_indices(len(matrix)))
     upper, lower = matrix[i, j].astype(float), matrix[j, i].astype(float)
     has_infinity = np.isinf(upper[i < j]).any() or np.isinf(lower[i < j]).any()

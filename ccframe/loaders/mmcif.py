@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-import io
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ccframe.loaders.binary_cif import cells
 from ccframe.loaders.chains import Model, one_model
 from ccframe.loaders.confidence import Origin
 from ccframe.loaders.molecules import CIF_TABLES, cif_molecules
@@ -17,7 +22,15 @@ if TYPE_CHECKING:
     import gemmi
 
 _ATOMS = "_atom_site."
-_HELPFUL = ("_cell.", "_exptl.", "_ma_qa_metric.", "_pdbx_struct_mod_residue.", "_symmetry.", *CIF_TABLES)
+_HELPFUL = (
+    "_cell.",
+    "_exptl.",
+    "_ma_qa_metric.",
+    "_ma_qa_metric_local.",
+    "_pdbx_struct_mod_residue.",
+    "_symmetry.",
+    *CIF_TABLES,
+)
 _NEEDED = (
     ("Cartn_x",),
     ("Cartn_y",),
@@ -28,6 +41,7 @@ _NEEDED = (
 )
 # gemmi finds no atoms at all without these columns.
 _DEFAULTS = {"id": "1", "type_symbol": "?", "label_alt_id": ".", "label_asym_id": "A"}
+_BLOCK = re.compile(r"\n[ \t\ufeff]*+(?i:data_)(\S*)")
 _NOT_AN_EXPERIMENT = re.compile(r"THEORETICAL|PREDICT|^[?.]$", re.IGNORECASE)
 
 
@@ -49,25 +63,56 @@ def read_mmcif(source: Source, number: int) -> Model:
     return _model_of(document[0], source, number, "mmCIF")
 
 
+def mmcif_blocks(source: Source) -> list[tuple[str, bytes]]:
+    """The name and content of each data block that has atoms, if there may be several."""
+    text = source.text
+    starts = list(_BLOCK.finditer("\n" + text))
+    if len(starts) < 2:
+        return []
+    ends = (start.start() for start in starts[1:])
+    blocks = ((start[1], text[start.start() : end]) for start, end in zip_longest(starts, ends))
+    return [(name, block.encode()) for name, block in blocks if _span(block, _ATOMS) != (0, 0)]
+
+
 def read_binary_cif(source: Source, number: int) -> Model:
     import gemmi
-    from biotite.structure.io.pdbx import BinaryCIFFile
 
     document = gemmi.cif.Document()
     block = document.add_new_block("x")
-    try:
-        tables = next(iter(BinaryCIFFile.read(io.BytesIO(source.data)).values()))
-        for table in (_ATOMS, *_HELPFUL):
-            columns = tables.get(table.strip("_."), {}).items()
-            if values := {name: column.as_array(str).tolist() for name, column in columns}:
-                for name, cells in values.items():
-                    values[name] = [
-                        "?" if cell in ("", ".", "?") else gemmi.cif.quote(cell) for cell in cells
+    with _binary_blocks(source) as blocks:
+        for table in blocks[0]["categories"] if blocks else ():
+            if (name := _table_name(table)) in (_ATOMS, *_HELPFUL):
+                values = {
+                    column["name"]: [
+                        "?" if x in ("", ".", "?") else gemmi.cif.quote(x) for x in cells(column)
                     ]
-                block.set_mmcif_category(table, values, raw=True)
-    except Exception as error:  # each of its codecs fails in a way of its own
-        raise source.error(f"damaged or truncated BinaryCIF ({error})") from error
+                    for column in table["columns"]
+                }
+                block.set_mmcif_category(name, values, raw=True)
     return _model_of(block, source, number, "BinaryCIF")
+
+
+def binary_cif_blocks(source: Source) -> list[tuple[str, bytes]]:
+    import msgpack
+
+    with _binary_blocks(source) as blocks:
+        return [(str(block["header"]), msgpack.packb({"dataBlocks": [block]})) for block in blocks]
+
+
+@contextmanager
+def _binary_blocks(source: Source) -> Iterator[list[dict[str, Any]]]:
+    """Those that have atoms."""
+    import msgpack
+
+    try:
+        blocks = msgpack.unpackb(source.data)["dataBlocks"]
+        yield [block for block in blocks if _ATOMS in map(_table_name, block["categories"])]
+    except Exception as error:  # any of its fields may be missing, or of any type
+        raise source.error(f"damaged or truncated BinaryCIF ({error})") from error
+
+
+def _table_name(table: dict[str, Any]) -> str:
+    return f"_{table['name'].lstrip('_')}."
 
 
 def _span(text: str, table: str) -> tuple[int, int]:
@@ -104,7 +149,32 @@ def _model_of(block: gemmi.cif.Block, source: Source, number: int, format: str) 
     except (RuntimeError, ValueError, IndexError) as error:
         raise _damaged(source, error) from error
     model = one_model(structure, number, source, format, _origin(block))
-    return replace(model, molecules=cif_molecules(block, structure[0]))
+    listed = partial(_listed_plddt, block, structure[0]) if model.origin == "prediction" else None
+    return replace(model, molecules=cif_molecules(block, structure[0]), listed_plddt=listed)
+
+
+def _listed_plddt(block: gemmi.cif.Block, model: gemmi.Model, residues: np.ndarray) -> np.ndarray | None:
+    """From ModelCIF's table of local quality. A residue that it lacks gets the best value, to be kept."""
+    import gemmi
+
+    metrics = block.find("_ma_qa_metric.", ["id", "?type", "?name"])
+    ids = {row[0] for row in metrics if any(row.has(at) and "plddt" in row[at].lower() for at in (1, 2))}
+    columns = ["metric_id", "label_asym_id", "label_seq_id", "metric_value", "?model_id"]
+    by_model: dict[str, dict[tuple[str, str], float]] = {}
+    for row in block.find("_ma_qa_metric_local.", columns):
+        if row[0] in ids:
+            own = by_model.setdefault(row[4] if row.has(4) else "", {})
+            own[row.str(1), row[2]] = gemmi.cif.as_number(row[3])
+    listed = by_model.get(str(model.num)) or next(iter(by_model.values()), {})
+    values: dict[tuple[int, int | None, bytes], float] = {}
+    for part, chain in enumerate(model):
+        for residue in chain:
+            # Programs that rewrite the atoms give them new label ids, and leave this table as it was.
+            keys = ((name, str(residue.label_seq)) for name in (residue.subchain, chain.name))
+            place = part, residue.seqid.num, residue.seqid.icode.strip().encode()
+            values.setdefault(place, next((listed[key] for key in keys if key in listed), np.nan))
+    plddt = np.array([values[place] for place in residues[["part", "number", "insertion"]].tolist()])
+    return None if np.isnan(plddt).all() else np.nan_to_num(plddt, nan=np.nanmax(plddt))
 
 
 def _origin(block: gemmi.cif.Block) -> Origin | None:

@@ -53,6 +53,16 @@ def test_copies_may_lack_an_end_or_be_numbered_on_but_not_differ_in_letters_or_s
     assert groups == {0: ("shorter", "renumbered"), 3: (), 4: (), 5: ()}
 
 
+@pytest.mark.parametrize("start", [0, 100, 202])
+def test_chains_that_differ_by_a_small_domain_are_no_copies(example_library, start):
+    whole = example_library["1a0jA"]
+    is_kept = ~np.isin(np.arange(len(whole)), np.arange(start, start + 21))
+    masked = replace(whole, ca=np.where(is_kept[:, None], whole.ca, np.nan))
+    for less in (whole.take(np.flatnonzero(is_kept)), masked):
+        assert group_identical([less, whole]) == group_identical([whole, less]) == {0: (), 1: ()}
+    assert group_identical([masked, masked]) == {0: ("1a0jA",)}
+
+
 @pytest.mark.parametrize(("first", "shift", "is_cleaved"), [(133, 0, True), (1, 0, False), (133, 60, False)])
 def test_a_cleaved_chain_gets_a_pointer(example_library, tmp_path, first, shift, is_cleaved):
     whole = example_library["1a0jA"]

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from Bio import SeqIO
 from Bio.Seq import Seq
 from Bio.SeqRecord import SeqRecord
 from click.testing import CliRunner
@@ -15,9 +16,11 @@ from ccframe import examples
 from ccframe.cli import main
 from ccframe.inputs.queries import Queries
 from ccframe.plugin import Predictor, default_registry
+from tests.loaders.protein import trace
 
 A = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 B = "MTYKLILNGKTLKGETTTEAVDAATAEKVFKQYANDNGVDGEWTYDDATKTFTVTE"
+STOCKHOLM = "# STOCKHOLM 1.0\n\n{0}  {1}\nhit {1}\n\n{0}  .-\nhit kW\n#=GC RF {1}.x\n//\n"
 
 
 @cache
@@ -77,10 +80,22 @@ def run(*arguments):
         ("f.fa", f">wild\n{B}\n>mutant\nA{B[1:]}\n", {"wild": B, "mutant": "A" + B[1:]}),
         ("f.txt", f"{A[:60]}\n{A[60:]}\n", {"f": A}),
         ("f.txt", f"  1 {B[:10]} {B[10:20]} {B[20:30]}\n 31 {B[30:]}\n".lower(), {"f": B}),
-        ("f.a3m", f">ss_pred\nCCHH\n>a\n{A}\n>b\n{B}\n", {"a": A}),
+        ("f.a3m", f">ss_pred\nCCHH\n>a\n{A}\n>b\n{A[:-1]}W\n", {"a": A}),
         ("f.txt", f">a\n{B}\n>b\n--{B[2:9]}kk{B[9:]}\n", {"a": B}),
         ("f.a3m", f"#{len(A)}\t1\n>101\n{A}\n>b\n{A}\n\0", {"f": A}),
         ("f.a3m", f"#{len(A)},{len(B)}\t1,1\n>101\t102\n{A}{B}\n", {"f_1": A, "f_2": B}),
+        ("f.fa", f">a\n{B}\n>b\n{B}lehhhhhh\n", {"a": B, "b": B + "LEHHHHHH"}),
+        ("f.fa", f">a\n{B}\n>b\n{B[:9]}ggs{B[9:]}\n", {"a": B, "b": f"{B[:9]}GGS{B[9:]}"}),
+        ("f.fa", f">a\n{B}\n>b\n--{B[2:]}\n", {"a": B, "b": B[2:]}),
+        ("f.fa", f">a\n{B}\n>b\n{B[:9]}.{B[10:]}\n", {"a": B, "b": B[:9] + B[10:]}),
+        ("f.fa", f">a\n{A}.{B}.\n", {"a": f"{A}X{B}"}),
+        ("f.fa", f">x, score=1\n{A}/{B}\n>T=0.1, sample=1\n{B}\n", {"x_1": A, "x_2": B, "f_sample1": B}),
+        ("f.fa", f">protein|name=p\n{A}(SEP){B}\n>ligand|name=l\nCCCI\n", {"p": f"{A}S{B}"}),
+        ("f.fa", f">A|protein|empty\n{A}\n>B|ccd\nSAH\n>C|smiles\nC/C=C/C\n", {"A": A}),
+        ("f.a3m", f">101\n{A}\n\0", {"f": A}),
+        ("f.a3m", f">101\n{B}\n\0>101\n{B}\n\0>102\nA{B[1:]}\n\0", {"f": B, "f_102": "A" + B[1:]}),
+        ("f.a3m", f">a\n{A}\n>x\n-{A[1:]}\n>b\n{B}\n>y\n-{B[1:]}\n", {"a": A, "b": B}),
+        ("f", STOCKHOLM.format("a", B) + STOCKHOLM.format("b", A), {"a": B, "b": A}),
     ],
 )
 def test_files_as_people_have_them(oracle, tmp_path, name, text, expected):
@@ -92,6 +107,11 @@ def test_files_as_people_have_them(oracle, tmp_path, name, text, expected):
     ("text", "cause"),
     [
         (">gene\nATGGCGTNNACGTTAGC\n", "gene: DNA or RNA"),
+        (">tail\nAAAAAAAAAAAAAAAAAAAAAAAA\n", "tail: DNA or RNA"),
+        (">alcohol\nCCCCCCO\n", "alcohol: a ligand"),
+        (">dna|name=x\nGCGC\n", "no protein in it, only ligands or nucleic acids"),
+        (">gene\nSequence unavailable\n", "'Sequence unavailable' is not a sequence"),
+        (">gene\nN/A\n", "gene: 'N/A' is not a sequence"),
         (">nothing\n\n", "nothing: the record is empty"),
         (f">a\n{B}>b\n{A}\n", "'>' after residue 56"),
         (f">titin\n{A * 70}\n", "5,320 residues is past the limit"),
@@ -123,6 +143,73 @@ def test_a_header_describes_its_protein(oracle, tmp_path, header, expected):
     (tmp_path / "f.fa").write_text(f">{header}\n{A}\n")
     protein = ccframe.load(tmp_path / "f.fa")
     assert (protein.description, protein.taxid, protein.taxname) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("f.a3m", f">a\n{B}\n>hit\n{B}kw\n"), ("f", STOCKHOLM.format("a", B))]
+)
+def test_the_other_rows_of_an_alignment_are_counted_and_can_be_had(oracle, tmp_path, caplog, name, text):
+    (tmp_path / name).write_text(text)
+    assert ccframe.load(name).sequence == B
+    assert "first of 2 rows of an alignment; --input-format sequences" in caplog.text
+    assert [each.sequence for each in ccframe.load_all(name, format="sequences")] == [B, B + "KW"]
+
+
+GENBANK = """\
+LOCUS       pX                        60 bp    DNA     circular SYN 01-JAN-2020
+DEFINITION  A plasmid.
+VERSION     pX.1
+SOURCE      Escherichia coli
+  ORGANISM  Escherichia coli
+FEATURES             Location/Qualifiers
+     source          1..60
+                     /db_xref="taxon:562"
+     CDS             1..15
+                     /protein_id="P1.1"
+                     /product="a peptide"
+                     /translation="MKUW"
+     CDS             complement(join(16..21,25..33))
+                     /transl_table=11
+     CDS             40..60
+                     /pseudo
+ORIGIN
+        1 atgaaatgat ggtaattagt aggggaactc cacaaaaaaa aaaaaaaaaa aaaaaaaaaa
+//
+"""
+
+
+def test_genbank_gives_its_coding_sequences(oracle, tmp_path, caplog):
+    (path := tmp_path / "x.gb").write_text(GENBANK)
+    assert [(x.id, x.sequence, x.description, x.taxid, x.taxname) for x in ccframe.load_all(path)] == [
+        ("P1.1", "MKUW", "a peptide", 562, "Escherichia coli"),
+        ("pX.1_cds2", "MEFY", "", 562, "Escherichia coli"),
+    ]
+    assert "were left out: 1" in caplog.text
+    path.write_text(GENBANK[:-40])
+    with pytest.raises(ccframe.InputError, match="truncated"):
+        ccframe.load_all(path)
+
+
+def test_genpept(oracle, tmp_path):
+    records = [
+        SeqRecord(Seq(x), id, id, "small", annotations={"molecule_type": "protein"})
+        for id, x in [("a", A), ("b", B)]
+    ]
+    SeqIO.write(records, tmp_path / "x.gp", "genbank")
+    found = [(each.id, each.sequence, each.description) for each in ccframe.load_all("x.gp")]
+    assert found == [("a", A, "small"), ("b", B, "small")]
+
+
+def test_records_files_and_chains_never_share_an_id(oracle, tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    (folder / "all.fasta").write_text(f">m\n{A}\n>x_A\n{B}\n")
+    (folder / "m.pdb").write_text(trace())
+    (folder / "x.pdb").write_text(trace("A") + trace("B", shift=30))
+    expected = ["m", "x_A", "m_2", "x_A_2", "x_B"]
+    assert [each.id for each in ccframe.load_all(folder)] == expected
+    assert [each.map.id for each in Queries(folder, ccframe.LoadOptions(), default_registry())] == expected
+    shard = Queries(folder, ccframe.LoadOptions(), default_registry(), (3, 4))
+    assert [each.map.id for each in shard] == ["m_2"]
 
 
 def test_letters_objects_and_archives(oracle, tmp_path):

@@ -252,3 +252,15 @@ def test_alphafold_3_distogram_of_a_complex(tmp_path, has_confidences):
         ("H:1-18", "L:1-12") if has_confidences else ("A:1-18", "B:1-12")
     )
     assert np.array_equal(second.scores > 0.5, (bins[28:40, 28:40] < 19) & ~np.eye(12, dtype=bool))
+
+
+@pytest.mark.parametrize("floor", [0.3, 2])
+def test_a_predicted_aligned_error_is_no_map(floor):
+    """It depends more on the residue that is placed than on the one that is aligned."""
+    pae = np.minimum(floor + DISTANCES * np.linspace(0.05, 0.4, LENGTH), 31.75).round(2)
+    for load in (ccframe.load, lambda matrix: read(text_matrix(matrix))):
+        with pytest.raises(InputError, match="PAE"):
+            load(pae)
+    with pytest.raises(InputError, match="PAE"):
+        read(text_matrix((pae + pae.T) / 2), "job.pae")
+    assert ccframe.load(np.minimum(DISTANCES * np.linspace(0.95, 1.05, LENGTH), 30)).kind == "distances"

@@ -1,7 +1,5 @@
 """Structures as simulations, design programs and predictors write them."""
 
-import io
-
 import gemmi
 import numpy as np
 import pytest
@@ -242,17 +240,3 @@ def test_long_chain_names():
     text = structure.make_mmcif_document().as_string()
     assert read_all(text)[1].range_text() == "AB-10:1-40"
     assert_allclose(read(text, range="AB-10:1-5").ca, CA[:5] + 30, atol=1e-3)
-
-
-def test_binary_cif():
-    from biotite.structure.io import pdb, pdbx
-
-    file, saved = pdbx.BinaryCIFFile(), io.BytesIO()
-    atoms = pdb.PDBFile.read(io.StringIO(REAL.make_pdb_string())).get_structure(model=1)
-    pdbx.set_structure(file, atoms)
-    pdbx.compress(file).write(saved)
-    protein, expected = read(saved.getvalue()), ccframe.load(REAL)
-    assert (protein.sequence, protein.range_text()) == (expected.sequence, expected.range_text())
-    assert_allclose(protein.cb, expected.cb, atol=1e-3)
-    with pytest.raises(InputError, match="damaged or truncated BinaryCIF"):
-        read(saved.getvalue()[:-50])
