@@ -13,6 +13,7 @@ from ccframe.inputs.files import InputFile, find_again
 from ccframe.loaders.residues import Residues, residues_of
 from ccframe.loaders.structures import STRUCTURE_LOADERS, StructureLoader
 from ccframe.model import InputError, Map
+from ccframe.model.alignment import offsets_of
 from ccframe.plugin import Source
 
 if TYPE_CHECKING:
@@ -29,6 +30,34 @@ def atoms_of(
     None if the map is no structure, or its file is gone or has changed. Masked residues are included.
     Pass the `file` if it is at hand, since finding a member of an archive again takes a pass through that.
     """
+    if not (found := _find(protein, file)):
+        return None
+    residues, rows, _ = found
+    return _structure(residues, rows if positions is None else rows[positions], protein.id)
+
+
+def unnamed_chains(protein: Map) -> dict[str, tuple[int, int]] | None:
+    """The chains of its file that have no id of their own there, by the names that they were given.
+
+    Each has the places of its first and last atoms in the model, counting from 0.
+    None if the file is gone, has changed, or holds several entries.
+    """
+    if not (found := _find(protein, None)) or not found[2]:
+        return None
+    table, model = found[0].table, found[0].structure[0]
+    starts = offsets_of([len(residue) for chain in model for residue in chain]).tolist()
+    chains = {
+        name.decode(errors="replace"): table[table["chain"] == name] for name in set(table["chain"].tolist())
+    }
+    return {
+        name: (starts[rows["index"][0]], starts[rows["index"][-1] + 1] - 1)
+        for name, rows in chains.items()
+        if not name or name != model[rows["part"][0]].name
+    }
+
+
+def _find(protein: Map, file: InputFile | None) -> tuple[Residues, np.ndarray, bool] | None:
+    """The model that a map came from, its residues' rows there, and whether that is the file's one entry."""
     if protein.ca is None or protein.numbering is None:
         return None
     if not (file := file or find_again([protein.source]).get(protein.source)):
@@ -41,7 +70,7 @@ def atoms_of(
             while (number := number + 1) <= count:
                 residues, count = _model(loader, entry, number)
                 if residues and (rows := _rows(protein, residues.table)) is not None:
-                    return _structure(residues, rows if positions is None else rows[positions], protein.id)
+                    return residues, rows, entry is whole
     return None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ccframe.model import Map, Representation
 from ccframe.model.beta_carbons import LONGEST_STEP
-from ccframe.model.numbering import text_of
+from ccframe.model.pairwise import author_range
 
 
 def summarise(protein: Map) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def summarise(protein: Map) -> dict[str, Any]:
         "format": protein.format,
         "kind": protein.kind,
         "length": len(protein),
-        "numbering": None if protein.numbering is None else _ranges(protein),
+        "numbering": None if protein.numbering is None else author_range(protein, 0, len(protein) - 1),
         "sequence": protein.sequence,
         "label": protein.label,
         "mean_plddt": None if protein.plddt is None else round(float(protein.plddt.mean()), 1),
@@ -42,11 +42,3 @@ def summarise(protein: Map) -> dict[str, Any]:
         "weighted_pairs": int(np.count_nonzero(np.triu(protein.to_dense(), 1))),
         "notes": list(protein.notes),
     }
-
-
-def _ranges(protein: Map) -> str:
-    """As `--range` takes them, with the chain and the gaps: A:3-80,A:85-170."""
-    numbering = protein.own_numbering()
-    steps = np.diff(numbering["number"])
-    runs = np.split(np.arange(len(protein)), np.flatnonzero((steps < 0) | (steps > 1)) + 1)
-    return ",".join(text_of(numbering, run, name_chains=True) for run in runs)

@@ -68,11 +68,11 @@ def _key(number: str, code: str) -> int:
 
 
 def text_of(numbering: np.ndarray, positions: np.ndarray, name_chains: bool) -> str:
-    """A segment for each run of consecutive positions within a chain."""
+    """A segment for each run of consecutive positions within a chain, whose numbers do not jump."""
     if not len(positions):
         return ""
-    chains = numbering["chain"][positions]
-    ends = np.flatnonzero((np.diff(positions) != 1) | (chains[1:] != chains[:-1]))
+    chains, steps = numbering["chain"][positions], np.diff(numbering["number"][positions])
+    ends = np.flatnonzero((np.diff(positions) != 1) | (chains[1:] != chains[:-1]) | (steps < 0) | (steps > 1))
     firsts = numbering[positions[np.append(0, ends + 1)]].tolist()
     lasts = numbering[positions[np.append(ends, -1)]].tolist()
     return b",".join(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from ccframe.analysis.annotation import Annotation, Layout
 from ccframe.inputs import atoms_of, find_again
+from ccframe.inputs.atoms import unnamed_chains
 from ccframe.model import Map
 from ccframe.outputs import save
 from ccframe.report.models import as_mmcif, as_pdb
@@ -36,6 +37,7 @@ _IN_A_TERMINAL = (
 _IN_GFF_FIELDS = ("query", "position_range", "length", "evalue")
 _COLOURS = ("marine", "orange", "forest", "hotpink", "yellow", "cyan", "firebrick", "purple", "wheat", "lime")
 _PYMOL_FORMATS = {"mmCIF": "cif", "BinaryCIF": "bcif", "PQR": "pqr"}
+_NO_OTHERS = "not (polymer.nucleic or solvent)"  # which may share the protein's chain and numbers
 _FILES_AT_ONCE = 200  # are found again together, since that takes a pass through their archive
 
 _log = logging.getLogger("ccframe")
@@ -87,7 +89,7 @@ def _pymol(layouts: Iterable[Layout]) -> Iterator[str]:
     taken: set[str] = set()
     for layout in layouts:
         chain, lines = layout.chain, []
-        if chain.ca is None or not Path(chain.source).is_file():
+        if not Path(chain.source).is_file() or (unnamed := unnamed_chains(chain)) is None:
             _log.warning(
                 "%s is not in the script, as it has no structure file of its own", printable(chain.id)
             )
@@ -97,8 +99,8 @@ def _pymol(layouts: Iterable[Layout]) -> Iterator[str]:
             lines += [_pymol_load(chain, name), f"color gray70, {name}"]
         for row, positions in zip(layout.rows, layout.positions, strict=True):
             name = _pymol_name(f"{row.query}_domain{row.domain}", taken)
-            residues = " or ".join(_pymol_residues(chain, positions, layout.copies))
-            lines += [f"select {name}, {objects[chain.source]} and ({residues})"]
+            residues = " or ".join(_pymol_residues(chain, positions, layout.copies, unnamed))
+            lines += [f"select {name}, {objects[chain.source]} and ({residues}) and {_NO_OTHERS}"]
             lines += [f"color {_COLOURS[(row.domain - 1) % len(_COLOURS)]}, {name}"]
         yield lines_of(lines)
     yield "deselect\n"
@@ -120,8 +122,13 @@ def _pymol_name(text: str, taken: set[str]) -> str:
     )  # or it may be a keyword
 
 
-def _pymol_residues(protein: Map, positions: np.ndarray, copies: Sequence[str]) -> Iterator[str]:
-    """A selection for each chain that they lie in, which takes in its copies."""
+def _pymol_residues(
+    protein: Map, positions: np.ndarray, copies: Sequence[str], unnamed: Mapping[str, tuple[int, int]]
+) -> Iterator[str]:
+    """A selection for each chain that they lie in, which takes in its copies.
+
+    PyMOL knows a chain without an id only by its atoms' `rank`, their order in the file.
+    """
     numbering, inside = protein.own_numbering(), np.isin(np.arange(len(protein)), positions)
     for chain in dict.fromkeys(numbering["chain"][positions].tolist()):
         in_chain, name = numbering["chain"] == chain, chain.decode(errors="replace")
@@ -139,8 +146,11 @@ def _pymol_residues(protein: Map, positions: np.ndarray, copies: Sequence[str]) 
         residues = "resi " + "+".join([*(f"{run[0]}:{run[-1]}" for run in runs), *own])
         residues = (residues + f" and not resi {'+'.join(foreign)}" * bool(foreign)).replace("-", "\\-")
         names = [name, *(copy.removeprefix(protein.id.removesuffix(name)) for copy in copies)]
-        is_named = ":" in protein.range_text(positions)
-        yield f"chain {'+'.join(map(word, names))} and {residues}" if is_named else residues
+        chains = (
+            "rank {}-{}".format(*unnamed[each]) if each in unnamed else f"chain {word(each)}"
+            for each in names
+        )
+        yield f"({' or '.join(chains)}) and {residues}"
 
 
 def saving_domains(layouts: Iterable[Layout], folder: Path) -> Iterator[Layout]:

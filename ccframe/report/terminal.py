@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -37,6 +38,7 @@ _REMARKS = {
 }
 _MAY_BE_CUT = ("fold_name", "inputs")  # to the terminal's width
 _LEAST_CUT_WIDTH = 20
+_RANGES, _MOST_SEGMENTS = ("qauthor", "tauthor"), 3
 
 
 def method(hits: Hits) -> str:
@@ -96,11 +98,20 @@ def _place_names(hits: Hits) -> list[str]:
     return ["qauthor", "qauthor_cut", "tauthor"]
 
 
+def _outlined(text: str) -> str:
+    """A range that breaks at every missing loop would fill the line, so it becomes A:16..245."""
+    if len(segments := text.split(",")) <= _MOST_SEGMENTS:
+        return text
+    first, last = (re.fullmatch(r"(.*:|)(-?\w+)-(-?\w+)", each) for each in (segments[0], segments[-1]))
+    return f"{first[1]}{first[2]}..{last[1] * (last[1] != first[1])}{last[3]}" if first and last else text
+
+
 def grid(values_by_name: Mapping[str, Sequence[Any]]) -> Iterator[str]:
     """Columns under their names, with text to the left and numbers to the right."""
     columns: list[list[str]] = []
     for name, values in values_by_name.items():
         cells = [name, *texts(values, _NUMBERS.get(name, "%#.4g"), printable)]
+        cells = list(map(_outlined, cells)) if name in _RANGES else cells
         width = max(map(len, cells))
         if name in _MAY_BE_CUT:
             used: int = sum(len(column[0]) + 2 for column in columns)

@@ -2,7 +2,6 @@ import ast
 import io
 import json
 import tarfile
-from dataclasses import replace
 from urllib.parse import unquote
 
 import gemmi
@@ -14,10 +13,7 @@ from click.testing import CliRunner
 
 import ccframe
 from ccframe import Classification, LoadOptions, examples
-from ccframe.analysis.annotation import split_layouts
 from ccframe.cli import main
-from ccframe.model.numbering import numbering_of
-from ccframe.report.layouts import formatted
 
 FIRST, SECOND = 145, 103  # the lengths of 1emdA1 and 1lfmA
 OFFSET = 100  # of the file's numbers
@@ -128,7 +124,7 @@ def test_identical_chains_are_listed_together_and_all_coloured(model, example_li
     assert table("split", dimer).domain_range.tolist() == ["A:101-245", "A:246-348", "B:101-245", "B:246-348"]
     assert table("annotate", dimer, "-l", example_library.path).copies.tolist() == ["dimer_B"] * 2
     script = run("annotate", dimer, "-l", example_library.path, "--format", "pymol").stdout
-    assert "select dimer_A_domain2, dimer_1 and (chain A+B and resi 246:348)" in script
+    assert "select dimer_A_domain2, dimer_1 and ((chain A or chain B) and resi 246:348)" in script
 
 
 def test_gff3_counts_positions_and_keeps_names_as_text(model, example_library, tmp_path):
@@ -141,13 +137,6 @@ def test_gff3_counts_positions_and_keeps_names_as_text(model, example_library, t
     attributes = {key: unquote(text) for key, text in (pair.split("=") for pair in fields[1][8].split(";"))}
     assert (attributes["ID"], attributes["Name"]) == ("a b;c=d_domain2", "Cytochrome c")
     assert attributes["domain_range"] == "246-348"
-
-
-def test_the_script_tells_insertion_codes_and_negative_numbers_apart(model):
-    numbers, codes = np.r_[1 : FIRST + 1, -2 : SECOND - 2], [b"P"] * FIRST + [b""] * SECOND
-    protein = replace(ccframe.load(model), numbering=numbering_of(numbers, b"A", codes))
-    script = "".join(formatted(split_layouts(protein), "pymol", ()))
-    assert "(resi 1P+2P+" in script and r"(resi \-2:100 and not resi 1P+2P+" in script
 
 
 def test_a_files_name_is_no_command_in_the_script(model, tmp_path):

@@ -45,6 +45,10 @@ def test_every_printed_range_selects_the_same_residues(content, options):
         assert range_positions(protein, protein.range_text(positions)).tolist() == positions.tolist()
 
 
+def test_a_printed_range_breaks_where_the_numbering_jumps():
+    assert read(ODD).range_text(np.arange(6, 14)) == "7-9,1001-1002,10-11"
+
+
 def test_a_range_names_its_chain_only_where_the_file_has_several():
     assert read(trace(first=5), "x_A.pdb").range_text(np.array([0, 1, 2, 9])) == "5-7,14-14"
     chains = read_all(trace("A") + trace("B", first=101, shift=30))

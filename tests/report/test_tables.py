@@ -111,15 +111,17 @@ def test_a_domain_around_another_has_its_own_range_and_coverage(library):
     options = ccframe.LoadOptions(range="16-80,120-245")
     for hit in ccframe.search(library["1a0jA"].source, library, load_options=options, split=False, top=3):
         assert hit.alnlen == len(hit.qaln) and hit.qcov > 0.9
-        assert re.fullmatch(r"A:\d+-80,A:120-\d+", hit.qauthor)
+        assert ",A:69-80,A:120-125," in hit.qauthor
 
 
 def test_people_see_the_files_own_numbers(structure_hits):
     itself = structure_hits[:1]
     assert (itself[0].qstart, itself[0].qend) == (0, 222)
-    assert written(itself, "table").count("A:16-245") == written(itself[0], "table").count("A:16-245") == 2
+    assert written(itself, "table").count("A:16..245") == 2
+    whole = "A:16-34,A:37-67,A:69-125,A:127-130,A:132-204,A:209-217,A:219-245"
+    assert itself[0].qauthor == whole and written(itself[0], "table").count(whole) == 2
     without_library = written(replace(itself, find_template=None), "table")
-    assert without_library.count("A:16-245") == 1 and "tstart" in without_library
+    assert without_library.count("A:16..245") == 1 and "tstart" in without_library
 
 
 def test_tables_and_verdicts_show_a_circular_cut(library):

@@ -68,7 +68,8 @@ class Protein {
 
   /** As --range takes it. The command's qauthor and tauthor name even a file's only chain. */
   rangeText(first, last, namesChains) {
-    const starts = range(first, last + 1).filter((at) => at === first || this.chains[at] !== this.chains[at - 1]);
+    const follows = (at) => this.chains[at] === this.chains[at - 1] && [0, 1].includes(this.numbers[at] - this.numbers[at - 1]);
+    const starts = range(first, last + 1).filter((at) => at === first || !follows(at));
     const ends = [...starts.slice(1).map((at) => at - 1), last];
     return starts.map((at, index) => `${this.chainPrefix(at, namesChains)}${this.number(at)}-${this.number(ends[index])}`).join(",");
   }

@@ -26,7 +26,7 @@ function hitColumns(query) {
       meaning: "The congruence coefficient: how alike the two maps are under this alignment, from 0 to 1.",
     },
     {
-      key: "range", title: "residues", style: "extra", meaning: "The query's aligned part, by its file's own numbers.",
+      key: "range", title: "residues", style: "extra long range", meaning: "The query's aligned part, by its file's own numbers.",
       value: (hit) => hit.pairs[0]?.[0], show: (_, hit) => hit.queryRange(),
     },
     {
