@@ -33,6 +33,7 @@ class Annealed(Aligner):
     name = "annealed"
     default_scorer = "fold_score"
     batch_size = 256
+    is_quick = True
 
     @property
     def version(self) -> str:  # type: ignore[override]

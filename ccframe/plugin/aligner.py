@@ -20,6 +20,7 @@ class Aligner(Protocol):
     version: str = "1"
     needs: Literal["map", "coordinates"] = "map"
     holds_gil: bool = False  # if so, the search runs it in processes
+    is_quick: bool = False  # if so, the results index keeps no alignments for later searches
     options: Sequence[Option] = ()
     default_scorer: str = "rc"
     batch_size: int = 8  # templates a call; Ctrl-C waits for a call, so it should last well under a second

@@ -62,14 +62,20 @@ class Keys:
 
 
 class ReusingStages(Stages):
-    """New shortlists and alignments are left in `cache`, to be stored with the answer."""
+    """New shortlists and alignments are left in `cache`, to be stored with the answer.
+
+    Those of a quick aligner are not, since finding and storing them would cost more than it saves.
+    """
 
     def __init__(self, cache: QueryCache, keys: Keys, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.reused = 0  # alignments that came from the index
+        self.reused = 0  # alignments that an earlier run stored
         self._cache, self._keys = cache, keys
+        self._is_quick = getattr(self.method.aligner, "is_quick", False)
 
     def _prefilter(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
+        if self._is_quick:
+            return super()._prefilter(part, sizes)
         key = self._keys.work("shortlist", self.method.prefilter, part, sizes, _bytes(self.excluded))
         if stored := self._cache.shortlist(key):
             self.work = self.work.plus(stored.cost)
@@ -79,17 +85,17 @@ class ReusingStages(Stages):
         return numbers
 
     def align(self, part: PluginCalls, numbers: np.ndarray) -> Alignments:
-        if part.targets is not self.targets:  # pieces of templates, which no library numbers
+        if self._is_quick or part.targets is not self.targets:  # no library numbers pieces of templates
             return super().align(part, numbers)
         key = self._keys.work("aligner", self.method.aligner, part)
         missing, templates, found = numbers, [], []
         for stored in self._cache.alignments(key):
             rows = np.flatnonzero(np.isin(stored.templates, missing))
             self.work = self.work.plus(stored.cost, len(rows) / len(stored.templates))
+            self.reused += len(rows) * stored.is_earlier
             templates.append(stored.templates[rows])
             found.append(stored.alignments.take(rows))
             missing = missing[~np.isin(missing, stored.templates)]
-        self.reused += len(numbers) - len(missing)
         if len(missing):
             before, fresh = self.work, super().align(part, missing)
             self._cache.new_alignments.setdefault(key, []).append(

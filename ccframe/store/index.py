@@ -8,16 +8,20 @@ import re
 import sqlite3
 import threading
 import time
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from ccframe.model import StoreError
-from ccframe.store import index_format_1
+from ccframe.store import index_formats
+from ccframe.store.index_checks import DamageError, seal, seal_views
 
 APPLICATION_ID = int.from_bytes(b"ccfr")
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+CHECKED_FROM = 3  # the first format with checksums
 SCHEMA = Path(__file__).with_name("results.sql")
 
 RESERVED_COLUMNS = (
@@ -30,6 +34,8 @@ RESERVED_COLUMNS = (
 _POLL_SECONDS = 0.1  # SQLite cannot be interrupted while it waits for a lock
 _NOTICE_SECONDS = 5
 _PATIENCE_SECONDS = 3600
+# What damage raises in a format without checksums.
+_UNDECODABLE = (ValueError, LookupError, TypeError, SyntaxError, zlib.error, zipfile.BadZipFile)
 
 _log = logging.getLogger("ccframe")
 
@@ -55,7 +61,11 @@ class Index:
         """Whether anything has been written, by us or by another process."""
         if not self.version and self._absolute_path.exists():
             with self.reading() as connection:
-                self.version = self._recognise(connection)
+                version = self._recognise(connection)
+                columns = [row["name"] for row in connection.execute("PRAGMA table_info(runs)")]
+                if ("checksum" in columns) != (version >= CHECKED_FROM):
+                    raise DamageError(f"its tables are not those of format {version}")
+                self.version = version
         return bool(self.version)
 
     def check_writable(self) -> None:
@@ -68,7 +78,10 @@ class Index:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         with self._transaction("BEGIN", "read") as connection:
-            yield connection
+            try:
+                yield connection
+            except (DamageError, *_UNDECODABLE) as error:
+                raise self._damaged(error) from error
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -76,12 +89,8 @@ class Index:
         if self.version != FORMAT_VERSION:
             # A small transaction of its own: a large one would write other pages before the header.
             with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
-                schema = map(str.strip, re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"))
-                if not (found := self._recognise(connection)):
-                    for statement in schema:
-                        connection.execute(statement)
-                elif found == 1:
-                    index_format_1.upgrade(connection, schema)
+                if (found := self._recognise(connection)) < FORMAT_VERSION:
+                    _bring_up(connection, found)
             self.version = FORMAT_VERSION
         with self._transaction("BEGIN EXCLUSIVE", "write") as connection:
             yield connection
@@ -101,9 +110,9 @@ class Index:
         try:
             with closing(sqlite3.connect(f"{self._absolute_path.as_uri()}?immutable=1", uri=True)) as peek:
                 self._recognise(peek)
-        except sqlite3.Error as error:
+        except (sqlite3.Error, UnicodeDecodeError) as error:
             # Other faults may be those of a write under way or cut short, which a proper opening settles.
-            if error.sqlite_errorcode == sqlite3.SQLITE_NOTADB:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from error
 
     def _recognise(self, connection: sqlite3.Connection) -> int:
@@ -122,6 +131,11 @@ class Index:
             )
         return version
 
+    def _damaged(self, error: Exception) -> StoreError:
+        return StoreError(
+            f"{self.path} is a damaged results index: {str(error)[:200]}; search again, with another --db"
+        )
+
     def _foreign(self) -> StoreError:
         return StoreError(f"{self.path} is not a ccframe results index, and was left untouched")
 
@@ -132,9 +146,10 @@ class Index:
                 connection = self._begin(begin)
                 with connection:  # commits, or rolls back
                     yield connection
-            except sqlite3.Error as error:
-                if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_CORRUPT:
-                    raise StoreError(f"{self.path} is a damaged results index: {error}") from error
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                # An error without a code is Python's, at a text that is no UTF-8.
+                if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) == sqlite3.SQLITE_CORRUPT:
+                    raise self._damaged(error) from error
                 raise StoreError(f"{self.path}: cannot {verb} the results index: {error}") from error
 
     def _begin(self, begin: str) -> sqlite3.Connection:
@@ -164,6 +179,18 @@ class Index:
         return connection
 
 
+def _bring_up(connection: sqlite3.Connection, version: int) -> None:
+    """To the current format, from an older one or from an empty file."""
+    if version:
+        index_formats.make_way(connection, version)
+    present = {row["name"] for row in connection.execute("SELECT name FROM sqlite_master")}
+    for statement in re.sub(r"--.*", "", SCHEMA.read_text("utf-8")).split(";"):
+        if present.isdisjoint(re.findall(r"CREATE \w+ (\w+)", statement)):
+            connection.execute(statement)
+    index_formats.seal_all(connection)
+    seal_views(connection)
+
+
 def upgrade_index(path: str | os.PathLike[str]) -> bool:
     """Bring a results index to the current format, in one transaction. False if it has that already."""
     with closing(Index(path)) as index:
@@ -184,10 +211,13 @@ def quoted(name: str) -> str:
 def insert(
     connection: sqlite3.Connection, table: str, row: Mapping[str, Any], conflict: str = "ABORT"
 ) -> int:
-    """Add a row, and return its id."""
+    """Add a row with its checksum, and return its id."""
     names, marks = ", ".join(map(quoted, row)), ", ".join("?" * len(row))
     sql = f"INSERT OR {conflict} INTO {table} ({names}) VALUES ({marks})"
-    return connection.execute(sql, list(row.values())).lastrowid or 0
+    cursor = connection.execute(sql, list(row.values()))
+    if cursor.rowcount:
+        seal(connection, table, cursor.lastrowid or 0)
+    return cursor.lastrowid or 0
 
 
 def add_hit_columns(connection: sqlite3.Connection, names: list[str]) -> None:

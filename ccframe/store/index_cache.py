@@ -13,6 +13,7 @@ import numpy as np
 from ccframe.model import Alignments
 from ccframe.scheduling import Cost
 from ccframe.store.index import FORMAT_VERSION, Index
+from ccframe.store.index_checks import is_intact
 from ccframe.store.index_codec import from_blocks, to_blocks
 
 
@@ -25,15 +26,19 @@ class Aligned(NamedTuple):
     templates: np.ndarray
     alignments: Alignments
     cost: Cost
+    is_earlier: bool = False  # another run stored it
 
 
 class QueryCache:
-    """Reads what is stored, and holds one query's new work until its answer is stored with it."""
+    """Reads what is stored, and holds one query's new work until its answer is stored with it.
 
-    def __init__(self, index: Index, recompute: bool) -> None:
+    `own` has the key and digest of each row of alignments that this run has stored.
+    """
+
+    def __init__(self, index: Index, recompute: bool, own: set[tuple[str, str]]) -> None:
         self.new_shortlists: dict[str, Shortlisted] = {}
         self.new_alignments: dict[str, list[Aligned]] = {}
-        self._index, self._recompute = index, recompute
+        self._index, self._recompute, self._own = index, recompute, own
         self._read: dict[str, list[Aligned]] = {}
 
     def shortlist(self, key: str) -> Shortlisted | None:
@@ -41,7 +46,9 @@ class QueryCache:
 
     def alignments(self, key: str) -> list[Aligned]:
         if key not in self._read:  # a search asks again for each wave
-            self._read[key] = list(map(_aligned, self._rows("alignments", key)))
+            self._read[key] = [
+                _aligned(row, (key, row["digest"]) not in self._own) for row in self._rows("alignments", key)
+            ]
         return self._read[key]
 
     def new_rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -50,11 +57,12 @@ class QueryCache:
             templates = shortlist.templates.astype("<i4").tobytes()
             yield "shortlists", {"key": key, **shortlist.cost._asdict(), "templates": templates}
         for key, batches in self.new_alignments.items():
-            for numbers, alignments, cost in batches:
+            for numbers, alignments, cost, _ in batches:
                 templates, (counts, blocks) = numbers.astype("<i4").tobytes(), to_blocks(alignments)
+                self._own.add((key, digest := hashlib.sha256(templates).hexdigest()[:16]))
                 row = {
                     "key": key,
-                    "digest": hashlib.sha256(templates).hexdigest()[:16],
+                    "digest": digest,
                     **cost._asdict(),
                     "templates": templates,
                     "columns": json.dumps(list(alignments.columns)),
@@ -68,16 +76,15 @@ class QueryCache:
         if self._recompute or not self._index.exists() or self._index.version != FORMAT_VERSION:
             return []
         with self._index.reading() as connection:
-            return connection.execute(
-                f"SELECT * FROM {table} WHERE key = ? ORDER BY rowid", (key,)
-            ).fetchall()
+            rows = connection.execute(f"SELECT * FROM {table} WHERE key = ? ORDER BY rowid", (key,))
+            return list(filter(is_intact, rows))  # damaged work is done again
 
 
-def _aligned(row: sqlite3.Row) -> Aligned:
+def _aligned(row: sqlite3.Row, is_earlier: bool) -> Aligned:
     counts, names = np.frombuffer(row["block_counts"], "<u2"), json.loads(row["columns"])
     scores, *columns = np.frombuffer(row["scores"], "<f8").reshape(1 + len(names), -1)
     alignments = from_blocks(counts, row["blocks"], scores, dict(zip(names, columns, strict=True)))
-    return Aligned(_templates(row), alignments, _cost(row))
+    return Aligned(_templates(row), alignments, _cost(row), is_earlier)
 
 
 def _templates(row: sqlite3.Row) -> np.ndarray:

@@ -18,7 +18,8 @@ from ccframe.model.alignment import offsets_of
 from ccframe.model.hit import Part
 from ccframe.model.map import NUMBERING
 from ccframe.store.index import add_hit_columns, quoted
-from ccframe.store.index_format_1 import current_info
+from ccframe.store.index_checks import contents, seal_answer
+from ccframe.store.index_formats import current_info
 
 _BLOCK_BYTES = 6
 _OF_ALIGNER = "aligner."  # starts the name of a column of alignments in the table `hits`
@@ -66,6 +67,9 @@ def query_row(protein: Map) -> dict[str, Any]:
         "label": protein.label,
         "notes": json.dumps(protein.notes),
         "numbering": None if protein.numbering is None else protein.numbering.astype(NUMBERING).tobytes(),
+        "description": storable(protein.description) or None,
+        "taxid": protein.taxid,
+        "taxname": storable(protein.taxname) or None,
     }
 
 
@@ -87,6 +91,9 @@ def read_map(row: Mapping[str, Any]) -> Map:
             format=row["format"],
             label=row["label"],
             notes=tuple(json.loads(row["notes"])),
+            description=row.get("description") or "",
+            taxid=row.get("taxid"),
+            taxname=row.get("taxname") or "",
         )
 
 
@@ -126,35 +133,48 @@ def hit_values(hits: Hits) -> dict[str, list[Any]]:
     }
 
 
-def write_hits(connection: sqlite3.Connection, answer: int, values: Mapping[str, Sequence[Any]]) -> None:
+def write_contents(
+    connection: sqlite3.Connection,
+    answer: int,
+    values: Mapping[str, Sequence[Any]],
+    scores: Mapping[int, np.ndarray],
+) -> None:
+    """An answer's hits, and its scores by domain."""
     add_hit_columns(connection, list(values))
     connection.executemany(
         f"INSERT INTO hits (answer, {', '.join(map(quoted, values))}) VALUES (?{', ?' * len(values)})",
         zip(repeat(answer), *values.values(), strict=False),
     )
+    for domain, each in scores.items():
+        connection.execute(
+            "INSERT INTO domains VALUES (?, ?, ?)", (answer, domain, each.astype("<f8").tobytes())
+        )
+    seal_answer(connection, answer)
 
 
-def read_hit_values(connection: sqlite3.Connection, answer: sqlite3.Row) -> dict[str, Sequence[Any]]:
-    """The inverse of `write_hits`, for a row of `answers`."""
+def read_contents(
+    connection: sqlite3.Connection, answer: sqlite3.Row
+) -> tuple[dict[str, Sequence[Any]], dict[int, np.ndarray]]:
+    """The inverse of `write_contents`, for a row of `answers`."""
     names = [name for name in json.loads(answer["columns"]) if name != "query"]
     names += [*current_info(json.loads(answer["info"]))["alignment_columns"], "alignment"]
-    rows = connection.execute(
-        f"SELECT {', '.join(map(quoted, names))} FROM hits WHERE answer = ? ORDER BY rank",
-        (answer["id"],),
-    ).fetchall()
-    return dict(zip(names, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(names, ())
+    hits, domains = contents(connection, answer)
+    # To SQLite, names that differ in case are one.
+    stored = dict(zip(map(str.lower, hits[0].keys()), zip(*hits, strict=True), strict=True)) if hits else {}
+    scores = {row["domain"]: np.frombuffer(row["scores"], "<f8") for row in domains}
+    return {name: stored[name.lower()] if hits else () for name in names}, scores
 
 
 def read_hits(connection: sqlite3.Connection, query: Map, answer: sqlite3.Row) -> Hits:
     """Those of a row of `answers`."""
-    info, scores = current_info(json.loads(answer["info"])), read_scores(connection, answer["id"])
+    info, (values, scores) = current_info(json.loads(answer["info"])), read_contents(connection, answer)
     parts = []
     for record in info["parts"]:
         leaders = {**record["leaders"], "alignment": list(map(bytes.fromhex, record["leaders"]["alignment"]))}
         positions = np.concatenate([np.arange(*run) for run in record["runs"]])
         leading = _as_hits(query, record["columns"], leaders)
         parts.append(Part(record["number"], positions, record["range"], scores[record["number"]], leading))
-    hits = _as_hits(query, json.loads(answer["columns"]), read_hit_values(connection, answer))
+    hits = _as_hits(query, json.loads(answer["columns"]), values)
     return replace(hits, info=SearchInfo.of(info), parts=parts)
 
 
@@ -167,10 +187,3 @@ def _as_hits(query: Map, types: Mapping[str, str], values: Mapping[str, Sequence
     own = {name.removeprefix(_OF_ALIGNER): np.array(values[name], float) for name in values if name in others}
     scores = np.array(values.get("aligner_score", [None] * len(blobs)), float)
     return Hits(query, columns, from_blocks(counts, b"".join(blobs), scores, own))
-
-
-def read_scores(connection: sqlite3.Connection, answer: int) -> dict[int, np.ndarray]:
-    rows = connection.execute(
-        "SELECT domain, scores FROM domains WHERE answer = ? ORDER BY domain", (answer,)
-    )
-    return {domain: np.frombuffer(scores, "<f8") for domain, scores in rows}

@@ -6,25 +6,28 @@ import sqlite3
 
 from ccframe.store import index_codec as codec
 from ccframe.store.index import FORMAT_VERSION, Index, insert
+from ccframe.store.index_checks import DamageError, verified
 from ccframe.store.index_recorder import drop_superseded, run_id
 
 
 def merge(source: Index, target: Index) -> None:
     """One transaction: the target gets all of the source or nothing. What it has already is left."""
+    with source.reading() as old:  # by itself, or the target would be blamed
+        if old.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            raise DamageError("its tables are broken")
     with source.reading() as old, target.writing() as new:
-        is_current = source.exists() and source.version == FORMAT_VERSION
-        for table in ("maps", "shortlists", "alignments") if is_current else ("maps",):
-            for row in old.execute(f"SELECT * FROM {table}"):
+        for table in ("maps", "shortlists", "alignments") if source.version == FORMAT_VERSION else ("maps",):
+            for row in verified(old, table):
                 insert(new, table, dict(row), "IGNORE")
-        answers = {row["id"]: _copy_answer(old, new, row) for row in old.execute("SELECT * FROM answers")}
-        runs = {row["id"]: run_id(new, dict(row)) for row in old.execute("SELECT * FROM runs ORDER BY id")}
-        for row in old.execute("SELECT * FROM queries"):
+        answers = {row["id"]: _copy_answer(old, new, row) for row in verified(old, "answers")}
+        runs = {row["id"]: run_id(new, dict(row)) for row in verified(old, "runs", "1 ORDER BY id")}
+        for row in verified(old, "queries"):
             query = {**row, "run": runs[row["run"]], "answer": answers[row["answer"]]}
             _keep_later(new, "queries", query, "run = :run AND file = :file AND entry = :entry")
-        for row in old.execute("SELECT * FROM skipped") if is_current else ():
+        for row in verified(old, "skipped") if source.version > 1 else ():
             skipped = {**row, "run": runs[row["run"]]}
             _keep_later(new, "skipped", skipped, "run = :run AND file = :file AND entry = :entry")
-        for row in old.execute("SELECT * FROM shards"):
+        for row in verified(old, "shards"):
             _keep_later(new, "shards", {**row, "run": runs[row["run"]]}, "run = :run AND shard = :shard")
             drop_superseded(new, runs[row["run"]], row["shard"])
 
@@ -33,9 +36,7 @@ def _copy_answer(old: sqlite3.Connection, new: sqlite3.Connection, answer: sqlit
     if present := new.execute("SELECT id FROM answers WHERE key = ?", (answer["key"],)).fetchone():
         return present["id"]
     copy = insert(new, "answers", {**answer, "id": None})
-    codec.write_hits(new, copy, codec.read_hit_values(old, answer))
-    for row in old.execute("SELECT * FROM domains WHERE answer = ?", (answer["id"],)):
-        insert(new, "domains", {**row, "answer": copy})
+    codec.write_contents(new, copy, *codec.read_contents(old, answer))
     return copy
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sqlite3
 import time
 from collections import deque
@@ -10,10 +11,15 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ccframe.model import Hits, Map
 from ccframe.store import index_codec as codec
 from ccframe.store.index import Index, insert
 from ccframe.store.index_cache import QueryCache
+from ccframe.store.index_checks import DamageError, is_intact, verified
+
+_log = logging.getLogger("ccframe")
 
 
 class Recorder:
@@ -25,6 +31,7 @@ class Recorder:
     def __init__(self, index: Index, run: Mapping[str, Any], shard: int, recompute: bool) -> None:
         self.index, self.shard, self.recompute = index, shard, recompute
         self._skipped = 0
+        self._own_alignments: set[tuple[str, str]] = set()
         self._unwritten: deque[dict[str, Any]] = deque()  # rows of `skipped`
         self._run = {
             name: each if isinstance(each, str | int) else json.dumps(each) for name, each in run.items()
@@ -33,7 +40,7 @@ class Recorder:
         self._clock = time.perf_counter()
 
     def cache(self) -> QueryCache:
-        return QueryCache(self.index, self.recompute)
+        return QueryCache(self.index, self.recompute, self._own_alignments)
 
     def skip(self, place: tuple[int, int], name: str, reason: str) -> None:
         """It is written with the next query, so that a search that only fails leaves no trace."""
@@ -45,8 +52,14 @@ class Recorder:
         if self.recompute or not self.index.exists():
             return None
         with self.index.reading() as connection:
-            row = connection.execute("SELECT * FROM answers WHERE key = ?", (key,)).fetchone()
-            return row and codec.read_hits(connection, query, row)
+            try:
+                rows = list(verified(connection, "answers", "key = ?", key))
+                return codec.read_hits(connection, query, rows[0]) if rows else None
+            except DamageError:
+                _log.warning(
+                    "%s: its hits in %s are damaged, so it is searched again", query.id, self.index.path
+                )
+                return None
 
     def store(self, place: tuple[int, int], key: str, answer: Hits, cache: QueryCache | None) -> None:
         """One transaction, so that the index holds a query whole or not at all.
@@ -59,7 +72,7 @@ class Recorder:
         with self.index.writing() as connection:
             row = connection.execute("SELECT id FROM answers WHERE key = ?", (key,)).fetchone()
             answer_id = row and row["id"]
-            if not row or self.recompute:
+            if not row or encoded:
                 answer_id = self._write(connection, answer_id, key, encoded or _Encoded.of(answer, cache))
             link = {"run": self._note_progress(connection), "file": place[0], "entry": place[1]}
             described = {"answer": answer_id, "started": self._started, **codec.query_row(query)}
@@ -85,17 +98,17 @@ class Recorder:
 
     def _write(self, connection: sqlite3.Connection, old_id: int | None, key: str, encoded: _Encoded) -> int:
         content = encoded.map["hash"]
-        insert(connection, "maps", encoded.map, "IGNORE")
+        held = connection.execute("SELECT * FROM maps WHERE hash = ?", (content,)).fetchone()
+        if not (held and is_intact(held)):
+            insert(connection, "maps", encoded.map, "REPLACE")
         if self.recompute:
             for table, row in encoded.work:
                 connection.execute(f"DELETE FROM {table} WHERE key = ?", (row["key"],))
         for table, row in encoded.work:
-            insert(connection, table, {**row, "map": content}, "IGNORE")
+            insert(connection, table, {**row, "map": content}, "REPLACE")
         # Replacing a row deletes its hits, and keeping its id keeps the queries that share it.
         answer = insert(connection, "answers", {"id": old_id, "key": key, **encoded.answer}, "REPLACE")
-        codec.write_hits(connection, answer, encoded.hits)
-        for domain, scores in encoded.scores.items():
-            insert(connection, "domains", {"answer": answer, "domain": domain, "scores": scores})
+        codec.write_contents(connection, answer, encoded.hits, encoded.scores)
         return answer
 
 
@@ -103,7 +116,7 @@ class _Encoded(NamedTuple):
     map: dict[str, Any]
     answer: dict[str, Any]
     hits: dict[str, list[Any]]
-    scores: dict[int, bytes]
+    scores: dict[int, np.ndarray]
     work: list[tuple[str, dict[str, Any]]]
 
     @classmethod
@@ -113,7 +126,7 @@ class _Encoded(NamedTuple):
             codec.map_row(answer.query, content),
             {"map": content, **codec.answer_row(answer)},
             codec.hit_values(answer),
-            {part.number: part.scores.astype("<f8").tobytes() for part in answer.parts},
+            {part.number: part.scores for part in answer.parts},
             list(cache.new_rows()) if cache else [],
         )
 

@@ -19,7 +19,8 @@ import numpy as np
 from ccframe.model import Hit, Hits, Map, OptionError, StoreError
 from ccframe.store import index_codec as codec
 from ccframe.store import index_merge
-from ccframe.store.index import Index
+from ccframe.store.index import CHECKED_FROM, Index
+from ccframe.store.index_checks import contents, referred_to, verified, verify_structure
 from ccframe.store.library import Library
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ Row = dict[str, Any]
 
 _log = logging.getLogger("ccframe")
 _JSON_FIELDS = ("inputs", "settings", "plugins", "libraries")
+_RUN = "SELECT * FROM runs JOIN run_list ON run = id WHERE id = ?"
 _FILTERS = {
     "evalue": "evalue <= ?",
     "top": "domain_rank <= ?",
@@ -92,6 +94,8 @@ class Results:
     def __init__(self, path: str | os.PathLike[str], *, create: bool = False) -> None:
         self._index = Index(path)
         self.path = self._index.path
+        self._is_sound = False  # in its structure
+        self._sound_runs: set[int] = set()
         if not (create or self._index.exists()):
             raise StoreError(f"{self.path}: there is no results index; a search writes one")
 
@@ -116,12 +120,10 @@ class Results:
 
     def runs(self) -> list[Run]:
         """Oldest first."""
-        rows = self._select("SELECT * FROM runs JOIN run_list ON run = id ORDER BY started, id")
-        return [_as_run(row) for row in rows]
+        return [self._run(id) for id in dict.fromkeys(reversed(self._run_ids()))][::-1]
 
     def run(self, id: int | None = None) -> Run:
-        sql = "SELECT * FROM runs JOIN run_list ON run = id WHERE id = ?"
-        return _as_run(self._select(sql, self._run_id(id))[0])
+        return self._run(self._run_id(id))
 
     def queries(self, run: int | None = None) -> list[str]:
         """Their names, in the order of the input."""
@@ -129,12 +131,10 @@ class Results:
 
     def skipped(self, run: int | None = None) -> list[tuple[str, str]]:
         """The names of the queries that could not be searched, each with the reason."""
-        run, sql = self._run_id(run), "SELECT name, reason FROM skipped WHERE run = ? ORDER BY file, entry"
-        return (
-            [(row["name"], row["reason"]) for row in self._select(sql, run)]
-            if self._index.version > 1
-            else []
-        )
+        run = self._run_id(run)
+        with self._index.reading() as connection:
+            rows = verified(connection, "skipped", "run = ? ORDER BY file, entry", run)
+            return [(row["name"], row["reason"]) for row in rows] if self._index.version > 1 else []
 
     def files(self, run: int | None = None) -> list[str]:
         """The files and folders that a run read, libraries too."""
@@ -183,7 +183,7 @@ class Results:
         else:
             answer = self._queries(self._run_id(run), query)[0]["answer"]
         with self._index.reading() as connection:
-            return codec.read_scores(connection, answer)
+            return codec.read_contents(connection, referred_to(connection, "answers", "id", answer))[1]
 
     def find(
         self,
@@ -202,6 +202,7 @@ class Results:
         where, values = _where(evalue=evalue, top=top, template=template, fold=fold, label=label)
         if run is not None:
             where, values = f"{where} AND run = ?", [*values, self._run_id(run)]
+        self._verify_hits(set(self._run_ids()) if run is None else {values[-1]})
         rows = self._select(
             f"""SELECT * FROM (
                     SELECT *, row_number() OVER (PARTITION BY query, answer ORDER BY run DESC, rank) AS place
@@ -214,7 +215,8 @@ class Results:
     def delete(self, run: int, query: str | None = None) -> None:
         """Delete a run, or one query of it, with the hits, maps and alignments that nothing else uses."""
         run = self._run_id(run)
-        self._queries(run, query)
+        if query is not None:
+            self._queries(run, query)
         with self._index.writing() as connection:
             table = _database(connection).table
             if query is None:
@@ -239,15 +241,46 @@ class Results:
         with self._index.reading() as connection:
             return list(_database(connection).query(sql, values))
 
+    def _run(self, id: int) -> Run:
+        self._verify_run(id)
+        with self._index.reading() as connection:
+            return _as_run(connection.execute(_RUN, (id,)).fetchall()[0])
+
+    def _verify_run(self, id: int) -> None:
+        """All but its hits and maps, which are verified as they are read."""
+        if id not in self._sound_runs:
+            with self._index.reading() as connection:
+                list(verified(connection, "runs", "id = ?", id))
+                for answer in {row["answer"] for row in verified(connection, "queries", "run = ?", id)}:
+                    referred_to(connection, "answers", "id", answer)
+            self._sound_runs.add(id)
+
+    def _verify_hits(self, runs: set[int]) -> None:
+        """A filter in SQL would pass over a damaged hit in silence."""
+        for answer in {row["answer"] for run in runs for row in self._queries(run, None)}:
+            with self._index.reading() as connection:  # one each, so that a search need not wait for all
+                for row in connection.execute("SELECT * FROM answers WHERE id = ?", (answer,)).fetchall():
+                    contents(connection, row)
+
+    def _run_ids(self) -> list[int]:
+        """That of each shard, oldest first."""
+        if not self._index.exists():
+            return []
+        with self._index.reading() as connection:
+            if not self._is_sound:
+                verify_structure(connection, self._index.version >= CHECKED_FROM)
+                self._is_sound = True
+            return [row["run"] for row in verified(connection, "shards", "1 ORDER BY started, run")]
+
     def _run_id(self, run: int | None) -> int:
-        ids = [row["run"] for row in self._select("SELECT run FROM shards ORDER BY started, run")]
-        if not ids:
+        if not (ids := self._run_ids()):
             raise StoreError(f"{self.path} holds no runs")
         if run is not None and run not in ids:
             raise OptionError(f"{self.path} has no run {run}; the latest is {ids[-1]}")
         return ids[-1] if run is None else int(run)
 
     def _queries(self, run: int, name: str | None) -> list[Row]:
+        self._verify_run(run)
         sql = "SELECT file, entry, name, answer FROM queries WHERE run = ? AND name = coalesce(?, name)"
         rows = self._select(f"{sql} ORDER BY file, entry", run, name)
         if name is not None and not rows:
@@ -256,20 +289,18 @@ class Results:
 
     def _hits(self, run: Run, query: Row, find: _TemplateFinder) -> Hits:
         with self._index.reading() as connection:
-            row = connection.execute(
-                """SELECT * FROM queries JOIN answers ON id = answer JOIN maps ON hash = map
-                   WHERE run = ? AND file = ? AND entry = ?""",
-                (run.id, query["file"], query["entry"]),
-            ).fetchone()
-            if row is None:
+            place = "run = ? AND file = ? AND entry = ?", run.id, query["file"], query["entry"]
+            if not (rows := list(verified(connection, "queries", *place))):
                 raise StoreError(f"{self.path}: query {query['name']} was deleted while it was being read")
-            hits = codec.read_hits(connection, codec.read_map(row), row)
+            answer = referred_to(connection, "answers", "id", rows[0]["answer"])
+            protein = codec.read_map({**rows[0], **referred_to(connection, "maps", "hash", answer["map"])})
+            hits = codec.read_hits(connection, protein, answer)
         paths = tuple(each["path"] for each in run.libraries)
         made: dict[str, Any] = {
             "version": hits.info.version or run.version,
             "date": hits.info.date or run.started,
         }
-        info = replace(hits.info, run=run.id, answer=row["answer"], libraries=paths, **made)
+        info = replace(hits.info, run=run.id, answer=answer["id"], libraries=paths, **made)
         return replace(hits, info=info, find_template=find)
 
 
@@ -296,7 +327,7 @@ def _database(file: Path | sqlite3.Connection) -> sqlite_utils.Database:
     return sqlite_utils.Database(file, execute_plugins=False)
 
 
-def _as_run(row: Row) -> Run:
+def _as_run(row: sqlite3.Row) -> Run:
     values = {field.name: row[field.name] for field in fields(Run)}
     values |= {name: json.loads(row[name]) for name in _JSON_FIELDS}
     return Run(**{**values, "finished": bool(row["finished"])})

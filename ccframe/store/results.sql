@@ -1,8 +1,10 @@
 -- The ccframe results index. Positions count from 0 in the tables, and from 1 in the views.
 -- Blobs are little-endian arrays. An alignment is its gapless blocks: uint16 (query start, template start, length).
 -- They follow the query. In a circular permutation the template's positions step back once.
+-- A `checksum` is the CRC-32 of its row as the JSON [{"column": [value], ...}]: by name, without itself and
+-- NULL columns, and with a blob as its CRC-32. So ccframe takes a value that another program changes for damage.
 PRAGMA application_id = 1667458674;  -- "ccfr"
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;
 
 CREATE TABLE runs (  -- one command, or all the shards of one
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -13,7 +15,8 @@ CREATE TABLE runs (  -- one command, or all the shards of one
     settings TEXT NOT NULL,    -- JSON
     plugins TEXT NOT NULL,     -- JSON: name, version and source digest, by role
     libraries TEXT NOT NULL,   -- JSON: name, path, hash and size of each
-    files TEXT NOT NULL DEFAULT '[]'  -- JSON: the absolute paths of the other files and folders that it read
+    files TEXT NOT NULL DEFAULT '[]',  -- JSON: the absolute paths of the other files and folders that it read
+    checksum INTEGER
 );
 
 CREATE TABLE shards (  -- a run that was not divided has one
@@ -23,6 +26,7 @@ CREATE TABLE shards (  -- a run that was not divided has one
     finished INTEGER NOT NULL,
     seconds REAL NOT NULL,     -- by the clock
     skipped INTEGER NOT NULL,  -- bad queries
+    checksum INTEGER,
     PRIMARY KEY (run, shard)
 );
 
@@ -33,6 +37,7 @@ CREATE TABLE skipped (  -- files and queries that could not be searched
     name TEXT NOT NULL,
     reason TEXT NOT NULL,
     started TEXT NOT NULL,
+    checksum INTEGER,
     PRIMARY KEY (run, file, entry)
 );
 
@@ -41,7 +46,8 @@ CREATE TABLE maps (  -- the content of queries
     kind TEXT NOT NULL,
     length INTEGER NOT NULL,
     sequence TEXT,
-    arrays BLOB NOT NULL       -- zlib of a NumPy .npz: ca, cb, scores, distances, plddt, predictor
+    arrays BLOB NOT NULL,      -- zlib of a NumPy .npz: ca, cb, scores, distances, plddt, predictor
+    checksum INTEGER
 );
 
 CREATE TABLE answers (  -- what one map gave under one set of libraries, settings and plugins
@@ -52,7 +58,9 @@ CREATE TABLE answers (  -- what one map gave under one set of libraries, setting
     columns TEXT NOT NULL,     -- JSON: the NumPy type of each column that its hits fill
     info TEXT NOT NULL,        -- JSON: how they were got, and as `parts` each domain's positions and leading hits
     seconds REAL NOT NULL,     -- summed over workers, with those of reused alignments
-    cpu_seconds REAL NOT NULL
+    cpu_seconds REAL NOT NULL,
+    contents INTEGER,          -- the checksum of its rows of `hits` and of `domains`, with an object for each
+    checksum INTEGER
 );
 
 CREATE TABLE queries (
@@ -67,6 +75,10 @@ CREATE TABLE queries (
     notes TEXT NOT NULL,       -- JSON: what the loader inferred
     numbering BLOB,            -- for each residue: chain (4 bytes), int32 number, insertion code (1 byte)
     started TEXT NOT NULL,     -- when the shard that stored it did
+    description TEXT,
+    taxid INTEGER,
+    taxname TEXT,
+    checksum INTEGER,
     PRIMARY KEY (run, file, entry)
 );
 CREATE INDEX queries_by_answer ON queries (answer);
@@ -108,13 +120,14 @@ CREATE TABLE domains (
     PRIMARY KEY (answer, domain)
 );
 
--- All the work behind the answers, for a search that changes only the scorer, the statistics or the cut.
+-- A slow aligner's work, for a search that changes only the scorer, the statistics or the cut.
 CREATE TABLE shortlists (
     key TEXT PRIMARY KEY,      -- a digest of the map or its part, the libraries, and the shortlist's settings
     map TEXT NOT NULL REFERENCES maps (hash) ON DELETE CASCADE,
     seconds REAL NOT NULL,
     cpu_seconds REAL NOT NULL,
-    templates BLOB NOT NULL    -- int32: places in the libraries, numbered through, the most promising first
+    templates BLOB NOT NULL,   -- int32: places in the libraries, numbered through, the most promising first
+    checksum INTEGER
 );
 CREATE INDEX shortlists_by_map ON shortlists (map);
 
@@ -129,10 +142,13 @@ CREATE TABLE alignments (
     scores BLOB NOT NULL,      -- float64: every score, then each of those columns
     block_counts BLOB NOT NULL,  -- uint16
     blocks BLOB NOT NULL,
+    checksum INTEGER,
     PRIMARY KEY (key, digest)
 );
 CREATE INDEX alignments_by_map ON alignments (map);
 CREATE INDEX answers_by_map ON answers (map);
+
+CREATE TABLE views (checksum INTEGER);  -- one row: of the SQL of hit_list and run_list
 
 CREATE VIEW run_list AS
 SELECT

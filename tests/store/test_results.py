@@ -104,6 +104,20 @@ def test_a_changed_search_redoes_only_what_it_must_and_equals_a_fresh_one(
     assert_same(hits, toy_search(query, **{"top": 5, **change}))
 
 
+def test_only_an_earlier_runs_alignments_count_as_reused(toy_search_many, query, db, caplog):
+    caplog.set_level(logging.INFO, "ccframe")
+    renumbered = replace(query, id="again", numbering=query.numbering[::-1])
+    toy_search_many([query, renumbered], db=db, top=5)
+    assert calls["aligned"] == 8 and "reused" not in caplog.text
+    toy_search_many([query], db=db, top=4)
+    assert "reused 8 stored alignments" in caplog.text
+
+
+def test_a_quick_aligners_work_is_not_kept(example_library, query, db):
+    ccframe.search(query, example_library, db=db, threads=1)
+    assert (counts(db)["answers"], counts(db)["alignments"], counts(db)["shortlists"]) == (1, 0, 0)
+
+
 def test_another_query_or_library_is_searched_afresh(toy_search, example_library, query, db, tmp_path):
     toy_search(query, db=db)
     assert toy_search(replace(query, cb=query.cb + np.float32(0.01)), db=db).info["reused"] == 0
@@ -369,27 +383,38 @@ def test_an_index_of_format_1_still_opens(toy_search, query, db):
         assert_same(next(results.hits(1)), hits)
 
 
-def test_an_index_of_format_2_still_opens(db):
-    """Never write this file anew either."""
-    shutil.copy(ROOT / "tests/data/results-v2.db", db)
+@pytest.mark.parametrize(("version", "cut"), [(2, 154), (3, 153)])
+def test_an_index_of_a_later_format_still_opens(db, version, cut):
+    """Never write these files anew either."""
+    shutil.copy(ROOT / f"tests/data/results-v{version}.db", db)
     with Results(db) as results:
         (hits,), (skipped,) = results.hits(), results.skipped()
     assert [(each.range, each.verdict.best.fold) for each in hits.domains] == [
-        ("1-154", "c.2"),
-        ("155-327", "d.162"),
+        (f"1-{cut}", "c.2"),
+        (f"{cut + 1}-327", "d.162"),
     ]
     assert (len(hits), hits.info.searched, hits.query.kind) == (4, 35, "probabilities")
     assert len(hits[0].alignment) > 100 and "empty.rr" in str(skipped)
 
 
-def test_an_index_of_format_1_is_upgraded_or_merged_whole(db, tmp_path):
-    old = shutil.copy(ROOT / "tests/data/results-v1.db", tmp_path / "old.db")
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_index_is_upgraded_or_merged_whole(db, tmp_path, version):
+    def read(results):
+        (hits,) = results.hits()
+        found = [{"qcut": None} | row for row in results.find(template=hits[0].template)]
+        return hits, (found, results.skipped(), results.files(), results.runs())
+
+    old = shutil.copy(ROOT / f"tests/data/results-v{version}.db", tmp_path / "old.db")
     with Results(old) as results, Results(db, create=True) as merged:
-        (before,), found = results.hits(), results.find(template="1paa")
+        hits, rest = read(results)
         merged.merge(old)
-        assert_same(next(merged.hits()), before)
     assert [upgrade_index(old), upgrade_index(old)] == [True, False]
     assert sql(old, STRUCTURE) == sql(db, STRUCTURE)
-    with Results(old) as results:
-        assert_same(next(results.hits()), before)
-        assert (results.find(template="1paa"), results.skipped()) == ([found[0] | {"qcut": None}], [])
+    for path in (old, db):
+        with Results(path) as results:
+            after = read(results)
+        assert_same(after[0], hits)
+        assert after[1] == rest
+    sql(old, "UPDATE hits SET rc = 0.5")
+    with Results(old) as results, pytest.raises(StoreError, match="damaged"):
+        next(results.hits())
