@@ -166,7 +166,8 @@ def test_cuts_and_the_stated_library_size_change_no_domain(search):
         )
 
 
-def test_the_parts_alignments_are_reused(search, tmp_path):
+def test_the_parts_alignments_are_reused(search, tmp_path, monkeypatch):
+    monkeypatch.setattr("ccframe.aligners.annealed.Annealed.is_quick", False)
     first = search(examples.TWO_DOMAIN_QUERY, db=tmp_path / "x.db")
     again = search(examples.TWO_DOMAIN_QUERY, db=tmp_path / "x.db", top=4)
     assert first.info.reused == 0 and again.info.reused >= 2 * 35
