@@ -5,11 +5,11 @@ from __future__ import annotations
 import errno
 import os
 import re
-import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, TextIO
@@ -20,7 +20,7 @@ PathLike = str | os.PathLike[str]
 Destination = PathLike | TextIO | None
 """A path, an open text stream, or None for stdout."""
 
-_STORES = (b"SQLite format 3", b"\x89HDF")
+INDEX_START, _LIBRARY_START = b"SQLite format 3", b"\x89HDF"
 # These stand for a stream that is already open, even where the shell has sent it to a plain file.
 _OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/)|/proc/")
 
@@ -31,13 +31,20 @@ class Inputs:
     def __init__(self, paths: Iterable[PathLike | None]) -> None:
         self._unvisited: list[Path] = []
         self._visited: dict[tuple[int, int], Path] = {}
+        self._finders: list[Callable[[str], Iterable[Path]]] = []
         self.add(paths)
+
+    def add_finder(self, finder: Callable[[str], Iterable[Path]]) -> None:
+        """For inputs that are too many to list: it is asked for those that have an output's name."""
+        self._finders.append(finder)
 
     def add(self, paths: Iterable[PathLike | None]) -> None:
         self._unvisited += map(Path, filter(None, paths))
 
     def find(self, file: Path) -> Path | None:
         """The input that `file` is. Folders are walked only now, since most outputs are new files."""
+        for name in {file.name, file.resolve().name}:
+            self._unvisited += (path for finder in self._finders for path in finder(name))
         while self._unvisited:
             path = self._unvisited.pop()
             with suppress(OSError, ValueError):
@@ -71,23 +78,33 @@ def refuse_input(path: PathLike) -> None:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a hidden draft's path beside `path`. The draft takes its place only if the block ends well."""
+def replacing(path: PathLike, *, wait: bool = False) -> Iterator[Path]:
+    """Yield a hidden draft's path. The draft takes the place of `path` only if the block ends well.
+
+    Its folder's name is always the same, so that the next writer clears what a killed one left.
+    While another is at work, this one waits or is refused.
+    """
+    import filelock
+
     refuse_input(path)
     target = Path(os.path.realpath(path))  # a link keeps pointing at the output
-    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
-    try:
-        with _naming(path, draft):
-            if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
-                raise OSError(errno.EACCES, "")
-            yield draft
-            refuse_input(path)  # inputs that are read lazily are known only by now
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+    folder = target.with_name(f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}.partial")
+    draft = folder / "draft"
+    with _naming(path, folder), ExitStack() as stack:
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would not ask
+            raise OSError(errno.EACCES, "")
+        folder.mkdir(exist_ok=True)  # the lock would make missing parents too
+        try:
+            stack.enter_context(filelock.FileLock(folder / "lock", timeout=-1 if wait else 0))
+        except filelock.Timeout:
+            raise OptionError(f"{path} is being written by another process") from None
+        stack.callback(shutil.rmtree, folder, ignore_errors=True)
+        draft.unlink(missing_ok=True)
+        yield draft
+        refuse_input(path)  # inputs that are read lazily are known only by now
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
 
 
 @contextmanager
@@ -98,12 +115,18 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
         with _naming(path, path), path.open("ab") as stream:
             yield stream
         return
-    if path.exists():
-        with path.open("rb") as existing:
-            if existing.read(16).startswith(_STORES):
-                raise OptionError(f"{path} is a library or a results index; name another file to write")
+    if start_of(path).startswith((INDEX_START, _LIBRARY_START)):
+        raise OptionError(f"{path} is a library or a results index; name another file to write")
     with replacing(path) as draft, draft.open("xb") as stream:
         yield stream
+
+
+def start_of(path: Path) -> bytes:
+    """A plain file's first bytes, which tell a library or an index. Nothing for a pipe or a folder."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(16)
 
 
 def save(pieces: Iterable[str], file: Destination) -> None:
@@ -124,7 +147,7 @@ def _naming(path: PathLike, opened: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno and str(error.filename or opened) == str(opened):
+        if error.errno and str(error.filename or opened).startswith(str(opened)):
             cause = f"cannot be written: {os.strerror(error.errno)}"
             raise OSError(error.errno, cause, os.fspath(path)) from error
         raise

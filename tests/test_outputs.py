@@ -27,6 +27,21 @@ def test_a_failed_write_leaves_the_old_file_and_names_it(tmp_path):
     assert table.read_text() == "old" and list(tmp_path.iterdir()) == [table]
 
 
+def test_a_rerun_clears_what_a_killed_writer_left_but_spares_a_live_one(tmp_path):
+    table = tmp_path / "hits.tsv"
+    code = "import sys; from ccframe.outputs import save; "
+    code += "save((input('writing\\n') for _ in 'ab'), sys.argv[1])"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, table], **pipes) as writer:
+        writer.stdout.readline()
+        with pytest.raises(OptionError, match="being written by another process"):
+            save(["second"], table)
+        writer.kill()
+    assert len(list(tmp_path.iterdir())) == 1 and not table.exists()
+    save(["new"], table)
+    assert table.read_text() == "new" and list(tmp_path.iterdir()) == [table]
+
+
 def test_errors_name_the_output_or_the_other_file_at_fault(tmp_path):
     with pytest.raises(FileNotFoundError) as caught:
         save(["text"], tmp_path / "absent" / "hits.tsv")

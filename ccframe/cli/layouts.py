@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from ccframe.analysis.annotation import Layout
+from ccframe.cli.output import protect_origins
 from ccframe.outputs import save
 from ccframe.report.layouts import ENDINGS, formatted, saving_domains
 from ccframe.report.text import printable
@@ -58,6 +59,7 @@ def layout_options(function: Callable[..., Any]) -> Callable[..., Any]:
         usual = "table" if path is None and sys.stdout.isatty() else "tsv"
         by_ending = (name for name, endings in ENDINGS.items() if (path or "").lower().endswith(endings))
         output = LayoutOutput(format or next(by_ending, usual), path, save_domains)
+        protect_origins()
         return function(*args, output=output, **kwargs)
 
     return command

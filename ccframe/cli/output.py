@@ -11,9 +11,12 @@ from typing import Any
 
 import click
 
+from ccframe.cli.running import DEFAULT_INDEX
 from ccframe.model import Hit, Hits
+from ccframe.outputs import protecting
 from ccframe.report import FORMATS, write
 from ccframe.report.records import format_records
+from ccframe.store.origins import origins_of
 
 db_option = click.option(
     "--db",
@@ -29,6 +32,18 @@ records_option = click.option(
     type=click.Choice(["table", "tsv", "json"]),
     help="How to write the list.  [default: table in a terminal, else tsv]",
 )
+
+
+def protect_origins() -> None:
+    """Until the command ends, nothing is written over a file that went into its libraries or its index."""
+    context = click.get_current_context()
+    given, libraries = context.params, context.params.get("library") or ()
+    stores = [libraries] if isinstance(libraries, str) else list(libraries)
+    if "db" in given and not given.get("no_db"):
+        stores.append(given["db"] or DEFAULT_INDEX)
+    origins = functools.cache(lambda: [each for store in stores for each in origins_of(Path(store))])
+    inputs = context.with_resource(protecting())
+    inputs.add_finder(lambda name: (path for named in origins() for path in named(name)))
 
 
 def print_records(names: Sequence[str], rows: Sequence[Sequence[Any]], records_format: str | None) -> None:
@@ -78,6 +93,7 @@ def output_options(function: Callable[..., Any]) -> Callable[..., Any]:
         default = "table" if output_path is None and sys.stdout.isatty() else None
         columns = None if format_output is None else [name.strip() for name in format_output.split(",")]
         output = Output(output_format or default, columns, by_fold, output_path)
+        protect_origins()
         return function(*args, output=output, **kwargs)
 
     return command

@@ -8,7 +8,7 @@ import click
 
 from ccframe import Results
 from ccframe.cli.common import protect_inputs
-from ccframe.cli.output import db_option, run_option
+from ccframe.cli.output import db_option, protect_origins, run_option
 from ccframe.report import write_report
 
 
@@ -33,6 +33,7 @@ from ccframe.report import write_report
 )
 def command(db: Path, run: int | None, query: str | None, top: int, output: Path) -> None:
     """Make a web page of a run, in one file that works offline."""
+    protect_origins()
     protect_inputs([db], output)
     with Results(db) as results:
         write_report(results, output, run=run, query=query, top=top)

@@ -47,7 +47,7 @@ class PredictionCache:
         path = self._path(sequence)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as draft:
+            with replacing(path, wait=True) as draft:
                 draft.write_bytes(zlib.compress(steps.tobytes()))
         except OSError as error:
             _warn_once(self.folder, error.strerror)
