@@ -25,7 +25,7 @@ def checksum(*tables: Sequence[sqlite3.Row]) -> int:
     """Empty columns do not count, so that adding one changes no checksum."""
     filled = [
         {
-            name.lower(): values
+            name: values
             for name, values in zip(rows[0].keys(), zip(*rows, strict=True), strict=True)
             if name != "checksum" and values.count(None) < len(values)
         }
