@@ -34,7 +34,7 @@ def test_tsv_has_one_header_and_counts_from_one(predicted_hits, structure_hits):
 def test_a_query_is_written_before_the_next_is_asked_for(tmp_path):
     def queries():
         yield named_hits(["first"])
-        assert "first" in next(tmp_path.glob(".hits.tsv.*.partial")).read_text()
+        assert "first" in next(tmp_path.glob(".hits.tsv.*.partial/draft")).read_text()
         yield named_hits(["second"])
 
     write(queries(), tmp_path / "hits.tsv")
