@@ -1,21 +1,19 @@
-"""RMSD and TM-score of two structures under a given alignment."""
+"""RMSD, TM-score and lDDT of structures under given alignments."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ccframe.model.alignment import Alignment
+from ccframe.model.alignment import Alignment, Alignments, offsets_of
 from ccframe.model.errors import InputError
 from ccframe.model.map import Map
 
-_LEAST_PAIRS = 3
-_SHORTEST_SEED = 4
-_ROUNDS = 12  # of reweighting; half of the seeds are dropped after each
-_POLISH = 200
+LEAST_PAIRS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +30,94 @@ class Superposition:
         return np.asarray(coordinates) @ self.rotation.T + self.translation
 
 
+class Superpositions:
+    """Those of one query's alignments. Each measure is an array, computed when it is first asked for.
+
+    Template t has the CA atoms `templates[starts[t]:starts[t + 1]]`. An atom that is NaN counts for nothing,
+    and an alignment with under three other pairs has NaN for every measure.
+    """
+
+    def __init__(
+        self, query: np.ndarray, templates: np.ndarray, starts: np.ndarray, alignments: Alignments
+    ) -> None:
+        pairs, sizes = alignments.pairs.astype(np.int64), alignments.sizes
+        limits = np.column_stack([np.full(len(sizes), len(query)), np.diff(starts)])
+        if (sizes > len(query)).any() or ((pairs < 0) | (pairs >= limits.repeat(sizes, axis=0))).any():
+            raise InputError("an alignment is out of the range of its structures")
+        pairs[:, 1] += starts[:-1].repeat(sizes)
+        # Copies, so that the kernels are compiled for one kind of array.
+        self._query, self._templates = (np.array(each, np.float32, order="C") for each in (query, templates))
+        self._arrays = self._query, self._templates, np.array(alignments.offsets), pairs
+        self._starts, self._alignments = starts, alignments
+
+    @classmethod
+    def of_pair(
+        cls, query: Map | ArrayLike, template: Map | ArrayLike, alignment: Alignment | ArrayLike
+    ) -> Superpositions:
+        fixed, moving = trace(query), trace(template)
+        return cls(
+            fixed, moving, np.array([0, len(moving)]), Alignments.of([_checked(fixed, moving, alignment)])
+        )
+
+    def __getitem__(self, row: int) -> Superposition | None:
+        if np.isnan(self.qtmscore[row]):
+            return None
+        measures = (float(each[row]) for each in (self.rmsd, self.qtmscore, self.ttmscore))
+        return Superposition(self.motions[row, :, :3], self.motions[row, :, 3], *measures)
+
+    def fits(self, lengths: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The best TM-scores by these lengths, and the 3 by 4 motions that give them."""
+        from ccframe.model.superposition_kernels import best_fits
+
+        return best_fits(*self._arrays, np.full(len(self._alignments), lengths, np.int64))
+
+    @cached_property
+    def _by_query(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.fits(np.isfinite(self._query[:, 0]).sum())
+
+    @property
+    def qtmscore(self) -> np.ndarray:
+        return self._by_query[0]
+
+    @property
+    def motions(self) -> np.ndarray:
+        return self._by_query[1]
+
+    @cached_property
+    def ttmscore(self) -> np.ndarray:
+        return self.fits(np.diff(_known_before(self._templates)[self._starts]))[0]
+
+    @cached_property
+    def alntmscore(self) -> np.ndarray:
+        """By the shorter of the two aligned stretches."""
+        lowest, highest = self._alignments.bounds()
+        spans = [
+            known[starts + highest[:, side] + 1] - known[starts + lowest[:, side].clip(0)]
+            for side, known, starts in (
+                (0, _known_before(self._query), 0),
+                (1, _known_before(self._templates), self._starts[:-1]),
+            )
+        ]
+        return self.fits(np.minimum(*spans))[0]
+
+    @cached_property
+    def rmsd(self) -> np.ndarray:
+        return self.fits(0)[0].round(4)  # finer than any coordinate, and 0 for a copy
+
+    @cached_property
+    def lddt(self) -> np.ndarray:
+        from ccframe.model.superposition_kernels import lddts
+
+        return lddts(*self._arrays)
+
+
 def superpose(
     query: Map | ArrayLike, template: Map | ArrayLike, alignment: Alignment | ArrayLike
 ) -> Superposition:
     """Fit two structures, given as maps or as n by 3 CA coordinates, on their aligned residues."""
-    fitter = _Fitter(query, template, alignment)
-    squares = fitter.fit(np.ones((1, len(fitter.fixed))))[2]
-    qtmscore, rotation, translation = fitter.best_fit(fitter.lengths[0])
-    ttmscore = fitter.best_fit(fitter.lengths[1])[0]
-    return Superposition(rotation, translation, float(np.sqrt(max(squares.mean(), 0))), qtmscore, ttmscore)
+    if (found := Superpositions.of_pair(query, template, alignment)[0]) is None:
+        raise InputError(f"a superposition needs {LEAST_PAIRS} aligned residues with coordinates")
+    return found
 
 
 def tm_score(
@@ -50,10 +127,8 @@ def tm_score(
     length: int | None = None,
 ) -> float:
     """The alignment's TM-score at its best superposition, normalised by `length` or by the query's."""
-    if not can_superpose(trace(query), trace(template), alignment):
-        return 0.0
-    fitter = _Fitter(query, template, alignment)
-    return fitter.best_fit(length or fitter.lengths[0])[0]
+    pair = Superpositions.of_pair(query, template, alignment)
+    return float(np.nan_to_num(pair.fits(length)[0] if length else pair.qtmscore)[0])
 
 
 def can_superpose(
@@ -61,80 +136,26 @@ def can_superpose(
 ) -> bool:
     if any(isinstance(protein, Map) and protein.ca is None for protein in (query, template)):
         return False
-    return len(_paired(trace(query), trace(template), alignment)[0]) >= _LEAST_PAIRS
+    fixed, moving = trace(query), trace(template)
+    i, k = _checked(fixed, moving, alignment).pairs.T
+    return bool(np.isfinite(fixed[i, 0] + moving[k, 0]).sum() >= LEAST_PAIRS)
 
 
 def trace(protein: Map | ArrayLike) -> np.ndarray:
     if isinstance(protein, Map) and protein.ca is None:
         raise InputError(f"a superposition needs coordinates, but {protein.id} holds {protein.kind}")
-    return np.asarray(protein.ca if isinstance(protein, Map) else protein, float)
+    atoms = np.asarray(protein.ca if isinstance(protein, Map) else protein, float)
+    if atoms.shape[1:] != (3,):
+        raise InputError(f"CA coordinates are an n by 3 array, not one of shape {atoms.shape}")
+    return np.where(np.isfinite(atoms).all(axis=1, keepdims=True), atoms, np.nan)
 
 
-def _paired(
-    query: np.ndarray, template: np.ndarray, alignment: Alignment | ArrayLike
-) -> tuple[np.ndarray, np.ndarray]:
+def _checked(query: np.ndarray, template: np.ndarray, alignment: Alignment | ArrayLike) -> Alignment:
     checked = Alignment(np.asarray(alignment))
     checked.check(len(query), len(template), circular=True)
-    fixed, moving = query[checked.pairs[:, 0]], template[checked.pairs[:, 1]]
-    known = np.isfinite(fixed + moving).all(axis=1)
-    return fixed[known], moving[known]
+    return checked
 
 
-class _Fitter:
-    """Many weighted least-squares fits of the same pairs at once, as two matrix products and an SVD."""
-
-    def __init__(
-        self, query: Map | ArrayLike, template: Map | ArrayLike, alignment: Alignment | ArrayLike
-    ) -> None:
-        traces = trace(query), trace(template)
-        self.lengths = [int(np.isfinite(each).all(axis=1).sum()) for each in traces]
-        self.fixed, moving = _paired(*traces, alignment)
-        if len(moving) < _LEAST_PAIRS:
-            raise InputError(f"a superposition needs {_LEAST_PAIRS} aligned residues with coordinates")
-        products = (self.fixed[:, :, None] * moving[:, None, :]).reshape(-1, 9)
-        self.terms = np.hstack([products, self.fixed, moving])
-        self.norms = (self.fixed**2 + moving**2).sum(axis=1)
-
-    def fit(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each row of weights: the rotation, the translation, and every pair's squared distance."""
-        means = weights @ self.terms / weights.sum(axis=1, keepdims=True)
-        fixed, moving = means[:, 9:12, None], means[:, 12:, None]
-        u, _, vt = np.linalg.svd(means[:, :9].reshape(-1, 3, 3) - fixed * moving.mT)
-        u[:, :, 2] *= np.sign(np.linalg.det(u @ vt))[:, None]  # never a reflection
-        rotations = u @ vt
-        shifts = fixed - rotations @ moving
-        # |x - Ry - t|² is linear in the same terms.
-        factors = np.hstack([rotations.reshape(-1, 9), shifts[:, :, 0], -(rotations.mT @ shifts)[:, :, 0]])
-        return rotations, shifts[:, :, 0], self.norms + (shifts**2).sum(axis=1) - 2 * factors @ self.terms.T
-
-    def best_fit(self, length: int) -> tuple[float, np.ndarray, np.ndarray]:
-        """The best TM-score, with its rotation and translation.
-
-        It climbs from fits of fragments of many sizes, as the TM-score program does.
-        The score is convex in the squared distances, so a fit weighted by its slope never lowers it.
-        """
-        d0 = max(1.24 * np.cbrt(length - 15) - 1.8, 0.5)
-        weights, best = self._seeds(), 0.0
-        for step in range(_POLISH):
-            rotations, translations, squares = self.fit(weights)
-            closeness = 1 / (1 + squares / d0**2)
-            scores = closeness.sum(axis=1) / length
-            order = np.argsort(-scores)
-            gain, best = scores[order[0]] - best, scores[order[0]]
-            if step >= _ROUNDS and gain < 1e-6:
-                break
-            weights = closeness[order[: max(len(order) // 2, 4)]] ** 2
-        return float(best), rotations[order[0]], translations[order[0]]
-
-    def _seeds(self) -> np.ndarray:
-        count = len(self.fixed)
-        sizes = {max(count >> halvings, min(_SHORTEST_SEED, count)) for halvings in range(6)}
-        starts, stops = np.array(
-            [
-                (start, start + size)
-                for size in sorted(sizes)
-                for start in range(0, count - size + 1, size // 2)
-            ]
-        ).T
-        positions = np.arange(count)
-        return ((positions >= starts[:, None]) & (positions < stops[:, None])).astype(float)
+def _known_before(atoms: np.ndarray) -> np.ndarray:
+    """How many atoms before each, and in all, have coordinates."""
+    return offsets_of(np.isfinite(atoms[:, 0]))

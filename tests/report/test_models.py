@@ -162,7 +162,7 @@ def test_a_moved_copy_fits_and_a_mirror_image_does_not(library):
     moved = Rotation.from_rotvec([1, 2, 3]).apply(ca) + 500
     moved[:10] = np.nan
     fit = superpose(ca, moved, same)
-    assert fit.apply(moved)[10:] == pytest.approx(ca[10:])
+    assert fit.apply(moved)[10:] == pytest.approx(ca[10:], abs=1e-3)
     assert (fit.qtmscore, fit.ttmscore) == pytest.approx((1 - 10 / len(ca), 1))
     assert tm_score(ca, -ca, same) < 0.5
     assert tm_score(ca, ca, []) == 0
