@@ -279,7 +279,7 @@ def _kept(points: np.ndarray, size: int, p: int) -> int:
         here, there = _distance(points, 0, p, other), _distance(points, 3, p, other)
         miss = abs(here - there) if here < _RADIUS else np.float32(np.inf)
         count = np.int32(count + (miss < 0.5) + (miss < 1) + (miss < 2) + (miss < 4))
-    return count
+    return int(count)
 
 
 @inner_kernel
