@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import base64
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.resources import files
-from string import Template
 
 from ccframe.model import Hits, InputError
 from ccframe.outputs import Destination, Inputs, protecting, save
-from ccframe.report.page.data import PageData, element
-from ccframe.report.page.packing import deflated
+from ccframe.report.page.data import PageData
+from ccframe.report.page.frame import frame, viewer
 from ccframe.store.results import Results
 
-# They are joined into one script, in which each may use those before it as it loads.
 _SCRIPTS = (
-    *("dom", "address", "protein", "superposition", "hit", "data", "table", "verdicts"),
+    *("dom", "address", "protein", "superposition", "hit", "packing", "data", "table", "verdicts"),
     *("overlay", "alignment", "cartoon", "viewer", "downloads", "details", "query", "overview", "main"),
 )
 
@@ -47,10 +42,8 @@ def write_report(
 def _page(
     queries: Iterable[Hits], top: int, skipped: Sequence[tuple[str, str]], skipped_count: int, inputs: Inputs
 ) -> Iterator[str]:
-    script = "\n".join(['"use strict";', *(_read(f"script/{name}.js") for name in _SCRIPTS)])
-    viewer = _read("vendor/3Dmol-min.js")
-    before, after = _read("page.html").split("$data")
-    yield Template(before).substitute(style=_read("page.css"), script_hashes=_hashes(script, viewer))
+    before, after = frame("ccframe report", "page.html", ["page.css"], _SCRIPTS)
+    yield before
     data = PageData(top)
     for hits in queries:
         inputs.add([hits.query.source])
@@ -59,16 +52,5 @@ def _page(
         raise InputError("there is no query to report")
     yield data.overview(skipped, skipped_count)
     if data.has_coordinates:
-        yield element("3dmol-licence", _read("vendor/3Dmol-LICENSE.txt"))
-        yield element("3dmol", deflated(viewer.encode()))
-    yield Template(after).substitute(script=script)
-
-
-def _read(name: str) -> str:
-    return files(__name__).joinpath(name).read_text("utf-8")
-
-
-def _hashes(*scripts: str) -> str:
-    """The page's security policy lets only these scripts run."""
-    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
-    return " ".join(f"'sha256-{digest}'" for digest in digests)
+        yield viewer()
+    yield after
