@@ -49,7 +49,7 @@ def test_imports_only_the_public_api(folder):
 def test_is_found_by_its_entry_point(folder):
     [point] = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["entry-points"]["ccframe"]
     registry = default_registry()
-    assert f"{folder.name}:{point}" in (registry.aligners.providers | registry.predictors.providers).values()
+    assert any(f"{folder.name}:{point}" in each.providers.values() for each in registry.families.values())
 
 
 def test_registration_imports_nothing_heavy():

@@ -12,10 +12,15 @@ from ccframe.plugin.jit import inner_kernel
 
 def similarities(query: np.ndarray, templates: Pieces) -> np.ndarray:
     """The best cosine of one side's whole with the other's whole or, at a price, with one of its windows."""
-    out, (price, growth) = np.empty(len(templates.lengths)), fitted.weights("index")["price"].tolist()
-    prices = price + growth * np.log(np.arange(1, 1024))  # more windows give chance more tries
-    _similarities(query.astype(np.int16), templates, prices * UNIT**2, out)
+    out = np.empty(len(templates.lengths))
+    _similarities(query.astype(np.int16), templates, window_prices() * UNIT**2, out)
     return out / UNIT**2
+
+
+def window_prices() -> np.ndarray:
+    """By the number of a map's windows, without its whole: more of them give chance more tries."""
+    price, growth = fitted.weights("index")["price"].tolist()
+    return price + growth * np.log(np.arange(1, 1024))
 
 
 @inner_kernel

@@ -13,7 +13,6 @@ from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
 from ccframe.aligners.windows import UNIT
 from ccframe.model import Map
 from ccframe.model.contents import Contents
-from ccframe.model.ragged import Pieces
 from ccframe.plugin import Candidates, Prefilter, Settings, Templates
 
 if TYPE_CHECKING:
@@ -38,7 +37,10 @@ class Descriptors(Prefilter):
     name = "descriptors"
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
+        from ccframe.aligners.lists import lists_of
+
         descriptors.stored(templates)
+        lists_of(templates)
 
     def prepare_query(self, query: Map, settings: Settings) -> Query:
         from ccframe.aligners.striped import Profile
@@ -53,15 +55,9 @@ class Descriptors(Prefilter):
     def candidates(
         self, query: Query, templates: Templates, count: int, excluded: np.ndarray, settings: Settings
     ) -> Candidates:
-        from ccframe.aligners.index import similarities
+        from ccframe.aligners.lists import nearest
 
-        stored = descriptors.stored(templates)
-        offsets = stored.offsets("windows")
-        scores = similarities(query.windows, Pieces(offsets[:-1].copy(), np.diff(offsets), stored["windows"]))
-        scores[excluded] = -np.inf
-        least = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-        indices = np.flatnonzero((scores >= least) & (scores > -np.inf))
-        return Candidates(indices, scores[indices])
+        return nearest(query.windows, templates, count, excluded)
 
     def screen(
         self, query: Query, templates: Templates, indices: np.ndarray, stage: int, settings: Settings

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ccframe.build.derive import Deriving, Earlier, Preparation
-from ccframe.build.ingest import Ingest, OnError, Sources
-from ccframe.build.labels import checked_scheme, read_labels, scheme_of
+from ccframe.build.describe import Labels, check_scheme, described, has_news, table_of
+from ccframe.build.ingest import Ingest, OnError, Sources, Tally
+from ccframe.build.recipe import Recipe, packed_parts
+from ccframe.build.shards import write_shards
 from ccframe.inputs.files import PathLike
 from ccframe.inputs.queries import warn_skipped
 from ccframe.model import Classification, InputError, OptionError, Representation
-from ccframe.model.ragged import Table, Texts
 from ccframe.plugin import LoadOptions, Registry, Settings, default_registry
 from ccframe.processes import Progress
 from ccframe.store.library import Contents, Library
-from ccframe.store.library_draft import PART_SIZE, Draft, drafting
+from ccframe.store.library_draft import Draft, drafting
 from ccframe.store.library_file import FORMAT_VERSION
+from ccframe.store.library_manifest import MANIFEST, Manifest
 from ccframe.store.library_maps import PackedMaps
-
-Labels = PathLike | Iterable[PathLike] | Mapping[str, str] | Classification
 
 _log = logging.getLogger("ccframe")
 
@@ -36,29 +37,42 @@ def build_library(
     *,
     scheme: str | None = None,
     holds_domains: bool | None = None,
+    origin: str = "",
+    shard_size: int | None = None,
     overwrite: bool = False,
     include: str = "*",
     load_options: LoadOptions | None = None,
     on_error: OnError = warn_skipped,
     threads: int | None = None,
+    scheduler: Any = None,
     progress: Progress | None = None,
     registry: Registry | None = None,
 ) -> Library:
-    """Build a library from files, folders, archives or Maps.
+    """Build a library from files, folders, archives, databases or Maps.
 
     `labels` is one or more tables, or a dictionary by id. `include` is a pattern for the names of the files
     to read. `on_error` gets the error of each file that cannot be read, and may raise it to stop the build.
+    With `shard_size`, a Dask `scheduler` or an `out` that is a folder, it is a folder of shards.
+    `origin` is a note that it keeps, such as the release of its source.
     """
-    registry = registry or default_registry()
-    ingest = Ingest(sources, include, load_options or LoadOptions(), registry, on_error)
-    with drafting(Path(out), overwrite=overwrite) as draft:
-        table = _table(labels, scheme)
-        maps = _join(_renamed(ingest.parts(draft, threads, progress), table.aliases), draft)
-        contents = Contents(maps, _classify(list(maps.ids), table, ingest.stated_labels, Classification()))
-        contents.documents["holds_domains"] = holds_domains
-        Deriving(contents, None, draft, threads, progress).prepare(registry)
-        contents.write(draft.file)
+    ingest, tally = (
+        Ingest(load_options or LoadOptions(), registry or default_registry()),
+        Tally(on_error, progress),
+    )
+    documents = {"holds_domains": holds_domains, "origin": origin}
+    if shard_size is not None or scheduler is not None or is_folder(out):
+        recipe = Recipe(ingest, table_of(labels, scheme), documents)
+        old: Any = "replace" if overwrite else "refuse"
+        write_shards(Path(out), old, recipe, sources, include, shard_size, tally, threads, scheduler)
+    else:
+        with drafting(Path(out), overwrite=overwrite) as draft:
+            recipe = Recipe(ingest, table_of(labels, scheme), documents)
+            recipe.write(draft, ingest.parts(sources, include), None, tally, threads, progress)
     return Library(out)
+
+
+def is_folder(out: PathLike) -> bool:
+    return os.fspath(out).endswith(("/", os.sep)) or Path(out).is_dir()
 
 
 def add_to_library(
@@ -67,33 +81,55 @@ def add_to_library(
     labels: Labels | None = None,
     *,
     scheme: str | None = None,
+    shard_size: int | None = None,
     include: str = "*",
     load_options: LoadOptions | None = None,
     on_error: OnError = warn_skipped,
     threads: int | None = None,
+    scheduler: Any = None,
     progress: Progress | None = None,
     registry: Registry | None = None,
 ) -> Library:
-    """Add templates, labels or names to a library. The arguments are those of `build_library`."""
-    path, registry = _path_of(library), registry or default_registry()
+    """Add templates, or what tables say, to a library. The arguments are those of `build_library`."""
+    path = _path_of(library)
     if sources == () and labels is None:
         raise OptionError("nothing to add: give sources, labels or both")
-    ingest = Ingest(sources, include, load_options or LoadOptions(), registry, on_error)
-    with drafting(path, overwrite=True) as draft:
-        old, table = Library(path), _table(labels, scheme)
-        held = old.classification.scheme
-        # A plain table's numbers may well be CATH's or ECOD's, but SCOPe's labels would have been recognised.
-        fitting = {held} if held == "scope" and table.labels else {held, "plain"}
-        if old.classification.labels and held != "plain" and table.scheme not in fitting:
-            raise InputError(f"{path} holds {held} labels, which do not go with {table.scheme} ones")
-        earlier = Earlier(old, np.arange(len(old)))
-        new = () if sources == () else _renamed(ingest.parts(draft, threads, progress), table.aliases)
-        maps = _join(chain(_packed_parts(earlier), new), draft)
-        classification = _classify(list(maps.ids), table, ingest.stated_labels, old.classification)
-        contents = Contents(maps, classification, dict(old.documents))
-        Deriving(contents, earlier, draft, threads, progress).prepare(registry)
-        contents.write(draft.file)
+    ingest, tally = (
+        Ingest(load_options or LoadOptions(), registry or default_registry()),
+        Tally(on_error, progress),
+    )
+    check_scheme(Library(path), table := table_of(labels, scheme))
+    if not path.is_dir():
+        if shard_size is not None or scheduler is not None:
+            raise OptionError(f"{path} is one file, and shards can only be added to a folder of them")
+        with drafting(path, overwrite=True) as draft:
+            parts = None if sources == () else ingest.parts(sources, include)
+            Recipe(ingest, table, {}).write(draft, parts, Library(path), tally, threads, progress)
+        return Library(path)
+    if sources != ():
+        write_shards(
+            path,
+            "keep",
+            _like(Library(path), ingest, table),
+            sources,
+            include,
+            shard_size,
+            tally,
+            threads,
+            scheduler,
+        )
+    for shard in [
+        shard.path for shard in Library(path).shards if labels is not None and has_news(table, shard)
+    ]:
+        add_to_library(shard, labels=table, threads=threads, progress=progress, registry=registry)
     return Library(path)
+
+
+def _like(library: Library, ingest: Ingest, table: Classification) -> Recipe:
+    """For further shards of this library."""
+    scheme = library.classification.scheme if table.scheme == "plain" else table.scheme
+    documents = {"preparations": library.documents.get("preparations", [])}
+    return Recipe(ingest, replace(table, scheme=scheme), documents)
 
 
 def subset_library(
@@ -128,9 +164,11 @@ def subset_library(
         if not kept:
             raise InputError(f"no template of {whole.path} meets these conditions")
         earlier = Earlier(whole, np.array(sorted(kept)))
-        contents = Contents(_join(_packed_parts(earlier), draft), whole.classification, dict(whole.documents))
+        contents = described(PackedMaps(draft.join(packed_parts(earlier))), Classification(), None, whole)
+        contents.documents |= {"is_shard": False, "holds_domains": whole.holds_domains}
         Deriving(contents, earlier, draft, threads, progress).prepare(registry or default_registry())
         contents.write(draft.file)
+        del whole, earlier, contents  # `out` may be the library itself
     return Library(out)
 
 
@@ -152,14 +190,15 @@ def prepare_library(
         representation = Representation.of("coordinates", representation).value
     values = {name: str(value) for name, value in (options or {}).items()}
     wanted = Preparation(aligner, scorer, prefilter, representation, values)
-    with drafting(path := _path_of(library), overwrite=True) as draft:
-        contents, earlier = _reopened(path, draft)
+
+    def prepare(contents: Contents, earlier: Earlier, draft: Draft) -> None:
         if prune:
             contents.documents.pop("preparations", None)
         deriving = Deriving(contents, None if prune else earlier, draft, threads, progress)
         deriving.prepare(registry or default_registry(), wanted)
         contents.write(draft.file)
-    return Library(path)
+
+    return _rewritten(library, prepare)
 
 
 def upgrade_library(
@@ -170,87 +209,50 @@ def upgrade_library(
     registry: Registry | None = None,
 ) -> Library:
     """Bring a library to the current format, and renew its outdated derived data if it has any."""
-    with drafting(path := _path_of(library), overwrite=True) as draft:
-        contents, earlier = _reopened(path, draft)
+
+    def upgrade(contents: Contents, earlier: Earlier, draft: Draft) -> None:
         Deriving(contents, earlier, draft, threads, progress).prepare(registry or default_registry())
         old, paths = earlier.library, {*contents.derived, *contents.derived_by_map}
         if old.format_version < FORMAT_VERSION or paths != old.derived_sizes.keys():
             contents.write(draft.file)
-    return Library(path)
+
+    return _rewritten(library, upgrade)
 
 
 def store_calibration(library: PathLike | Library, name: str, calibration: Any) -> Library:
     """Keep a JSON value among the library's calibrations, in place of any of that name. None removes it."""
-    with drafting(path := _path_of(library), overwrite=True) as draft:
-        contents, earlier = _reopened(path, draft)
-        held = {**earlier.library.calibrations, name: calibration}
-        contents.documents["calibrations"] = {key: each for key, each in held.items() if each is not None}
+
+    def with_it(held: Mapping[str, Any]) -> dict[str, Any]:
+        return {key: each for key, each in {**held, name: calibration}.items() if each is not None}
+
+    def store(contents: Contents, earlier: Earlier, draft: Draft) -> None:
+        contents.documents["calibrations"] = with_it(earlier.library.calibrations)
         Deriving(contents, earlier, draft, None, None).keep_others()
         contents.write(draft.file)
+
+    if not (path := _path_of(library)).is_dir():
+        return _rewritten(path, store)
+    Manifest.read(path)  # or any folder would get a draft
+    with drafting(path / MANIFEST, overwrite=True) as draft:
+        shards, held = Manifest.read(path)
+        Manifest(shards, with_it(held)).write(draft.file)
     return Library(path)
 
 
-def _reopened(path: Path, draft: Draft) -> tuple[Contents, Earlier]:
-    """The same templates and labels, under the same hash, so that stored results stay valid."""
-    old = Library(path)
+def _rewritten(library: PathLike | Library, write: Callable[[Contents, Earlier, Draft], None]) -> Library:
+    """Each file with the same templates and labels, and the same hash, so that stored results stay valid."""
+    path = _path_of(library)
+    for file in [path / name for name in Manifest.read(path).shards] if path.is_dir() else [path]:
+        with drafting(file, overwrite=True) as draft:
+            write(*_reopened(Library(file), draft), draft)
+    return Library(path)
+
+
+def _reopened(old: Library, draft: Draft) -> tuple[Contents, Earlier]:
     earlier = Earlier(old, np.arange(len(old)))
-    maps = old.maps if isinstance(old.maps, PackedMaps) else PackedMaps(draft.join(_packed_parts(earlier)))
-    return Contents(maps, old.classification, dict(old.documents), old.content_hash), earlier
-
-
-def _packed_parts(earlier: Earlier) -> Iterator[Table]:
-    maps, indices = earlier.library.maps, earlier.indices
-    if isinstance(maps, PackedMaps):
-        return earlier.parts(maps.table)
-    parts = np.array_split(indices, len(indices) // PART_SIZE + 1)
-    return (PackedMaps.of(map(maps.__getitem__, part)).table for part in parts)
-
-
-def _renamed(parts: Iterable[Table], aliases: Mapping[str, str]) -> Iterator[Table]:
-    for part in parts:
-        yield {**part, "ids": Texts.of(aliases.get(id, id) for id in Texts(part["ids"])).pieces}
-
-
-def _join(parts: Iterable[Table], draft: Draft) -> PackedMaps:
-    sources: dict[str, str] = {}
-
-    def checked(part: Table) -> Table:
-        for id, source in zip(Texts(part["ids"]), Texts(part["sources"]), strict=True):
-            if source and sources.get(id) == source:
-                raise InputError(f"{source} is in the library already, or is given twice")
-            if id in sources:
-                first, second = (name or "a Map" for name in (sources[id], source))
-                raise InputError(
-                    f"the id {id} is used twice: by {first} and by {second}; "
-                    "rename one, or leave it out with --include"
-                )
-            sources[id] = source
-        return part
-
-    return PackedMaps(draft.join(map(checked, parts)))
-
-
-def _table(labels: Labels | None, scheme: str | None) -> Classification:
-    if isinstance(labels, Classification):
-        return labels
-    if isinstance(labels, Mapping):
-        return Classification(checked_scheme(scheme) or scheme_of(labels.values()), labels)
-    return read_labels(labels or (), scheme)
-
-
-def _classify(
-    ids: list[str], table: Classification, stated: dict[str, str], old: Classification
-) -> Classification:
-    """A table's label goes before the library's old one, and that before what a file states."""
-    scheme = old.scheme if table.scheme == "plain" else table.scheme
-    labels = {**old.labels, **{id: table.labels[id] for id in ids if id in table.labels}}
-    if scheme == "plain":
-        scheme = scheme_of((labels or stated).values())
-    if scheme == scheme_of(stated.values()):
-        labels = stated | labels
-    if (table.labels or labels) and (missing := [id for id in ids if id not in labels]):
-        _log.warning("%d of %d templates have no label, such as %s", len(missing), len(ids), missing[0])
-    return Classification(scheme, labels, {**old.names, **table.names})
+    maps = old.maps if isinstance(old.maps, PackedMaps) else PackedMaps(draft.join(packed_parts(earlier)))
+    classification = replace(old.classification, taxonomy=old.taxonomy)
+    return Contents(maps, classification, dict(old.documents), old.content_hash, copies=old.copies), earlier
 
 
 def _path_of(library: PathLike | Library) -> Path:

@@ -10,14 +10,17 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from ccframe.build.copies import near_copies
 from ccframe.model import CcframeError, InputError, OptionError, PluginError, Representation
-from ccframe.model.ragged import Table, take
+from ccframe.model.ragged import Table, chained, take
 from ccframe.plugin import Registry, Settings, Templates
 from ccframe.plugin.settings import Mode
-from ccframe.plugin.templates import Arrays, FromMaps
+from ccframe.plugin.templates import LARGE, Arrays, FromMaps
 from ccframe.processes import Progress
 from ccframe.store.library import Contents, Library
 from ccframe.store.library_draft import Draft
+from ccframe.store.library_file import arrays_of
+from ccframe.store.library_seeds import SEEDS, seed_table
 from ccframe.store.library_templates import (
     BY_MAP,
     WHOLE,
@@ -29,6 +32,7 @@ from ccframe.store.library_templates import (
 
 _log = logging.getLogger("ccframe")
 _COPIED_AT_ONCE = 4096  # templates
+_LISTED_SHARD = 1000  # templates: a smaller one is read whole as soon as its lookup tables would be
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,14 @@ class Earlier(NamedTuple):
     def parts(self, table: Table) -> Iterator[Table]:
         for start in range(0, len(self.indices), _COPIED_AT_ONCE):
             yield take(table, self.indices[start : start + _COPIED_AT_ONCE])
-            self.library.file.release()
+            for shard in self.library.shards:
+                shard.file.release()
+
+    def table(self, path: str) -> Table:
+        """What it holds of this for each template, or a search has left in the cache. Or else nothing."""
+        files = (shard.file for shard in self.library.shards)
+        tables = [file.table(f"{BY_MAP}/{path}") or cached_table(file, path) for file in files]
+        return chained(tables, self.library.starts) if all(tables) else {}
 
 
 @dataclass(frozen=True)
@@ -104,13 +115,15 @@ class Deriving:
         if wanted not in (Preparation(), *recorded):
             self.contents.documents["preparations"] = [asdict(each) for each in (*recorded, wanted)]
         current |= {path.split("/")[0] for path in (*self.contents.derived, *self.contents.derived_by_map)}
-        self.keep_others(outdated=current)
+        self.keep_others(outdated=current | {SEEDS})
+        self.contents.copies = near_copies(_Requests(self, None), registry)
 
     def _run(self, preparation: Preparation, registry: Registry) -> set[str]:
         """Returns the names of the plugins that were asked."""
         templates = _Requests(self, preparation.representation)
         if preparation.representation != Representation.DISTANCE:
             templates.listed_contacts()  # every search needs them, for r_c
+        seed_table(templates)
         calls = preparation.calls(registry)
         for family, plugin, settings in calls:
             try:
@@ -128,7 +141,7 @@ class Deriving:
         """Keep what the earlier file holds for any other plugin, if that still fits the templates."""
         if not self.earlier:
             return
-        file = self.earlier.library.file
+        file = self.earlier.library.shards[0].file
         for path in self.earlier.library.derived_sizes:
             if (plugin := path.split("/")[0]) in outdated:
                 continue
@@ -142,12 +155,14 @@ class Deriving:
     @property
     def _has_the_same_templates(self) -> bool:
         earlier = self.earlier
-        return earlier is not None and len(earlier.indices) == len(earlier.library) == len(self.contents.maps)
+        if earlier is None or len(earlier.library.shards) > 1:
+            return False
+        return len(earlier.indices) == len(earlier.library) == len(self.contents.maps)
 
     def arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
         if path not in self.contents.derived:
             earlier = self.earlier if self._has_the_same_templates else None
-            arrays = (earlier and stored_arrays(earlier.library.file, path)) or compute()
+            arrays = (earlier and stored_arrays(earlier.library.shards[0].file, path)) or compute()
             check_numbers(path, arrays)
             self.contents.derived[path] = arrays
         return self.contents.derived[path]
@@ -160,12 +175,10 @@ class Deriving:
     def _completed(self, path: str, compute: FromMaps) -> Table:
         copied: Iterable[Table] = ()
         first = 0
-        if self.earlier:
-            file = self.earlier.library.file
-            if held := file.table(f"{BY_MAP}/{path}") or cached_table(file, path):
-                if self._has_the_same_templates:
-                    return held
-                copied, first = self.earlier.parts(held), len(self.earlier.indices)
+        if self.earlier and (held := self.earlier.table(path)):
+            if self._has_the_same_templates:
+                return held
+            copied, first = self.earlier.parts(held), len(self.earlier.indices)
         maps = self.contents.maps
         computed = computed_parts(self.draft, path, compute, maps, first, self.threads, self.progress)
         return self.draft.join(chain(copied, computed))
@@ -177,6 +190,11 @@ class _Requests(Templates):
     def __init__(self, deriving: Deriving, representation: str | None) -> None:
         super().__init__(deriving.contents.maps, representation)
         self._deriving = deriving
+
+    def _lookup_table(self, path: str, compute: Callable[[], Table]) -> Table:
+        if len(self) > (_LISTED_SHARD if self._deriving.contents.documents.get("is_shard") else LARGE):
+            self._deriving.arrays(path, lambda: arrays_of(compute()))
+        return {}
 
     def _arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
         return self._deriving.arrays(path, compute)

@@ -1,4 +1,4 @@
-"""Reads classification tables: SCOPe's, CATH's, ECOD's, or a plain one of ids and labels."""
+"""Reads classification tables: SCOPe's, CATH's, ECOD's, a plain one by id, or NCBI's taxonomy."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ccframe.inputs.files import PathLike, iter_sources
 from ccframe.model import Classification, InputError, OptionError
@@ -18,12 +18,18 @@ Rows = list[tuple[int, str]]  # lines that are neither blank nor comments, with 
 _FILLER = ' \t,;"'  # all that an empty row of a spreadsheet holds
 _SCOPE_LABEL = re.compile(r"[a-z](\.\d+){3}")
 
+_OF_MOLECULES = ("description", "taxid", "taxname")
+_NCBI_ROW = re.compile(r"\d+\t\|")  # of nodes.dmp or names.dmp
+_NCBI_PARENT = re.compile(r"(?m)^(\d+)\t\|\t(\d+)\t\|\t[a-z][a-z ]*\t\|\t[^|]*\|\t\d+\t")
+_NCBI_NAME = re.compile(r"(?m)^(\d+)\t\|\t([^\t]*)\t\|\t[^\t]*\t\|\tscientific name\t")
+
 
 class _Table(NamedTuple):
     scheme: str | None  # None where the table does not say
     labels: dict[str, str]
     names: dict[str, str]
     aliases: Mapping[str, str] = MappingProxyType({})
+    molecules: Mapping[str, dict[str, Any]] = MappingProxyType({})
 
 
 class _Layout(NamedTuple):
@@ -62,8 +68,15 @@ def read_labels(tables: PathLike | Iterable[PathLike], scheme: str | None = None
     labels: dict[str, str] = {}
     names: dict[str, str] = {}
     aliases: dict[str, str] = {}
+    molecules: dict[str, dict[str, Any]] = {}
+    parents: dict[int, int] = {}
+    taxnames: dict[int, str] = {}
     for file in iter_sources(tables):
-        table = _read_table(file.read().text, file.name, scheme)
+        if _NCBI_ROW.match(text := file.read().text):
+            parents |= {int(taxon): int(parent) for taxon, parent in _NCBI_PARENT.findall(text)}
+            taxnames |= {int(taxon): name for taxon, name in _NCBI_NAME.findall(text)}
+            continue
+        table = _read_table(text, file.name, scheme)
         if scheme and table.scheme not in (None, scheme):
             raise InputError(f"{file.name} holds {table.scheme} labels, which do not go with {scheme} ones")
         for id in labels.keys() & table.labels.keys():
@@ -72,7 +85,9 @@ def read_labels(tables: PathLike | Iterable[PathLike], scheme: str | None = None
         labels |= table.labels
         names |= table.names
         aliases |= table.aliases
-    return Classification(scheme or scheme_of(labels.values()), labels, names, aliases)
+        molecules |= {id: molecules.get(id, {}) | about for id, about in table.molecules.items()}
+    taxonomy = {taxon: (parents.get(taxon, 0), taxnames.get(taxon, "")) for taxon in parents | taxnames}
+    return Classification(scheme or scheme_of(labels.values()), labels, names, aliases, molecules, taxonomy)
 
 
 def checked_scheme(scheme: str | None) -> str | None:
@@ -145,7 +160,7 @@ def _read_ecod(text: str, rows: Rows, name: str) -> _Table:
 
 
 def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Table:
-    """Two columns, id and label; or any number under a header that names the `label` column.
+    """Two columns, id and label; or any number under a header that names `label` or one of _OF_MOLECULES.
 
     The `hashed` lines start with a # and no blank. Those with cells, no more than the rows, are rows too.
     """
@@ -161,20 +176,23 @@ def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Tab
 
     width = max(len(cells_of(*row)) for row in rows or hashed)
     rows = sorted(rows + [row for row in hashed if 1 < len(cells_of(*row)) <= width])
-    table = _Table(None, {}, {})
+    molecules: dict[str, dict[str, Any]] = {}
+    table, known = _Table(None, {}, {}, molecules=molecules), ("label", *_OF_MOLECULES)
     header: list[str] = []
     for number, line in rows:
         place, cells = f"{name}, line {number}", cells_of(number, line)
-        if not header and "label" in (
-            lowered := [cell.lower().lstrip("#").replace(" ", "_") for cell in cells]
-        ):
+        lowered = [] if header else [cell.lower().lstrip("#").replace(" ", "_") for cell in cells]
+        lowered = ["taxid" if cell in ("tax_id", "taxon_id") else cell for cell in lowered]
+        if "label" in lowered or (len(lowered) > 1 and set(lowered) & set(known)):
             header = lowered
             table.labels.clear()  # whatever stood above was a title
         elif header:
             row = dict(zip(header, cells, strict=False))
             if any(cells[len(header) :]):
                 raise InputError(f"{place}: {len(cells)} columns under a header of {len(header)}")
-            id = row.get("id" if "id" in header else next((c for c in header if c not in ("", "label")), ""))
+            id = row.get("id" if "id" in header else next((c for c in header if c not in ("", *known)), ""))
+            if id and (about := _molecule(row, place)):
+                molecules[id] = about
             if id and (label := row.get("label")):
                 _set_label(table.labels, id, label, place)
                 for column, named in (("name", label), ("fold_name", _fold(label, scheme))):
@@ -190,9 +208,19 @@ def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Tab
                 raise InputError(f"{place}: the label comes first; put the id first, or add a header")
             _set_label(table.labels, cells[0], cells[1], place)
     _drop_prose(table.labels, has_header=bool(header))
-    if not table.labels:
+    if not (table.labels or molecules):
         raise InputError(f"{name} holds no labels: expected two columns, id and label")
     return table
+
+
+def _molecule(row: dict[str, str], place: str) -> dict[str, Any]:
+    about: dict[str, Any] = {column: row[column] for column in _OF_MOLECULES if row.get(column)}
+    if (taxid := about.pop("taxid", "NA")) not in ("NA", "N/A", "NaN", "nan", "-"):
+        # A spreadsheet or pandas makes 9606.0 of a column with gaps.
+        if not (number := re.fullmatch(r"([0-9]{1,9})([.,]0+)?", taxid)):
+            raise InputError(f"{place}: a taxid is one of NCBI's numbers, not {taxid!r}")
+        about["taxid"] = int(number[1])
+    return about
 
 
 def _drop_prose(labels: dict[str, str], has_header: bool) -> None:

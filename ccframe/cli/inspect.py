@@ -11,9 +11,11 @@ import click
 from ccframe.cli.common import SOME_SKIPPED
 from ccframe.cli.load_options import load_options
 from ccframe.inputs import LoadOptions, iter_sources, load_source
+from ccframe.inputs.databases import Databases
 from ccframe.inputs.ids import Ids
 from ccframe.inputs.summary import summarise
 from ccframe.model import InputError, PluginError
+from ccframe.plugin import default_registry
 from ccframe.report.text import printable
 
 
@@ -26,7 +28,8 @@ def command(sources: tuple[str, ...], format: str, load_options: LoadOptions) ->
     summaries: list[dict[str, Any]] = []
     failures: list[Exception] = []
     ids = Ids()
-    for file in iter_sources(sources, maps_first=bool(load_options.sequence)):
+    databases = Databases(default_registry(), load_options)
+    for file in iter_sources(sources, maps_first=bool(load_options.sequence), databases=databases):
         try:
             summaries += map(summarise, ids.distinct(load_source(file, load_options, quiet=True)))
         except (InputError, PluginError) as error:

@@ -14,27 +14,42 @@ import click
 import ccframe
 from ccframe.build import upgrade_library
 from ccframe.build.download import DATABASES
+from ccframe.build.shards import SHARD_SIZE
 from ccframe.cli.common import SOME_SKIPPED, progress_bar, protect_inputs, threads_option
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import print_records
+from ccframe.cli.running import scheduler_option
 from ccframe.inputs import iter_sources
 from ccframe.inputs.queries import warn_skipped
 from ccframe.model.classification import LEVELS
 from ccframe.plugin import Settings
+from ccframe.report.text import printable
 
 _log = logging.getLogger("ccframe")
 
 _library_argument = click.argument("library", type=click.Path(path_type=Path))
-_out_option = click.option("-o", "--out", required=True, metavar="LIB.h5", help="The library to write.")
+_out_option = click.option(
+    "-o",
+    "--out",
+    required=True,
+    metavar="LIB.h5",
+    help="The library to write: a file, or a folder for shards.",
+)
 _force_option = click.option("--force", "overwrite", is_flag=True, help="Replace an existing file.")
 _labels_option = click.option(
     "--labels",
     multiple=True,
     metavar="TABLE",
-    help="Labels or names from SCOPe, CATH or ECOD, or two columns of id and label. May be repeated.",
+    help="SCOPe's, CATH's or ECOD's tables, NCBI's taxonomy, or your own table by id. May be repeated.",
 )
 _include_option = click.option(
     "--include", default="*", metavar="PATTERN", help="Read only files with such names, as '*.cif.gz'."
+)
+_shard_size_option = click.option(
+    "--shard-size",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Write a folder of shards, each from so many files.  [default: {SHARD_SIZE:,}, if -o is a folder]",
 )
 _scheme_option = click.option(
     "--scheme", type=click.Choice(list(LEVELS)), help="Whose labels a two-column table holds."
@@ -49,7 +64,7 @@ def command() -> None:
 def _write(description: str, write: Callable[..., ccframe.Library], **arguments: Any) -> None:
     with progress_bar(description) as progress:
         library = write(progress=progress, **arguments)
-    labelled = len(library.classification.labels)
+    labelled = library.labelled
     _log.info("Wrote %s: %s templates, %s labelled", library.path, f"{len(library):,}", f"{labelled:,}")
 
 
@@ -78,10 +93,12 @@ def _write_from_sources(description: str, write: Callable[..., ccframe.Library],
 )
 @_include_option
 @_force_option
+@_shard_size_option
 @threads_option
+@scheduler_option
 @load_options
 def build(**arguments: Any) -> None:
-    """Build a library from files, folders and archives.
+    """Build a library from files, folders, archives and Foldseek databases.
 
     Files that cannot be read are listed, the rest are built, and the exit code is 3.
     """
@@ -95,10 +112,12 @@ def build(**arguments: Any) -> None:
 @_labels_option
 @_scheme_option
 @_include_option
+@_shard_size_option
 @threads_option
+@scheduler_option
 @load_options
 def add(**arguments: Any) -> None:
-    """Add templates, labels or names to a library."""
+    """Add templates, labels, names or descriptions to a library."""
     _write_from_sources("Adding", ccframe.add_to_library, **arguments)
 
 
@@ -142,6 +161,11 @@ def prepare(options: tuple[str, ...], **arguments: Any) -> None:
     _write("Preparing", ccframe.prepare_library, options=values, **arguments)
 
 
+def _is_index(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(16) == b"SQLite format 3\0"
+
+
 @command.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
 @threads_option
@@ -151,24 +175,26 @@ def upgrade(files: tuple[Path, ...], threads: int | None) -> None:
     A library's outdated derived data are renewed too. Earlier results stay valid.
     """
     for path in files:
-        with path.open("rb") as stream:
-            is_index = stream.read(16) == b"SQLite format 3\0"
-        if is_index:
+        if not path.is_dir() and _is_index(path):
             from ccframe.store.index import upgrade_index
 
             is_changed = upgrade_index(path)
         else:
-            modified = path.stat().st_mtime_ns
+            modified = ccframe.Library(path).modified
             with progress_bar("Upgrading") as progress:
-                is_changed = (
-                    upgrade_library(path, threads=threads, progress=progress).file.modified != modified
-                )
+                is_changed = upgrade_library(path, threads=threads, progress=progress).modified != modified
         _log.info("Upgraded %s" if is_changed else "%s is current", path)
 
 
 @command.command()
-@click.argument("name", type=click.Choice(list(DATABASES)))
-@click.option("-o", "--out", metavar="LIB.h5", help="The library to write.  [default: NAME.h5]")
+@click.argument("name", type=click.Choice(list(DATABASES)), required=False, metavar="[NAME]")
+@click.option(
+    "-o",
+    "--out",
+    metavar="LIB.h5",
+    help="The library to write.  [default: NAME.h5; for Foldseek's, NAME.lib/]",
+)
+@click.option("--cluster-members", is_flag=True, help="Keep every chain of a clustered database, as pdb is.")
 @click.option("--base-url", metavar="URL", help="A mirror of the database's download folder.")
 @click.option("--structures-url", metavar="URL", help="Another archive of structures.")
 @click.option(
@@ -178,7 +204,14 @@ def upgrade(files: tuple[Path, ...], threads: int | None) -> None:
 @_force_option
 @threads_option
 def download(**arguments: Any) -> None:
-    """Download a public database and build its library."""
+    """Download a public database and build its library. Without a NAME, list them."""
+    if arguments["name"] is None:
+        rows = [
+            (name, f"{each.download_gb} GB", f"{each.library_gb} GB", each.title)
+            for name, each in DATABASES.items()
+        ]
+        print_records(("name", "download", "library", "holds"), rows, "table")
+        return
     _write_from_sources("Downloading and building", ccframe.download_library, **arguments)
 
 
@@ -200,4 +233,6 @@ def info(library: Path, format: str, listing: bool) -> None:
         for name, value in opened.info().items():
             text = ", ".join(f"{k} {v}" for k, v in value.items()) if isinstance(value, dict) else value
             text = ", ".join(value) or "none" if isinstance(value, list) else text
-            click.echo(f"{name.replace('_', ' '):<16}{text}")
+            click.echo(
+                f"{name.replace('_', ' '):<16}{printable(str('not stated' if text is None else text))}"
+            )

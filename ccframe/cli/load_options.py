@@ -48,6 +48,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--join-chains/--split-chains",
         {"default": None, "help": "Whether a structure's chains are one entry, as in domain files."},
     ),
+    "cluster_members": (
+        "--cluster-members",
+        {"is_flag": True, "help": "Read all of a clustered database, and not only its representatives."},
+    ),
     "index_base": ("--index-base", {"type": int, "help": "The number of the first residue in a pair list."}),
     "column": (
         "--column",

@@ -38,7 +38,20 @@ def exclude_options(function: Callable[..., Any]) -> Callable[..., Any]:
     homologues = click.option(
         "--exclude-homologues", is_flag=True, help="Leave out the templates that phmmer finds."
     )
-    return listed(homologues(function))
+    taxon = click.option(
+        "--taxon",
+        metavar="CLADE",
+        multiple=True,
+        callback=_clades,
+        help="Search only this clade, by NCBI's number or name; after a ! leave it out. May be repeated.",
+    )
+    return listed(homologues(taxon(function)))
+
+
+def _clades(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """Numbers may be joined by commas, as in Foldseek's --taxon-list. A name may hold one."""
+    lists = (text.split(",") if re.fullmatch(r"[!\d, ]+", text) else [text] for text in given)
+    return [clade.strip() for each in lists for clade in each]
 
 
 def run_options(function: Callable[..., Any]) -> Callable[..., Any]:

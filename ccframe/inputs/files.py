@@ -10,11 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 from ccframe.inputs.archives import is_hidden, members
+from ccframe.inputs.databases import Databases, Found
 from ccframe.inputs.ids import distinct_ids, id_of
 from ccframe.inputs.side_files import BUNDLE, SEQUENCES, side_files
 from ccframe.inputs.streams import check_size, decompressed, read_bounded, unreadable
@@ -58,15 +59,20 @@ class InputFile:
 
 
 def iter_sources(
-    paths: PathLike | Iterable[PathLike], include: str = "*", *, maps_first: bool = False
+    paths: PathLike | Iterable[PathLike],
+    include: str = "*",
+    *,
+    maps_first: bool = False,
+    databases: Databases | None = None,
 ) -> Iterator[InputFile]:
     """The files whose names match `include`: folders by name, archives as they are stored.
 
     Files of one name in different folders get distinct ids, and what only goes with a folder's proteins is
     passed over; with `maps_first`, so is every file of sequences beside structures or maps.
+    With `databases`, such a one gives its entries in place of its files.
     It never raises. What cannot be reached comes as a file whose `read` says why.
     """
-    listing = _Listing(paths, include, maps_first)
+    listing = _Listing(paths, include, maps_first, databases)
     ids = distinct_ids(listing.names)
     if listing.passed_over:
         # An unconfigured Python shows only warnings, and sequences must not go unseen.
@@ -80,6 +86,8 @@ def iter_sources(
     for entry in listing.entries:
         if isinstance(entry, InputFile):
             yield entry
+        elif isinstance(entry, Found):
+            yield from _entries(entry, listing)
         elif str(entry) not in listing.passed_over:
             yield from _files(entry, listing, ids) if entry.is_file() else [_pipe(entry, ids)]
 
@@ -111,14 +119,38 @@ def _bundle_chains(name: str) -> tuple[tuple[str, str], ...]:
 class _Listing:
     """All names, known before any file is read, so that ids do not depend on order or on shards."""
 
-    def __init__(self, paths: PathLike | Iterable[PathLike], include: str, maps_first: bool) -> None:
+    def __init__(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        include: str,
+        maps_first: bool,
+        databases: Databases | None,
+    ) -> None:
         given = list(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
         self.include = include
-        self.entries = [entry for path in given for entry in list(_walk(path, frozenset())) or [_empty(path)]]
-        found = (name for entry in self.entries if isinstance(entry, Path) for name in _names(entry))
-        included = list(filter(self.includes, found))
+        self.entries: list[Path | InputFile | Found] = []
+        for path in given:
+            named = databases and databases.named(path)
+            self.entries += [named] if named else list(_walk(path, frozenset())) or [_empty(path)]
+        names = [_names(entry) for entry in self.entries]
+        self.owners = databases.among(chain.from_iterable(names)) if databases else {}
+        if self.owners:
+            self.entries = list(self._with_databases(names))
+        found = (name for own in names for name in own if name not in self.owners)
+        unreachable = {entry.name for entry in self.entries if isinstance(entry, InputFile)}
+        included = [name for name in found if self.includes(name) and name not in unreachable]
         self.passed_over = side_files(included, maps_first) - set(map(str, given))
         self.names = [name for name in included if name not in self.passed_over]
+
+    def _with_databases(self, names: list[list[str]]) -> Iterator[Path | InputFile | Found]:
+        """Each stands once, where its first file did."""
+        seen: dict[str, Found] = {}
+        for entry, own in zip(self.entries, names, strict=True):
+            for found in filter(None, map(self.owners.get, own)):
+                if found.prefix not in seen:
+                    yield seen.setdefault(found.prefix, found)
+            if not all(name in self.owners for name in own):
+                yield entry
 
     def includes(self, name: str) -> bool:
         return self.include == "*" or fnmatchcase(Path(name).name, self.include)
@@ -148,7 +180,9 @@ def _empty(path: Path) -> InputFile:
     return InputFile(str(path), InputError(f"{path}: there are no files in it"))
 
 
-def _names(path: Path) -> list[str]:
+def _names(path: Path | InputFile | Found) -> list[str]:
+    if not isinstance(path, Path):
+        return path.names if isinstance(path, Found) else [path.name]
     if not path.is_file():
         return [str(path)]
     status = path.stat()
@@ -168,7 +202,7 @@ def _files(path: Path, listing: _Listing, ids: dict[str, str]) -> Iterator[Input
     name = ""
     try:
         for name, read in members(path):
-            if listing.includes(name) and name not in listing.passed_over:
+            if listing.includes(name) and name not in listing.passed_over and name not in listing.owners:
                 content: Path | bytes | InputError
                 try:
                     content = read()
@@ -180,6 +214,15 @@ def _files(path: Path, listing: _Listing, ids: dict[str, str]) -> Iterator[Input
     else:
         if not name:
             yield _empty(path)
+
+
+def _entries(database: Found, listing: _Listing) -> Iterator[InputFile]:
+    try:
+        for name, data in database.entries():
+            if listing.includes(name):
+                yield InputFile(f"{database.prefix}/{name}", data, name)
+    except Exception as error:
+        yield InputFile(database.prefix, unreadable(database.prefix, error), is_whole_source=True)
 
 
 def _pipe(path: Path, ids: dict[str, str]) -> InputFile:

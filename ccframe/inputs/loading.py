@@ -11,6 +11,7 @@ from typing import Any
 
 from ccframe.inputs.archives import is_tar
 from ccframe.inputs.complexes import with_cleavage_notes
+from ccframe.inputs.databases import Databases
 from ccframe.inputs.fasta import Record
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import Ids, id_of
@@ -32,6 +33,7 @@ _NOT_MAPS = {
     r"(.*\n){1,20}>.*\n[A-Z]{20}": "FASTA, but with other text before its first >name",
     r"(?s)PK\x03\x04.*/data\.pkl": "a PyTorch file, which is not read; save the contacts with numpy.save",
     r"(?s)PK\x03\x04.*\.(xml|rels)": "a workbook or a document; save the pairs as CSV",
+    r"FCMP": "Foldcomp's format; in ccframe's source folder, `pip install ./plugins/ccframe-foldcomp`",
     r"PK\x03\x04": "a damaged or truncated zip file, or one within an archive",
     r"(?s).{0,2}(.\x00){8}": "UTF-16 text or binary data; save text as UTF-8",
 }
@@ -82,8 +84,8 @@ def _listed(proteins: list[Any]) -> str:
 
 
 def _items(what: Any, options: LoadOptions, registry: Registry) -> Iterable[Any]:
-    is_path = isinstance(what, str | os.PathLike)
-    items = iter_sources(what, maps_first=bool(options.sequence)) if is_path else [what]
+    is_path, databases = isinstance(what, str | os.PathLike), Databases(registry, options)
+    items = iter_sources(what, maps_first=bool(options.sequence), databases=databases) if is_path else [what]
     return with_records(items, options, registry)
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccframe.inputs.complexes import group_identical
+from ccframe.inputs.databases import Databases
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import Ids
 from ccframe.inputs.loading import load_all, load_source
@@ -123,8 +124,8 @@ class Queries:
 
     def _items(self) -> Iterator[Any]:
         # Paths go together, since equal names in different folders need distinct ids.
-        runs = groupby(self._given, _is_path)
-        files = partial(iter_sources, maps_first=bool(self._options.sequence))
+        runs, databases = groupby(self._given, _is_path), Databases(self._registry, self._options)
+        files = partial(iter_sources, maps_first=bool(self._options.sequence), databases=databases)
         items = chain.from_iterable(files(list(run)) if are_paths else run for are_paths, run in runs)
         return islice(with_records(items, self._options, self._registry), self.shard - 1, None, self.shards)
 

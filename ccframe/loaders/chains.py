@@ -112,21 +112,30 @@ def protein_chains(model: Model, source: Source, options: LoadOptions) -> list[M
     return maps
 
 
-def _map_of(residues: np.ndarray, id: str, model: Model, notes: tuple[str, ...]) -> Map:
-    ca, cb = residues["CA"].copy(), residues["CB"].copy()
-    sequence = residues["letter"].tobytes().decode()
-    is_trace = np.isnan(cb).all() and np.isnan(residues["N"]).all()
-    glycine = residues["letter"] == b"G"
+def beta_carbons(
+    sequence: str, ca: np.ndarray, measured: np.ndarray | None = None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Those that the table of residues has, or its backbone gives, or else the CA trace; and any notes."""
+    cb = np.full(ca.shape, np.nan, np.float32) if measured is None else measured["CB"].copy()
+    glycine, notes = np.frombuffer(sequence.encode(), "S1") == b"G", []
     if (undesigned := _undesigned(sequence, glycine)).any():
-        notes += (
-            f"{undesigned.sum()} glycines are taken for a backbone without a sequence, and get CB atoms",
+        notes.append(
+            f"{undesigned.sum()} glycines are taken for a backbone without a sequence, and get CB atoms"
         )
     glycine &= ~undesigned
     cb[glycine] = ca[glycine]
-    if not is_trace and (lacking := np.isnan(cb[:, 0])).any():
-        cb[lacking] = from_backbone(residues["N"][lacking], ca[lacking], residues["C"][lacking])
+    if measured is not None and (lacking := np.isnan(cb[:, 0])).any():
+        cb[lacking] = from_backbone(measured["N"][lacking], ca[lacking], measured["C"][lacking])
     if (lacking := np.isnan(cb[:, 0])).any():
         cb[lacking] = from_trace(ca)[lacking]
+    return cb, tuple(notes)
+
+
+def _map_of(residues: np.ndarray, id: str, model: Model, notes: tuple[str, ...]) -> Map:
+    ca, sequence = residues["CA"].copy(), residues["letter"].tobytes().decode()
+    is_trace = np.isnan(residues["CB"]).all() and np.isnan(residues["N"]).all()
+    cb, placing = beta_carbons(sequence, ca, None if is_trace else residues)
+    notes += placing
     if looks_wrapped(ca):
         notes += ("it seems wrapped across a periodic box that the file does not state; make it whole first",)
     return Map(

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+Taxonomy = Mapping[int, tuple[int, str]]
+"""By NCBI's taxon: the one above it, or 0 if that is unknown, and its name."""
 
 LEVELS = {
     "scope": ("class", "fold", "superfamily", "family"),
@@ -22,8 +26,11 @@ class Classification:
     scheme: str = "plain"  # a key of LEVELS, or "plain"
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     names: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # Template ids by the names of their files, where those differ. Only a build reads them.
+    # Only a build reads the rest. Template ids by the names of their files, where those differ:
     aliases: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # By template id, any of a Map's `description`, `taxid` and `taxname`.
+    molecules: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False, compare=False)
+    taxonomy: Taxonomy = field(default_factory=dict, repr=False, compare=False)
 
     def fold(self, label: str) -> str:
         """The part of a label that names its fold: a.1 for SCOPe's a.1.1.2."""

@@ -55,6 +55,7 @@ class Map:
     description: str = ""  # the molecule's name, or else its file's title
     taxid: int | None = None  # its organism in NCBI's taxonomy
     taxname: str = ""
+    lineage: tuple[tuple[int, str], ...] = ()  # the taxa above that and their names, where a database says
 
     def __post_init__(self) -> None:
         needed = {"coordinates": ("ca", "cb"), "distances": ("distances",)}.get(self.kind, ("scores",))

@@ -47,6 +47,9 @@ class MapSet:
             "ids": encoded(item.id),
             "sources": encoded(item.source),
             "predictors": encoded(item.predictor),
+            "descriptions": encoded(item.description),
+            "taxids": np.array([item.taxid or 0], np.uint32),
+            "taxnames": encoded(item.taxname),
             "kinds": np.array([KINDS.index(item.kind)], np.uint8),
             "letters": np.frombuffer((item.sequence or "\0" * len(item)).encode("ascii"), np.uint8),
             "ca": nowhere if item.ca is None else item.ca,
@@ -74,7 +77,7 @@ class MapSet:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.table["letters"].lengths
 
     @cached_property
     def are_structures(self) -> np.ndarray:
@@ -115,7 +118,25 @@ class MapSet:
             source=self.sources[index],
             plddt=plddt.copy() if len(plddt) else None,
             predictor=Texts(table["predictors"])[index],
+            description=Texts(table["descriptions"])[index],
+            taxid=table["taxids"][index].item() or None,
+            taxname=Texts(table["taxnames"])[index],
         )
+
+    @cached_property
+    def entry_offsets(self) -> np.ndarray:
+        """Entry e has the maps `entry_offsets[e]:entry_offsets[e + 1]`: one structure's chains."""
+        sources = np.array(list(self.sources), object)
+        goes_on = np.flatnonzero((sources[1:] == sources[:-1]) & self.are_structures[1:]) + 1
+        names = {index: self.entry_name(index) for index in np.union1d(goes_on - 1, goes_on).tolist()}
+        chains = [index for index in goes_on.tolist() if names[index] == names[index - 1]]
+        return np.delete(np.arange(len(self) + 1), chains)
+
+    def entry_name(self, index: int) -> str:
+        """Its id without its chain's."""
+        numbering = self._numbering(index)
+        chain = "" if numbering is None else numbering["chain"][0].decode(errors="replace")
+        return self.ids[index].removesuffix(f"_{chain}")
 
     def _numbering(self, index: int) -> np.ndarray | None:
         numbering = self.table["numbering"][index]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,10 @@ class Ragged:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
     def __getitem__(self, index: int) -> np.ndarray:
         index = range(len(self))[index]
         start, stop = self.offsets.item(index), self.offsets.item(index + 1)
@@ -57,6 +62,45 @@ class Ragged:
         return self.rows
 
 
+class Chained(Ragged):
+    """Several as one. `offsets` and `rows` join them all in memory; the rest reads what is asked for."""
+
+    def __init__(self, parts: Sequence[Ragged], starts: np.ndarray) -> None:
+        self._parts, self._starts = parts, starts
+
+    @cached_property
+    def offsets(self) -> np.ndarray:  # type: ignore[override]
+        return read_only(offsets_of(self.lengths))
+
+    @cached_property
+    def rows(self) -> np.ndarray:  # type: ignore[override]
+        return read_only(np.concatenate([part.rows for part in self._parts]))
+
+    def __len__(self) -> int:
+        return self._starts.item(-1)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        lengths = np.empty(len(self), np.int64)
+        for part, (start, stop) in zip(self._parts, pairwise(self._starts), strict=True):
+            lengths[start:stop] = part.lengths
+        return lengths
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        index = range(len(self))[index]
+        owner = int(self._starts.searchsorted(index, "right")) - 1
+        return self._parts[owner][index - self._starts.item(owner)]
+
+    def locate(self, indices: np.ndarray) -> Pieces:
+        order = np.argsort(indices, kind="stable")
+        groups = np.split(ordered := np.asarray(indices)[order], ordered.searchsorted(self._starts[1:-1]))
+        owners = [owner for owner, own in enumerate(groups) if len(own)] or [0]
+        taken = [self._parts[owner].take(groups[owner] - self._starts[owner]) for owner in owners]
+        lengths, back = np.concatenate([each.lengths for each in taken]), np.argsort(order)
+        rows = read_only(np.concatenate([each.rows for each in taken]))
+        return Pieces(offsets_of(lengths)[back], lengths[back], rows)
+
+
 Table = Mapping[str, Ragged]
 """Named arrays over the same maps."""
 
@@ -64,6 +108,13 @@ Table = Mapping[str, Ragged]
 def table_of(records: Sequence[Mapping[str, np.ndarray]]) -> Table:
     """From one map's pieces after another's."""
     return {name: Ragged.of([record[name] for record in records]) for name in records[0]}
+
+
+def chained(tables: Sequence[Table], starts: np.ndarray) -> Table:
+    """Table t has the maps from `starts[t]` on. The last of those is their number."""
+    if len(tables) == 1:
+        return tables[0]
+    return {name: Chained([table[name] for table in tables], starts) for name in tables[0]}
 
 
 def take(table: Table, indices: np.ndarray) -> Table:

@@ -1,6 +1,7 @@
 """All that a plugin author imports, besides the types in `ccframe` itself."""
 
 from ccframe.plugin.aligner import Aligner, PairAligner
+from ccframe.plugin.database import Database, DatabaseFormat, Entry, Records
 from ccframe.plugin.hooks import API_VERSION, hookimpl
 from ccframe.plugin.loader import Loader, LoadOptions, Source
 from ccframe.plugin.predictor import Predictor
@@ -15,12 +16,16 @@ __all__ = [
     "Aligner",
     "Batch",
     "Candidates",
+    "Database",
+    "DatabaseFormat",
+    "Entry",
     "LoadOptions",
     "Loader",
     "Option",
     "PairAligner",
     "Predictor",
     "Prefilter",
+    "Records",
     "Registry",
     "Scorer",
     "Settings",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pluggy
 
 from ccframe.plugin.aligner import Aligner
+from ccframe.plugin.database import DatabaseFormat
 from ccframe.plugin.loader import Loader
 from ccframe.plugin.predictor import Predictor
 from ccframe.plugin.prefilter import Prefilter
@@ -20,6 +21,11 @@ hookimpl = pluggy.HookimplMarker("ccframe")
 @hookspec
 def register_loaders(register: Callable[[Loader], None]) -> None:
     """Add file formats."""
+
+
+@hookspec
+def register_databases(register: Callable[[DatabaseFormat], None]) -> None:
+    """Add kinds of source that are several files, and hold many proteins."""
 
 
 @hookspec

@@ -69,6 +69,7 @@ class LoadOptions:
     bins: str | None = None  # a distogram's inner edges in Å: "4,6,8,10", or "first:last" if evenly spaced
     predictor: str | None = None  # what predicts maps from sequences
     predictor_model: str | None = None  # its model, by name or folder
+    cluster_members: bool = False  # of a clustered database, and not only its representatives
 
     def __post_init__(self) -> None:
         for name in ("sequence", "chain", "range", "column", "bins"):

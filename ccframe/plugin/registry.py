@@ -13,6 +13,7 @@ import pluggy
 from ccframe.model import OptionError, PluginError
 from ccframe.plugin import hooks
 from ccframe.plugin.aligner import Aligner
+from ccframe.plugin.database import DatabaseFormat
 from ccframe.plugin.loader import Loader
 from ccframe.plugin.predictor import Predictor
 from ccframe.plugin.prefilter import Prefilter, Shortlist
@@ -49,6 +50,7 @@ class Family(Mapping[str, T]):
 class Registry:
     def __init__(self) -> None:
         self.loaders: Family[Loader] = Family("loader")
+        self.databases: Family[DatabaseFormat] = Family("database format")
         self.predictors: Family[Predictor] = Family("predictor")
         self.prefilters: Family[Prefilter] = Family("prefilter")
         self.aligners: Family[Aligner] = Family("aligner")

@@ -19,6 +19,9 @@ from ccframe.model.ragged import Pieces, Table, read_only, table_of
 Arrays = Mapping[str, np.ndarray]
 FromMaps = Callable[[Iterable[Map]], Arrays]
 
+LARGE = 100_000
+"""Past so many templates, a search uses a library's lookup tables."""
+
 _CONTACTS_VERSION = 2  # raise it when a representation's weights change
 _RECENT = 8  # batches whose contacts are kept, since the scorers ask for what the aligner just did
 _OF_COORDINATES = (None, Representation.SMOOTH, Representation.BINARY)
@@ -63,6 +66,7 @@ class Templates:
         self.representation = representation
         self._derived: dict[str, Arrays] = {}
         self._derived_by_map: dict[str, ArraysByMap] = {}
+        self._lookup_tables: dict[str, Table] = {}
         self._recent: deque[tuple[bytes, Contacts]] = deque(maxlen=_RECENT)
         self._lock = threading.RLock()
 
@@ -70,6 +74,11 @@ class Templates:
     def holds_domains(self) -> bool:
         """Whether their maker has cut the chains, so that a template of several lobes is one domain."""
         return False
+
+    @property
+    def shards(self) -> Sequence[Templates]:
+        """The same templates, file by file."""
+        return [self]
 
     def __len__(self) -> int:
         return len(self.maps)
@@ -131,7 +140,20 @@ class Templates:
                 self._derived_by_map[path] = ArraysByMap(self._table(path, compute))
             return self._derived_by_map[path]
 
-    # A library and a build override these two.
+    def lookup_table(self, plugin: str, parameters: Any, compute: Callable[[], Table]) -> Table:
+        """Lists by which a search finds its way in one of the `shards` of a large library. Else empty.
+
+        Only a build calls `compute`. A search reads and verifies just the lists that it asks for.
+        """
+        path = _path(plugin, parameters)
+        if path not in self._lookup_tables:
+            self._lookup_tables[path] = self._lookup_table(path, compute)
+        return self._lookup_tables[path]
+
+    # A library and a build override these three.
+
+    def _lookup_table(self, path: str, compute: Callable[[], Table]) -> Table:
+        return {}
 
     def _arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
         return compute()

@@ -5,15 +5,19 @@ from __future__ import annotations
 import importlib
 import logging
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from ccframe.model import CcframeError, OptionError, PluginError
 from ccframe.plugin.provenance import package_of, source_digest
 from ccframe.scheduling.workers import Call, Done, Job, Workers, pack, perform_sent
 
+T = TypeVar("T")
+R = TypeVar("R")
+
+_TASKS_AHEAD = 2  # for each thread
 _CALLS_PER_TASK = 8  # a task costs the scheduler a millisecond, which short calls would not repay
 _MOST_QUERIES = 64  # under way at once; each holds a thread and its alignments in the client
 _CONNECT_SECONDS = 10
@@ -65,6 +69,17 @@ class DaskWorkers(Workers):
             self._waiting.pop(threading.get_ident(), None)
         return (results[number % tasks][number // tasks] for number in range(len(calls)))
 
+    def map(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """The results of long tasks, in order. Items are read only a little ahead of the workers."""
+        pending = self._waiting[threading.get_ident()] = []
+        sources = {"ccframe": source_digest("ccframe")}
+        for item in items:
+            pending.append(self._client.submit(_ccframe_task, task, item, sources, pure=False))
+            while len(pending) > _TASKS_AHEAD * max(self._cluster_threads(), 1):
+                yield _result(pending.pop(0))
+        while pending:
+            yield _result(pending.pop(0))
+
     def close(self) -> None:
         super().close()
         if self._owns_client:
@@ -95,11 +110,29 @@ def _lost(error: BaseException) -> CcframeError:
     return CcframeError(f"the Dask cluster failed: {type(error).__name__}: {error}")
 
 
+def _result(future: Any) -> Any:
+    try:
+        return future.result()
+    except CcframeError:
+        raise
+    except (Exception, CancelledError) as error:
+        raise _lost(error) from error
+
+
+def _ccframe_task(task: Callable[[T], R], item: T, sources: Mapping[str, str | None]) -> R:
+    _check_versions(sources)
+    return task(item)
+
+
 def _ccframe_calls(
     calls: Sequence[Call], token: str, parcel: bytes, sources: Mapping[str, str | None]
 ) -> list[Done]:
+    _check_versions(sources)
+    return perform_sent(token, parcel, calls)
+
+
+def _check_versions(sources: Mapping[str, str | None]) -> None:
     for package, digest in sources.items():
         importlib.import_module(package)
         if source_digest(package) != digest:
             raise CcframeError(f"a Dask worker has another version of {package}; install the same one there")
-    return perform_sent(token, parcel, calls)

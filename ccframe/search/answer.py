@@ -14,6 +14,7 @@ from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
 from ccframe.model.contents import Contents
 from ccframe.model.hit import Part
 from ccframe.search.ranking import Ranking
+from ccframe.search.runner_up import leaders_of
 from ccframe.search.stages import Stages
 
 version = cache(lambda: metadata.version("ccframe"))
@@ -24,7 +25,7 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
     passed = [np.flatnonzero(ranking.passing()) for ranking in rankings]
     parts, tables, merits = [], [], []
     for number, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):
-        rows, leaders = rows[: request.top], _leaders(stages, ranking)
+        rows, leaders = rows[: request.top], leaders_of(stages.targets, ranking)
         label = {"domain": number, "domain_range": query.range_text(ranking.positions)}
         tables.append(_table(stages, stages.described(ranking.take(rows)), np.arange(len(rows)), label))
         merits.append(np.sort(ranking.merit[rows])[::-1])
@@ -58,17 +59,6 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
         **stages.cost._asdict(),
     )
     return replace(hits, info=info, parts=parts)
-
-
-def _leaders(stages: Stages, ranking: Ranking) -> np.ndarray:
-    """The rows of the best hit and of the best of another fold, which is often below the cut."""
-    templates, look = ranking.templates, 16
-    while True:
-        folds = stages.targets.classes(templates[:look])["fold"]
-        rivals = np.flatnonzero(folds != folds[0] if folds[:1].any() else templates[:look] != templates[:1])
-        if len(rivals) or look >= len(templates):
-            return np.array([0, *rivals[:1]][: len(templates)], int)
-        look *= 4
 
 
 def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[str, object]) -> Hits:

@@ -31,7 +31,8 @@ class Pipeline:
         self._unusable = targets.unusable(
             method.aligner.name, method.aligner.needs, method.request.representation
         )
-        self._never = np.union1d(self._unusable, targets.numbers_of(exclusions.of_query(EVERY_QUERY)))
+        listed = targets.numbers_of(exclusions.of_query(EVERY_QUERY))
+        self._never = np.union1d(self._unusable, np.append(listed, targets.outside(method.request.taxon)))
 
     def outcome(
         self,
@@ -84,7 +85,7 @@ class Pipeline:
     def _homologues(self, query: Map) -> np.ndarray:
         if not (query.sequence or "").strip("X"):
             raise InputError(f"{query.id} has no sequence to find homologues by; give one with --sequence")
-        return self.targets.homologues(str(query.sequence), HOMOLOGOUS_EVALUE / len(self.targets))
+        return self.targets.homologues(str(query.sequence), HOMOLOGOUS_EVALUE / len(self.targets), every=True)
 
     def _method_for(self, query: Map) -> Method:
         """An objection that a template would meet too is to the settings, and ends the whole search."""

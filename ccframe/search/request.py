@@ -30,6 +30,7 @@ class Request:
     significant: bool = False  # keep only what passes the paper's Bonferroni filter
     evalue: float | None = None  # keep only hits with an E-value up to this
     exclude_homologues: bool = False  # search without the templates that phmmer finds
+    taxon: Sequence[str | int] = ()  # clades to keep, by NCBI's number or name, or after a ! to drop
     library_size: int | None = None  # for statistics, instead of the number of templates searched
     options: Mapping[str, Any] = field(default_factory=dict)  # the plugins' own, as `--set` gives them
     split: bool = True  # look for several domains
@@ -58,3 +59,5 @@ class Request:
                 raise OptionError(f"unknown {name} {value!r}; choose from {', '.join(values)}")
         names = [self.stats] if isinstance(self.stats, str) else self.stats or ()
         object.__setattr__(self, "stats", tuple(dict.fromkeys(names)))
+        taxa = [self.taxon] if isinstance(self.taxon, str | Real) else self.taxon or ()
+        object.__setattr__(self, "taxon", tuple(map(str, taxa)))

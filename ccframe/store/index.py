@@ -28,6 +28,7 @@ RESERVED_COLUMNS = (
     *("query", "template", "library", "rank", "label", "fold", "fold_name", "prediction"),
     *("qstart", "qend", "tstart", "tend", "qcut", "qcov", "tcov", "alnlen", "qlen", "tlen"),
     *("domain", "domain_range", "domain_rank", "answer", "alignment", "second_score"),
+    *("template_description", "taxid", "taxname"),
 )
 """The names that no plugin's column can have."""
 

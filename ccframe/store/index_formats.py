@@ -13,6 +13,7 @@ _ADDED_COLUMNS = {  # by the format that lacks them
     1: [("runs", "files TEXT NOT NULL DEFAULT '[]'"), ("hits", "qcut INTEGER")],
     2: [
         *(("queries", column) for column in ("description TEXT", "taxid INTEGER", "taxname TEXT")),
+        *(("hits", column) for column in ("template_description TEXT", "taxid INTEGER", "taxname TEXT")),
         ("answers", "contents INTEGER"),
         *((table, "checksum INTEGER") for table in (*_SEALED, "answers")),
     ],

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import gc
+import hashlib
+import io
 import logging
 import mmap
 import os
+import pickle
 import shutil
 import tempfile
 import zipfile
@@ -109,6 +113,7 @@ def drafting(path: Path, *, overwrite: bool, wait: bool = False) -> Iterator[Dra
                     os.fsync(stream.fileno())
                 if target.exists():
                     shutil.copymode(target, draft.file)
+                    gc.collect()  # Windows refuses to replace a file while anything has it mapped
                 draft.file.replace(target)
     except filelock.Timeout:
         raise StoreError(f"{path} is being written by another process") from None
@@ -133,11 +138,17 @@ def _cleared(draft: Draft) -> Iterator[None]:
             shutil.rmtree(draft.folder, ignore_errors=True)
 
 
-def _kept(folder: Path, task: Callable[[T], Table], keyed: tuple[Any, T]) -> Table:
-    import joblib
+def digest(value: Any) -> str:
+    """The same for equal values, in any process."""
+    pickler = pickle.Pickler(stream := io.BytesIO(), 4)
+    pickler.fast = True  # or it would note which of equal texts are one object
+    pickler.dump(value)
+    return hashlib.sha256(stream.getbuffer()).hexdigest()[:40]
 
+
+def _kept(folder: Path, task: Callable[[T], Table], keyed: tuple[Any, T]) -> Table:
     key, item = keyed
-    file = folder / f"{joblib.hash(key, 'sha1')}.npz"
+    file = folder / f"{digest(key)}.npz"
     # Its own checksums tell a part that was cut short.
     with suppress(OSError, EOFError, ValueError, zipfile.BadZipFile), file.open("rb") as stream:
         arrays = np.load(stream)

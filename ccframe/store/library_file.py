@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import h5py
 
 FORMAT = "ccframe-library"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _CHECKSUMS = "checksums"
@@ -32,7 +32,7 @@ _BLOCK = 4096  # bytes under one checksum
 _SLICE = 1 << 24  # bytes handled at a time, so that memory stays small and Ctrl-C is answered
 _VERIFIED_WHOLE = 1 << 26  # bytes: up to here, one pass costs less than keeping track of blocks
 _MAPPED_AROUND = 1 << 16  # bytes that Linux maps for each place that is read
-_MOST_MAPPED = 1 << 27  # bytes of an array that is read in pieces
+_MOST_MAPPED = 1 << 28  # bytes of a library
 
 
 class _Place(NamedTuple):
@@ -95,14 +95,24 @@ def _ctrl_c_deferred() -> Iterator[Callable[[], None]]:
         answer()
 
 
+def check_version(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise StoreError(
+            f"{path} was written by a newer ccframe (library format {version}, "
+            f"and this one reads up to {FORMAT_VERSION}); upgrade ccframe"
+        )
+
+
 class LibraryFile:
     """A library's attributes and arrays. It holds no HDF5 handle and takes no lock.
 
     It goes on reading the file that it opened, even when a rebuild replaces that.
+    `share` is its part of its library, and so of the memory that a library may take.
     """
 
-    def __init__(self, path: Path, remedy: str = "") -> None:
-        self.path, self._remedy = path, remedy
+    def __init__(self, path: Path, remedy: str = "", share: float = 1) -> None:
+        self.path, self._remedy, self.share = path, remedy, share
+        self._mapped = 0  # bytes, by estimate
         self.attributes: dict[str, Any] = {}
         self._places: dict[str, _Place] = {}
         self._verified: dict[str, np.ndarray] = {}
@@ -131,11 +141,7 @@ class LibraryFile:
     def _read_attributes(self, file: h5py.File) -> None:
         if not np.array_equal(file.attrs.get("format"), np.bytes_(FORMAT)):
             raise self._foreign()
-        if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.path} was written by a newer ccframe (library format {version}, "
-                f"and this one reads up to {FORMAT_VERSION}); upgrade ccframe"
-            )
+        check_version(self.path, int(file.attrs["format_version"]))
         self.attributes = {name: _plain(value) for name, value in file.attrs.items()}
 
     def _locate(self, name: str, item: h5py.Dataset | h5py.Group) -> None:
@@ -181,6 +187,7 @@ class LibraryFile:
         if path not in self._verified:
             self._verify(path, _checksums(self._bytes(path)), slice(None))
             self._verified[path] = self.unverified(path)
+            self.spare(self.sizes[path])
         return self._verified[path]
 
     def unverified(self, path: str) -> np.ndarray:
@@ -200,11 +207,17 @@ class LibraryFile:
             sums = [np.empty(0, np.uint64), *map(_checksums, slices_of(self._bytes(path)))]
             self._verify(path, np.concatenate(sums), slice(None))
 
-    def release(self, path: str | None = None) -> None:
-        """Give back the memory of what has been read, of one array or of all. It can still be read."""
-        start, size = (self._place(path).offset, self.sizes[path]) if path else (0, len(self))
+    def release(self) -> None:
+        """Give back the memory of what has been read. It can still be read."""
+        self._mapped = 0
         if hasattr(self._mapping, "madvise"):
-            self._mapping.madvise(mmap.MADV_DONTNEED, start - start % mmap.PAGESIZE, size)
+            self._mapping.madvise(mmap.MADV_DONTNEED)
+
+    def spare(self, size: int = 0) -> None:
+        """Release if much has been read, or a search would in the end hold it all. `size` bytes come next."""
+        if min(self._mapped, len(self)) > _MOST_MAPPED * self.share:
+            self.release()
+        self._mapped += size
 
     def _verify(self, path: str, sums: np.ndarray, blocks: np.ndarray | slice) -> None:
         place = self._place(path)
@@ -234,7 +247,6 @@ class _StoredRagged(Ragged):
 
     def __init__(self, file: LibraryFile, group: str) -> None:
         self._file, self._group, self._path = file, group, f"{group}/rows"
-        self._mapped = 0  # bytes, by estimate
 
     @cached_property
     def offsets(self) -> np.ndarray:  # type: ignore[override]
@@ -248,14 +260,16 @@ class _StoredRagged(Ragged):
     def _are_verified(self) -> np.ndarray:
         return np.zeros(math.ceil(self._file.sizes[self._path] / _BLOCK), bool)
 
+    def take(self, indices: np.ndarray) -> Ragged:
+        taken = super().take(indices)
+        self._file.spare()
+        return taken
+
     def _rows_for(self, starts: np.ndarray | int, stops: np.ndarray | int) -> np.ndarray:
-        if (size := self._file.sizes.get(self._path, 0)) <= _VERIFIED_WHOLE:
+        if (size := self._file.sizes.get(self._path, 0)) <= _VERIFIED_WHOLE * self._file.share:
             return self.rows
         rows = self._file.unverified(self._path)
-        if min(self._mapped, size) > _MOST_MAPPED:  # or a search would in the end hold the whole library
-            self._file.release(self._path)
-            self._mapped = 0
-        self._mapped += np.size(starts) * _MAPPED_AROUND
+        self._file.spare(min(np.size(starts) * _MAPPED_AROUND, size))
         first = np.atleast_1d(starts) * rows.strides[0] // _BLOCK
         counts = -(-np.atleast_1d(stops) * rows.strides[0] // _BLOCK) - first
         blocks = np.repeat(first + counts - np.cumsum(counts), counts) + np.arange(counts.sum())

@@ -17,7 +17,7 @@ class PackedMaps(MapSet):
     """Gives back every bit that went in."""
 
     COLUMNS = (
-        *("ids", "sources", "predictors", "kinds", "letters"),
+        *("ids", "sources", "predictors", "descriptions", "taxids", "taxnames", "kinds", "letters"),
         *("steps", "runs", "plddt", "scores", "distances"),
     )
 

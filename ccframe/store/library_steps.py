@@ -7,8 +7,8 @@ Each residue gives its CA and then its CB, both measured from the last CA. An at
 - MISSING: NaN.
 - LITERAL, 7 words: any other, such as the first or one after a gap, as its own 12 bytes.
 
-A CA's first word is raised by PLACED if its CB is just where `from_trace` puts it, and by AT_CA if the two are
-one, as in glycine. Such a CB takes no words.
+A CA's first word is raised by PLACED if its CB is just where `from_trace` puts it, and by AT_CA if the two
+are one, as in glycine. Such a CB takes no words.
 """
 
 from __future__ import annotations

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import MapSet, PluginError, StoreError
-from ccframe.model.ragged import Table
+from ccframe.model.alignment import offsets_of
+from ccframe.model.ragged import Table, chained
 from ccframe.plugin.templates import Arrays, FromMaps, Templates, table_by_map
 from ccframe.processes import Progress
 from ccframe.store.library_draft import PART_SIZE, Draft, drafting
@@ -57,6 +58,9 @@ class StoredTemplates(LooseTemplates):
             self.holds_domains = holds_domains
         self.calibrations, self._file, self._threads = calibrations, file, threads
 
+    def _lookup_table(self, path: str, compute: Callable[[], Table]) -> Table:
+        return self._file.table(f"{WHOLE}/{path}")
+
     def _arrays(self, path: str, compute: Callable[[], Arrays]) -> Arrays:
         if arrays := stored_arrays(self._file, path):
             return arrays
@@ -95,6 +99,24 @@ class StoredTemplates(LooseTemplates):
                 table = draft.join(computed_parts(draft, path, compute, self.maps, 0, self._threads, None))
                 write_file(draft.file, {}, arrays_of(table, BY_MAP))
         return LibraryFile(cache).table(BY_MAP)
+
+
+class ShardedTemplates(Templates):
+    def __init__(self, maps: MapSet, shards: Sequence[Templates], calibrations: tuple[Any, ...]) -> None:
+        super().__init__(maps, shards[0].representation)
+        self.calibrations, self._shards = calibrations, shards
+
+    @property
+    def shards(self) -> Sequence[Templates]:
+        return self._shards
+
+    @property
+    def holds_domains(self) -> bool:
+        return sum(len(shard) for shard in self.shards if shard.holds_domains) > len(self) / 2
+
+    def _table(self, path: str, compute: FromMaps) -> Table:
+        starts = offsets_of([len(shard) for shard in self.shards])
+        return chained([shard._table(path, compute) for shard in self.shards], starts)
 
 
 def stored_arrays(file: LibraryFile, path: str) -> Arrays:

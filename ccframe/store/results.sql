@@ -110,6 +110,9 @@ CREATE TABLE hits (  -- those reported. Plugins add their columns when first use
     domain_rank INTEGER,
     alignment BLOB NOT NULL,
     qcut INTEGER,              -- where a circular permutation is cut, or -1
+    template_description TEXT,
+    taxid INTEGER,             -- the template's organism
+    taxname TEXT,
     PRIMARY KEY (answer, rank)
 ) WITHOUT ROWID;
 
@@ -172,7 +175,7 @@ SELECT
     nullif(qstart + 1, 0) AS qstart, nullif(qend + 1, 0) AS qend,
     nullif(tstart + 1, 0) AS tstart, nullif(tend + 1, 0) AS tend,
     qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, representation, answer,
-    nullif(qcut + 1, 0) AS qcut
+    nullif(qcut + 1, 0) AS qcut, template_description, hits.taxid, hits.taxname
 FROM queries JOIN answers ON id = queries.answer JOIN hits USING (answer);
 
 CREATE VIEW best_hits AS  -- of each domain of each query

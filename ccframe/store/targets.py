@@ -12,10 +12,15 @@ import numpy as np
 
 from ccframe.model import Classification, Columns, Hit, InputError, Map, MapSet, OptionError
 from ccframe.model.alignment import offsets_of
+from ccframe.model.classification import Taxonomy
+from ccframe.model.ragged import Texts
 from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
-from ccframe.store.library import Library
+from ccframe.plugin.templates import LARGE
+from ccframe.store.library import NO_COPIES, Library
+from ccframe.store.library_seeds import originals_of, seeded_homologues
 from ccframe.store.library_templates import LooseTemplates
+from ccframe.store.taxa import chosen_taxa
 
 LibraryLike = Library | MapSet | str | os.PathLike[str]
 Libraries = LibraryLike | Iterable[LibraryLike]
@@ -28,6 +33,7 @@ class MapsInMemory:
 
     classification = Classification()
     path = "maps in memory"
+    copies = NO_COPIES
 
     def __init__(self, maps: MapSet) -> None:
         self.maps = maps
@@ -35,6 +41,15 @@ class MapsInMemory:
 
     def templates(self, representation: str | None, threads: int | None = None) -> Templates:
         return self._templates.setdefault(representation, LooseTemplates(self.maps, representation))
+
+    @property
+    def shards(self) -> list[MapsInMemory]:
+        return [self]
+
+    @property
+    def taxonomy(self) -> Taxonomy:
+        named = zip(self.maps.table["taxids"].rows.tolist(), Texts(self.maps.table["taxnames"]), strict=True)
+        return {taxon: (0, name) for taxon, name in named if taxon}
 
     def index(self, id: str) -> int:
         return self.maps.ids.index(id)
@@ -121,13 +136,18 @@ class Targets:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.concatenate([library.maps.lengths for library in self.libraries])
+        lengths = [library.maps.lengths for library in self.libraries]
+        return lengths[0] if len(lengths) == 1 else np.concatenate(lengths)
 
     def ids(self, numbers: np.ndarray) -> np.ndarray:
         return self._gather(numbers, lambda library, indices: library.maps.ids.take(indices))
 
     def classes(self, numbers: np.ndarray) -> Columns:
-        """The templates' labels, folds and the names of those. For reports only: no ranking reads them."""
+        """What is said of the templates. For reports only: no ranking reads it."""
+        return {**self.folds(numbers), **self._molecules(numbers)}
+
+    def folds(self, numbers: np.ndarray) -> Columns:
+        """Their labels, folds and the names of those."""
 
         def look_up(library: Library | MapsInMemory, indices: np.ndarray) -> list[Any]:
             scheme, labels = library.classification, library.labels_at(indices)
@@ -136,6 +156,18 @@ class Targets:
             return [rows[label] for label in labels]
 
         return dict(zip(("label", "fold", "fold_name"), self._gather(numbers, look_up, 3).T, strict=True))
+
+    def _molecules(self, numbers: np.ndarray) -> Columns:
+        def texts(name: str) -> np.ndarray:
+            found = self._gather(numbers, lambda each, indices: Texts(each.maps.table[name]).take(indices))
+            return np.where(found == "", np.array(None), found)
+
+        taxids = self._gather(numbers, lambda each, indices: each.maps.table["taxids"].take(indices).rows)
+        return {
+            "template_description": texts("descriptions"),
+            "taxid": np.where(taxids == 0, np.array(None), taxids),
+            "taxname": texts("taxnames"),
+        }
 
     def _gather(self, numbers: np.ndarray, look_up: Callable[..., Sequence[Any]], *width: int) -> np.ndarray:
         values, owners = np.empty((len(numbers), *width), object), self.owners(numbers)
@@ -150,15 +182,38 @@ class Targets:
         found = [start + library.index(id) for start, library in libraries for id in ids if id in library]
         return np.array(sorted(found), np.int64)
 
-    def homologues(self, sequence: str, pvalue: float) -> np.ndarray:
-        """The templates whose letters phmmer finds at this P-value or a lower one."""
-        found = [homologues(sequence, templates) for templates in self.templates(None)]
+    def homologues(self, sequence: str, pvalue: float, *, every: bool = False) -> np.ndarray:
+        """The templates whose letters phmmer finds at this P-value or a lower one.
+
+        A large library gives only the likeliest, by their seeds, unless `every` one is asked for.
+        """
+        found = []
+        for start, library, templates in zip(self.starts, self.libraries, self.templates(None), strict=False):
+            if every or len(templates) <= LARGE:
+                own = homologues(sequence, templates)
+                found.append(start + own.indices[own.pvalues <= pvalue])
+            else:
+                found.append(start + seeded_homologues(sequence, templates, pvalue, library.copies))
+        return np.concatenate(found)
+
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """As `Library.copies`."""
         return np.concatenate(
-            [
-                each.indices[each.pvalues <= pvalue] + start
-                for each, start in zip(found, self.starts, strict=False)
-            ]
+            [start + each.copies for start, each in zip(self.starts, self.libraries, strict=False)]
         )
+
+    def originals(self, numbers: np.ndarray) -> np.ndarray:
+        """The same number for templates that are near copies of each other."""
+        return originals_of(numbers, self.copies)
+
+    def outside(self, taxa: Sequence[str | int]) -> np.ndarray:
+        """The templates that `--taxon` leaves out, sorted."""
+        if not taxa:
+            return np.empty(0, np.int64)
+        is_kept = chosen_taxa(list(map(str, taxa)), [library.taxonomy for library in self.libraries])
+        columns = (shard.maps.table["taxids"] for library in self.libraries for shard in library.shards)
+        return np.flatnonzero(~np.concatenate([is_kept(column.rows) for column in columns]))
 
     def by_length(self, numbers: np.ndarray) -> np.ndarray:
         """Library by library and shortest first: the order that plugins get."""

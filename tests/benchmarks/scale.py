@@ -1,24 +1,30 @@
-"""Time and memory of builds and searches, on SCOPe40 and on 500,000 templates; and the index's recall.
+"""Time and memory of builds and searches, on SCOPe40 and on 2 million templates; and what indexes keep.
 
-    python -m tests.benchmarks.scale --data DATA --work WORK [build] [grow] [recall] [queries]
+    python -m tests.benchmarks.scale --data DATA --work WORK [build] [grow] [recall] [lookups] [queries]
 
-`grow` needs 7 GB of scratch space under WORK.
+`grow` needs 12 GB of scratch space, and the ESM plugin for its sequences.
 """
 
 import random
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 import ccframe
+from ccframe.aligners import lists
+from ccframe.build.derive import Deriving
+from ccframe.build.shards import SHARD_SIZE
 from ccframe.model.ragged import Ragged, Texts
 from ccframe.plugin import Settings, default_registry
+from ccframe.plugin.homology import homologues
+from ccframe.store import library_seeds
 from ccframe.store.library import Contents
 from ccframe.store.library_draft import drafting
+from ccframe.store.library_manifest import MANIFEST, Manifest
 from ccframe.store.library_maps import PackedMaps
-from ccframe.store.library_steps import encode
 from ccframe.store.library_templates import BY_MAP
 from tests.benchmarks.scope import (
     FAMILY,
@@ -33,7 +39,7 @@ from tests.benchmarks.scope import (
     run_command,
 )
 
-LARGE = 500_000  # templates
+LARGE = 2_000_000  # templates
 
 
 def cell(usage):
@@ -41,10 +47,9 @@ def cell(usage):
 
 
 def size(path):
-    count = len(ccframe.Library(path))
-    return (
-        f"{count:,} templates, {path.stat().st_size / 1e6:,.0f} MB, {path.stat().st_size / count:,.0f} B each"
-    )
+    about = ccframe.Library(path).info()
+    count, size = about["templates"], about["bytes"]
+    return f"{count:,} templates, {size / 1e6:,.0f} MB, {size / count:,.0f} B each"
 
 
 def some_queries(scope, count):
@@ -52,39 +57,54 @@ def some_queries(scope, count):
 
 
 def write_copies(library, count, out):
-    """The library over and over. This serves for time and memory only, since nothing is derived anew.
+    """The library once, and then perturbed copies of it, in shards. They serve for time and memory only.
 
-    Each residue moves by up to 0.5 Å along each axis, and each 8-bit descriptor by up to 2.
+    A copy has a third of its letters changed, and index vectors as far from the original's as a relative's
+    are. So the build takes none for a near copy, and a search must go through them all.
     """
     rng, whole = np.random.default_rng(0), len(library)
-    copies = [(start // whole, np.arange(min(whole, count - start))) for start in range(0, count, whole)]
 
-    def moved(copy, indices):
-        part = library.maps.take(indices)
-        offsets, *atoms = part.coordinates(indices)
-        shifts = rng.integers(-500, 501, (offsets[-1], 1, 3), np.int16)
-        atoms = np.rint(np.stack(atoms, axis=1) * 1000 + shifts) / np.float32(1000)
-        steps = Ragged.of([encode(piece) for piece in np.split(atoms, offsets[1:-1])])
-        return {**part.table, "steps": steps, "ids": Texts.of(f"{id}~{copy}" for id in part.ids).pieces}
+    def perturbed(name, column, numbers):
+        column = column.take(numbers % whole)
+        rows = column.rows
+        if numbers[0] >= whole and name == "letters":
+            rows = np.where(rng.random(len(rows)) < 1 / 3, rng.permutation(rows), rows)
+        elif numbers[0] >= whole and name == "windows":
+            rows = rows.clip(-110, 110) + rng.integers(-17, 18, rows.shape, np.int8)
+        elif numbers[0] >= whole and name in ("blocks", "residues"):  # so that few scores tie
+            rows = rows.copy()
+            rows[:, 0] ^= rng.integers(0, 2, len(rows), rows.dtype)
+        return Ragged(column.offsets, rows)
 
-    def jittered(column):
-        if column.rows.dtype != np.int8:
-            return column
-        return Ragged(
-            column.offsets, column.rows.clip(-125, 125) + rng.integers(-2, 3, column.rows.shape, np.int8)
-        )
+    out.mkdir()
+    for start in range(0, count, SHARD_SIZE):
+        numbers = np.arange(start, min(start + SHARD_SIZE, count))
+        parts = np.split(numbers, np.flatnonzero(np.diff(numbers // whole)) + 1)
+        ids = [
+            library.ids[number % whole] + f"~{number // whole}" * (number >= whole)
+            for number in numbers.tolist()
+        ]
+        with drafting(out / f"shard-{start:012x}.h5", overwrite=True) as draft:
 
-    with drafting(out, overwrite=True) as draft:
-        maps, old = PackedMaps(draft.join(moved(*copy) for copy in copies)), library.classification
-        labels = {id: old.labels[id.split("~")[0]] for id in maps.ids}
-        contents = Contents(maps, ccframe.Classification(old.scheme, labels, old.names))
-        for path in library.derived_sizes:
-            table = library.file.table(f"{BY_MAP}/{path}")
-            contents.derived_by_map[path] = draft.join(
-                {name: jittered(column.take(indices)) for name, column in table.items()}
-                for _, indices in copies
+            def joined(table, parts=parts):
+                return draft.join(
+                    {name: perturbed(name, table[name], part) for name in table} for part in parts
+                )
+
+            names = Texts.of(ids).pieces
+            maps, old = (
+                PackedMaps({**joined(library.maps.table), "ids": names, "sources": names}),
+                library.classification,
             )
-        contents.write(draft.file)
+            labels = {id: old.labels[id.split("~")[0]] for id in ids}
+            contents = Contents(
+                maps, ccframe.Classification(old.scheme, labels, old.names), {"is_shard": True}
+            )
+            for path in library.derived_sizes:
+                contents.derived_by_map[path] = joined(library.file.table(f"{BY_MAP}/{path}"))
+            Deriving(contents, None, draft, 1, None).prepare(default_registry())
+            contents.write(draft.file)
+    Manifest(sorted(path.name for path in out.glob("*.h5")), {}).write(out / MANIFEST)
 
 
 def long_query(scope, path, length):
@@ -111,10 +131,11 @@ def build(scope, scratch):
 
 
 def grow(scope, scratch):
-    large, table, long = scratch / "large.h5", scratch / "hits.tsv", scratch / "long.rr"
-    # In a process of its own, because a child's peak memory starts from its parent's.
-    with ProcessPoolExecutor(1) as executor:
-        executor.submit(write_copies, scope.library, LARGE, large).result()
+    large, table, long = arguments.large or scratch / "large", scratch / "hits.tsv", scratch / "long.rr"
+    if not large.exists():
+        # In a process of its own, because a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as executor:
+            executor.submit(write_copies, scope.library, arguments.templates, large).result()
     libraries, files = (scope.library.path, large), some_queries(scope, 10)
     domains = long_query(scope, long, 2000)
 
@@ -130,24 +151,36 @@ def grow(scope, scratch):
     print_header("", "SCOPe40", "Perturbed copies", "Ratio of times")
     print_row("File", *map(size, libraries), "")
     pairs = [[search([file], library) for library in libraries] for file in files]
-    compare("One query, median of ten", *(Usage(*each) for each in np.median(pairs, axis=0)))
+    compare("One structure, median of ten", *(Usage(*each) for each in np.median(pairs, axis=0)))
     compare("The one of the highest ratio", *max(pairs, key=lambda p: p[1].cpu_seconds / p[0].cpu_seconds))
     compare("The one of the most memory", *max(pairs, key=lambda pair: pair[1].megabytes))
     compare("Ten queries in one call", *(search(files, library) for library in libraries))
     first = sum(hit["rank"] == "1" and hit["template"].startswith(hit["query"]) for hit in rows(table))
+    if default_registry().predictors:
+        fastas = [scratch / f"{file.stem}.fasta" for file in files]
+        for fasta in fastas:
+            fasta.write_text(f">{fasta.stem}\n{scope.library[fasta.stem].sequence}\n")
+        search(fastas, libraries[0])  # predicts, which would add the same seconds to both sides
+        pairs = [[search([fasta], library) for library in libraries] for fasta in fastas]
+        compare(
+            "One sequence whose map is cached, median", *(Usage(*each) for each in np.median(pairs, axis=0))
+        )
+        compare(
+            "The one of the highest ratio", *max(pairs, key=lambda p: p[1].cpu_seconds / p[0].cpu_seconds)
+        )
     compare("A query of 2,000 residues", *(search([long], library) for library in libraries))
     found = len({hit["template"].split("~")[0] for hit in rows(table)} & set(domains))
-    print_row("Add one template", "", cell(run_command("library", "add", large, files[0])), "")
+    new = files[0].rename(scratch / f"{scratch.name}.ent")
+    print_row("Add one template", "", cell(run_command("library", "add", large, new)), "")
     print(f"\nAmong the copies, {first} of 10 queries find their own first,", end=" ")
     print(f"and the long one finds {found} of its {len(domains)} whole domains.")
-    large.unlink()
 
 
 def recall(scope, scratch):
     """What the index alone keeps of held-out queries' relatives, at the share that each size leaves it."""
     templates, settings, whole = scope.library.templates(), Settings(), len(scope.library)
     prefilter = default_registry().prefilters["descriptors"]
-    sizes = whole, 100_000, LARGE
+    sizes = whole, 100_000
     kept = [prefilter.stages(size, settings)[0] / size for size in sizes]
     print_header(
         "Kept: family / superfamily / fold; the queries that keep a member of their superfamily",
@@ -173,6 +206,45 @@ def shares_kept(ranked, count):
     return [*shares, homologous[:count].any() if homologous.any() else np.nan]
 
 
+def lookups(scope, scratch):
+    """What a large library's lookup tables lose of what reading everything finds, on real templates."""
+    write_copies(scope.library, whole := len(scope.library), scratch / "listed")
+    templates, count = ccframe.Library(scratch / "listed").templates(), round(0.02 * whole)
+    prefilter = default_registry().prefilters["descriptors"]
+    print_header(
+        "The index's best 2%: family / superfamily / fold", "From all vectors", "From the nearest lists"
+    )
+    for name in ("structures", "150M"):
+        shares = []
+        for query, label in scope.queries(name):
+            own, kinship = np.array([scope.library.index(query.id)]), scope.kinship(label)
+            windows, kinship[own] = prefilter.prepare_query(query, Settings()).windows, 0
+            exact = lists.nearest(windows, templates, count, own).indices
+            with patch.object(lists, "LARGE", 0):
+                listed = lists.nearest(windows, templates, count, own).indices
+            depths = FAMILY, SUPERFAMILY, FOLD
+            shares.append(
+                [
+                    [np.isin(np.flatnonzero(kinship == d), kept).mean() for d in depths]
+                    for kept in (exact, listed)
+                ]
+            )
+        print_row(name, *("{:.3f} / {:.3f} / {:.3f}".format(*each) for each in np.nanmean(shares, axis=0)))
+    pvalues, are_found = [], []
+    for query, _ in scope.queries("structures"):
+        every = homologues(query.sequence, templates)
+        # The same share of the library as at LARGE.
+        with patch.object(library_seeds, "_MOST_TRIED", library_seeds._MOST_TRIED * whole // LARGE):
+            found = library_seeds.seeded_homologues(query.sequence, templates, 1e-4, np.empty((0, 2), int))
+        are_others = every.indices != scope.library.index(query.id)
+        pvalues += every.pvalues[are_others].tolist()
+        are_found += np.isin(every.indices[are_others], found).tolist()
+    print_header("phmmer's P-value", "Homologues", "Share that seeds find")
+    for low, high in ((0, 1e-30), (1e-30, 1e-15), (1e-15, 1e-7)):
+        own = np.array(are_found)[(np.array(pvalues) >= low) & (np.array(pvalues) < high)]
+        print_row(f"{low:g} to {high:g}", len(own), f"{own.mean():.2f}")
+
+
 def queries(scope, scratch):
     # The same few files under new names, so that no longer query comes along to raise the peak.
     files = some_queries(scope, 25)
@@ -190,9 +262,11 @@ def queries(scope, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (build, grow, queries, recall)}
+    parts = {part.__name__: part for part in (build, grow, queries, recall, lookups)}
     parser = parser_of(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--templates", type=int, default=LARGE, help="of the large library")
+    parser.add_argument("--large", type=Path, help="where to keep that for the next run")
     scope = Scope(arguments := parser.parse_args())
     with tempfile.TemporaryDirectory(dir=scope.scratch) as scratch:
         for name in arguments.parts:

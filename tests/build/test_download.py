@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import shutil
 import tarfile
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -16,6 +18,7 @@ from ccframe import InputError, OptionError, StoreError, examples
 from ccframe.build.download import DATABASES
 from ccframe.cli import main
 from tests.build.test_labels import CATH, CATH_NAMES, CLA, DES, ECOD
+from tests.loaders.foldseek_files import example_files, write_database
 
 # The archive's member, the tables, and the id, label and fold name that should come of them.
 CONTENTS = {
@@ -63,7 +66,7 @@ def mirror(tmp_path, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("name", DATABASES)
+@pytest.mark.parametrize("name", CONTENTS)
 def test_each_database_as_it_ships(mirror, name):
     arguments = ["library", "download", name, "--base-url", mirror.url, "--cache", "cache"]
     result = CliRunner().invoke(main, arguments)
@@ -74,6 +77,60 @@ def test_each_database_as_it_ships(mirror, name):
     assert (template.id, template.label, fold_name) == CONTENTS[name][-1]
 
 
+def serve(mirror, name, files, release="PDB_DATE 250101"):
+    (folder := mirror.root / f"{name} {release}").mkdir()
+    write_database(folder / name, files)
+    with tarfile.open(mirror.root / DATABASES[name].structures, "w:gz") as tar:
+        tar.add(folder, ".")
+    (mirror.root / DATABASES[name].version).write_text(f"{release}\n")
+
+
+@pytest.mark.parametrize("name", ["pdb", "swissprot", "proteomes", "bfvd"])
+def test_foldseeks_databases_come_with_descriptions_and_their_release(mirror, name):
+    serve(mirror, name, example_files())
+    result = CliRunner().invoke(
+        main, ["library", "download", name, "--base-url", mirror.url, "--cache", "cache"]
+    )
+    assert result.exit_code == 0, result.output
+    library = ccframe.Library(f"{name}.lib")
+    assert (library[0].description, library[0].taxname) == ("Cytochrome c", "Homo sapiens")
+    assert (
+        library.info()["origin"].startswith(f"{name}, PDB_DATE 250101, {mirror.url}")
+        and not library.holds_domains
+    )
+
+
+def test_cath50_gets_its_labels_from_the_table_and_from_its_ids(mirror):
+    (finger,) = example_files()["1paa"]
+    serve(mirror, "cath50", {id: [replace(finger, id=id)] for id in ("1abcA01", "af_P1_1_30_3.40.50.720")})
+    library = mirror.download("cath50")
+    assert [each.label for each in library] == ["3.40.50.300", "3.40.50.720"] and library.holds_domains
+    assert ccframe.search(finger, library).values("fold_name") == ["A topology: the first"] * 2
+
+
+def test_a_new_release_is_fetched_and_an_old_one_is_not(mirror):
+    files = example_files()
+    serve(mirror, "pdb", files)
+    mirror.download("pdb", "a.h5")
+    (mirror.root / DATABASES["pdb"].version).unlink()
+    assert len(mirror.download("pdb", "b.h5")) == 5 and mirror.requests.count("/pdb100.tar.gz") == 1
+    serve(mirror, "pdb", {"pair": files["pair"]}, release="PDB_DATE 260101")
+    assert len(mirror.download("pdb", "c.h5")) == 2
+
+
+def test_too_little_room_is_said_before_the_download(mirror, monkeypatch):
+    serve(mirror, "swissprot", example_files())
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=3e9))
+    with pytest.raises(StoreError, match=r"has 3.0 GB free, but about .* GB are needed for .*unpacking"):
+        mirror.download("swissprot")
+    assert mirror.requests == ["/afdb_swissprot.version"]
+
+
+def test_without_a_name_it_lists_what_there_is():
+    lines = CliRunner().invoke(main, ["library", "download"]).stdout.splitlines()
+    assert [line.split()[0] for line in lines[1:]] == list(DATABASES) and "2.3 GB" in lines[1]
+
+
 def test_nothing_is_fetched_twice_or_in_vain(mirror):
     steps = []
     mirror.download("scope40", progress=lambda *step: steps.append(step))
@@ -82,7 +139,7 @@ def test_nothing_is_fetched_twice_or_in_vain(mirror):
     mirror.download("scope40", "again.h5")
     with pytest.raises(StoreError, match="exists already"):
         mirror.download("cath-s40", "again.h5")
-    with pytest.raises(OptionError, match="choose from scope40"):
+    with pytest.raises(OptionError, match="choose from pdb"):
         mirror.download("pfam")
     assert len(mirror.requests) == 3
 

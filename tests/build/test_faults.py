@@ -63,6 +63,7 @@ def test_of_two_writers_the_later_one_gives_way(tmp_path):
 
 
 def test_a_target_that_cannot_be_a_library(tmp_path):
-    for target, cause in ((tmp_path, "is not a file"), (tmp_path / "absent/library.h5", "no folder")):
+    (tmp_path / "notes.txt").touch()
+    for target, cause in ((tmp_path, "holds other files"), (tmp_path / "absent/library.h5", "no folder")):
         with pytest.raises(StoreError, match=cause):
             ccframe.build_library(examples.STRUCTURES, target, overwrite=True)

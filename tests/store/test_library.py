@@ -13,10 +13,13 @@ import pytest
 import ccframe
 from ccframe import Classification, Library, Map, StoreError, examples
 from ccframe.build import store_calibration, upgrade_library
+from ccframe.model.beta_carbons import from_trace
 from ccframe.model.map import NUMBERING
+from ccframe.model.numbering import numbering_of
 
 ROOT = Path(__file__).parents[2]
-VERSION_1, VERSION_2 = (ROOT / f"tests/data/library-v{number}.h5" for number in (1, 2))
+VERSION_1, VERSION_2, VERSION_3 = (ROOT / f"tests/data/library-v{number}.h5" for number in (1, 2, 3))
+SHARDS_3 = ROOT / "tests/data/library-v3-shards"
 
 
 def one_map_of_each_kind():
@@ -73,12 +76,42 @@ def test_the_version_2_fixture_gives_back_all_that_went_in():
     assert library.calibrations == {"example": {"method": "example"}}
 
 
-@pytest.mark.parametrize(("version", "path"), [(1, VERSION_1), (2, VERSION_2)])
-def test_a_library_of_each_format_opens_and_is_searched(version, path):
+def described_chains():
+    """All that format 3 added. Its fixtures hold them after the five and the predicted structure."""
+    ca = (one_map_of_each_kind()[0].ca * np.linspace(0.9, 1, 12)[:, None]).round(3).astype(np.float32)
+    cb = np.where(np.arange(12)[:, None] == 5, ca, from_trace(ca))
+    about = {
+        "description": "α-helix",
+        "taxid": 562,
+        "taxname": "E. coli",
+        "lineage": ((2, "Bacteria"), (1, "root")),
+    }
+    chains = {f"pair_{name}": numbering_of(np.arange(12), name.encode()) for name in "AB"}
+    return [
+        Map(id, "coordinates", ca, cb, sequence="ACDEFGHIKLMN", numbering=own, source="pair.pdb", **about)
+        for id, own in chains.items()
+    ]
+
+
+@pytest.mark.parametrize("path", [VERSION_3, SHARDS_3])
+def test_the_version_3_fixtures_give_back_all_that_went_in(path):
     library = Library(path)
-    assert_holds_the_five(library, others=version - 1)
+    library.verify()
+    for given in (predicted_structure(), *described_chains()):
+        for name in ("ca", "cb", "plddt", "numbering", "description", "taxid", "taxname"):
+            np.testing.assert_equal(getattr(library[given.id], name), getattr(given, name))
+    assert library.taxonomy == {1: (1, "root"), 2: (1, "Bacteria"), 562: (2, "E. coli")}
+    assert library.entry_of(7) == ("pair", range(6, 8)) and library.entry_of(0) == ("helix", range(1))
+    assert library.copies[-1, 0] == 7 and not library.holds_domains
+    assert library.calibrations == {"example": {"method": "example"}}
+
+
+@pytest.mark.parametrize(("version", "path"), [(1, VERSION_1), (2, VERSION_2), (3, VERSION_3), (3, SHARDS_3)])
+def test_a_library_of_each_format_opens_and_is_searched(version, path):
+    library, others = Library(path), ["model", "pair_A", "pair_B"][: {1: 0, 2: 1, 3: 3}[version]]
+    assert_holds_the_five(library, len(others))
     assert library.info()["format_version"] == version
-    best = ccframe.search(library["helix"], library, exclude=["model"][: version - 1])[0]
+    best = ccframe.search(library["helix"], library, exclude=others)[0]
     assert (best.template, best.label, best.rc) == ("helix", "a.1.1.2", pytest.approx(1))
 
 
@@ -155,10 +188,10 @@ def test_an_upgrade_loses_nothing_and_keeps_results_valid(tmp_path):
     path = Path(shutil.copy(VERSION_1, tmp_path))
     old, new = Library(VERSION_1), upgrade_library(path)
     assert_holds_the_five(new)
-    assert (new.format_version, new.content_hash) == (2, old.content_hash)
+    assert (new.format_version, new.content_hash) == (3, old.content_hash)
     fresh = ccframe.build_library(one_map_of_each_kind(), tmp_path / "fresh.h5", CLASSIFICATION)
     assert new.derived_sizes == fresh.derived_sizes
-    assert upgrade_library(path).file.modified == new.file.modified
+    assert upgrade_library(path).modified == new.modified
 
 
 def test_calibrations_last_and_leave_the_hash(tmp_path):
@@ -215,7 +248,7 @@ def test_an_open_library_outlives_its_replacement_but_is_not_confused_with_it(pa
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
 
 
 def someone_elses(path):

@@ -401,7 +401,8 @@ def test_an_index_of_a_later_format_still_opens(db, version, cut):
 def test_an_older_index_is_upgraded_or_merged_whole(db, tmp_path, version):
     def read(results):
         (hits,) = results.hits()
-        found = [{"qcut": None} | row for row in results.find(template=hits[0].template)]
+        later = dict.fromkeys(["qcut", "template_description", "taxid", "taxname"])
+        found = [later | row for row in results.find(template=hits[0].template)]
         return hits, (found, results.skipped(), results.files(), results.runs())
 
     old = shutil.copy(ROOT / f"tests/data/results-v{version}.db", tmp_path / "old.db")
