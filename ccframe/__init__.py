@@ -1,6 +1,6 @@
 """Protein fold recognition from contact and distance maps."""
 
-from ccframe.analysis import Annotation, annotate, cluster, split
+from ccframe.analysis import Annotation, align, annotate, cluster, split
 from ccframe.analysis.calibrate import calibrate, remove_calibrations
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.inputs import LoadOptions, load, load_all
@@ -21,6 +21,7 @@ from ccframe.model import (
     SearchInfo,
     StoreError,
 )
+from ccframe.model.family import Family
 from ccframe.model.merge import merge_hits
 from ccframe.search import compare, search, search_many
 from ccframe.stats import congruence
@@ -36,6 +37,7 @@ __all__ = [
     "CcframeError",
     "Classification",
     "Domain",
+    "Family",
     "Hit",
     "Hits",
     "InputError",
@@ -50,6 +52,7 @@ __all__ = [
     "SearchInfo",
     "StoreError",
     "add_to_library",
+    "align",
     "annotate",
     "build_library",
     "calibrate",

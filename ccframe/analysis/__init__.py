@@ -2,6 +2,7 @@
 
 from ccframe.analysis.annotation import Annotation, annotate, split
 from ccframe.analysis.clustering import cluster
+from ccframe.analysis.family import align
 from ccframe.analysis.matrix import Matrix, all_against_all
 from ccframe.analysis.register import RegisterError, register_errors
 
@@ -9,6 +10,7 @@ __all__ = [
     "Annotation",
     "Matrix",
     "RegisterError",
+    "align",
     "all_against_all",
     "annotate",
     "cluster",

@@ -23,6 +23,7 @@ COMMANDS = (
     "annotate",
     "split",
     "cluster",
+    "align",
     "compare",
     "results",
     "report",

@@ -11,7 +11,7 @@ from ccframe import LoadOptions, compare, load
 from ccframe.cli.common import method_options, names, protect_inputs
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import Output, output_options
-from ccframe.report import plot_overlay
+from ccframe.report import plot_overlay, write_differences
 
 
 @click.command("compare")
@@ -36,6 +36,19 @@ from ccframe.report import plot_overlay
     "[default: exact where that is quick, else sampled]",
 )
 @click.option("--plot", metavar="FILE", help="Save the overlay of the two maps, as .png or .svg.")
+@click.option(
+    "--differences",
+    metavar="FILE",
+    multiple=True,
+    help="Write each residue's deviation and lDDT as .tsv, or the superposed .pdb or .cif coloured by them.",
+)
+@click.option(
+    "--colour-by",
+    type=click.Choice(["deviation", "lddt"]),
+    default="deviation",
+    show_default=True,
+    help="What the B-factors of that file hold.",
+)
 @output_options
 @load_options
 @click.option("--b-chain", metavar="CHAIN", help="B's chain, where it differs from --chain.")
@@ -48,13 +61,15 @@ def command(
     alignment: str | None,
     stats: list[str],
     plot: str | None,
+    differences: tuple[str, ...],
+    colour_by: str,
     output: Output,
     load_options: LoadOptions,
     b_chain: str | None,
     b_range: str | None,
 ) -> None:
     """Align two maps or structures, and give r_c with its statistics."""
-    protect_inputs([a, library or b, alignment], output.path, plot)
+    protect_inputs([a, library or b, alignment], output.path, plot, *differences)
     options = asdict(load_options.for_mode(method["mode"]))
     query = load(a, **options)
     if library and (b_chain or b_range):
@@ -64,4 +79,6 @@ def command(
     hit = compare(query, template, library=library, alignment=alignment, stats=stats or None, **method)
     if plot:
         plot_overlay(hit, plot)
+    for file in differences:
+        write_differences(hit, file, colour_by)
     output.write(hit)

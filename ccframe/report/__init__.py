@@ -3,6 +3,8 @@
 from ccframe.analysis import Matrix, RegisterError, all_against_all, register_errors
 from ccframe.model import Verdict
 from ccframe.model.superposition import Superposition, superpose, tm_score
+from ccframe.report.differences import differences, write_differences
+from ccframe.report.family import write_family
 from ccframe.report.models import superposed_model, threaded_model
 from ccframe.report.overlay import plot_overlay
 from ccframe.report.page import write_report
@@ -16,6 +18,7 @@ __all__ = [
     "Superposition",
     "Verdict",
     "all_against_all",
+    "differences",
     "plot_overlay",
     "register_errors",
     "superpose",
@@ -24,5 +27,7 @@ __all__ = [
     "tm_score",
     "verdicts",
     "write",
+    "write_differences",
+    "write_family",
     "write_report",
 ]

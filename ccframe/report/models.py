@@ -15,7 +15,7 @@ import numpy as np
 from ccframe.inputs import atoms_of, find_again
 from ccframe.model import Hit, InputError, Map
 from ccframe.model.pairwise import Pairwise, author_residue, letters
-from ccframe.model.superposition import trace
+from ccframe.model.superposition import Superposition, trace
 from ccframe.report.text import printable, word
 
 if TYPE_CHECKING:
@@ -60,15 +60,12 @@ def threaded_models(hits: Sequence[Hit]) -> Iterator[gemmi.Structure]:
 
 def superposed_models(hits: Sequence[Hit]) -> Iterator[gemmi.Structure]:
     """Of one query's hits."""
-    proteins = [hits[0].query_map, *(hit.template_map for hit in hits)]
-    residues = map(_or_carbons, proteins, residues_from_files(proteins))
+    residues = atoms_or_carbons([hits[0].query_map, *(hit.template_map for hit in hits)])
     of_query = next(residues)
     return (_superposed(hit, of_query, of_template) for hit, of_template in zip(hits, residues, strict=True))
 
 
 def _superposed(hit: Hit, of_query: list[gemmi.Residue], of_template: list[gemmi.Residue]) -> gemmi.Structure:
-    import gemmi
-
     query, template = hit.query_map, hit.template_map
     fit = Pairwise(hit).superpose()
     assert query.ca is not None
@@ -81,9 +78,29 @@ def _superposed(hit: Hit, of_query: list[gemmi.Residue], of_template: list[gemmi
         f"searched ({printable(query.range_text(hit.positions))}). Other fits give an RMSD of "
         f"{fit.rmsd:.2f} A, and a TM-score of {fit.ttmscore:.4f} by the length of the second.",
     )
-    move = gemmi.Transform(gemmi.Mat33(fit.rotation.tolist()), gemmi.Vec3(*fit.translation))
-    structure[1].transform_pos_and_adp(move)
+    move(structure[1], fit)
     return structure
+
+
+def move(model: gemmi.Model, fit: Superposition) -> None:
+    import gemmi
+
+    model.transform_pos_and_adp(
+        gemmi.Transform(gemmi.Mat33(fit.rotation.tolist()), gemmi.Vec3(*fit.translation))
+    )
+
+
+def set_b_factors(structure: gemmi.Structure, model: gemmi.Model, values: np.ndarray) -> None:
+    """From a value for each position, in a model that `structure_of` made."""
+    import gemmi
+
+    first = 0
+    for chain in model:
+        for residue in chain:
+            for atom in residue:
+                atom.b_iso = values[first + (residue.label_seq or 0) - 1]
+                atom.aniso = gemmi.SMat33f(0, 0, 0, 0, 0, 0)
+        first += len(structure.get_entity(chain[0].entity_id).full_sequence)
 
 
 def bare_structure(protein: Map) -> gemmi.Structure:
@@ -177,12 +194,18 @@ def _chain(
     return chain, entity
 
 
-def _or_carbons(protein: Map, residues: list[gemmi.Residue]) -> list[gemmi.Residue]:
-    if residues:
-        return residues
-    trace(protein)  # refuses a map without coordinates
-    _log.info("%s has only CA and CB atoms, since its file is not at hand", printable(protein.id))
-    return _carbons(protein)
+def atoms_or_carbons(proteins: Sequence[Map]) -> Iterator[list[gemmi.Residue]]:
+    """For each structure, a residue for each position."""
+    told = False
+    for protein, residues in zip(proteins, residues_from_files(proteins), strict=True):
+        if not residues:
+            trace(protein)  # refuses a map without coordinates
+            if not told:
+                _log.info(
+                    "%s has only CA and CB atoms, like any whose file is not at hand", printable(protein.id)
+                )
+            told = True
+        yield residues or _carbons(protein)
 
 
 def _carbons(protein: Map) -> list[gemmi.Residue]:

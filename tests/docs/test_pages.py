@@ -84,6 +84,11 @@ def test_the_page_on_clustering_can_be_followed(tmp_path, monkeypatch):
     assert len(follow("docs/clustering.md", monkeypatch)["tree"]) == 3
 
 
+def test_the_page_on_alignment_can_be_followed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert len(follow("docs/alignment.md", monkeypatch)["family"].members) == 6
+
+
 def test_the_sequences_page_can_be_followed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     ccframe.build_library(examples.STRUCTURES, "scope40.h5", threads=1)
