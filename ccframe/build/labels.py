@@ -215,7 +215,7 @@ def _read_plain(rows: Rows, hashed: Rows, name: str, scheme: str | None) -> _Tab
 
 def _molecule(row: dict[str, str], place: str) -> dict[str, Any]:
     about: dict[str, Any] = {column: row[column] for column in _OF_MOLECULES if row.get(column)}
-    if (taxid := about.pop("taxid", "NA")) not in ("NA", "N/A", "NaN", "nan", "-"):
+    if (taxid := about.pop("taxid", "-")).lower() not in ("na", "n/a", "nan", "-"):
         # A spreadsheet or pandas makes 9606.0 of a column with gaps.
         if not (number := re.fullmatch(r"([0-9]{1,9})([.,]0+)?", taxid)):
             raise InputError(f"{place}: a taxid is one of NCBI's numbers, not {taxid!r}")

@@ -283,8 +283,15 @@ def test_templates_link_to_their_databases(visit):
         "e1htrP1": "ecod/complete/domain/e1htrP1",
         "AF-Q7Z6M3-F1-model_v4": "alphafold.ebi.ac.uk/entry/Q7Z6M3",
         "4hhb_B": "rcsb.org/structure/4HHB",
+        "2hhb-assembly1.cif.gz_A-2": "rcsb.org/structure/2HHB",
+        "af_Q7Z6M3_30_120_2.60.40.10": "cathdb.info/version/latest/superfamily/2.60.40.10",
+        "A0A0K2FH39_1_unrelaxed_rank_001_alphafold2_ptm_model_1_seed_000": "uniprotkb/A0A0K2FH39",
     }
-    page = visit(named_hits([*links, "my_design"], evalue=[0.5] * 6))
+    about = {"template_description": ["<b>Myoglobin"] * 9, "taxname": ["Aplysia limacina"] * 9}
+    page = visit(named_hits([*links, "my_design"], evalue=[0.5] * 9, **about))
+    assert column(page, "description", "#hits")[0] == "<b>Myoglobin" and "Aplysia" in page.inner_text(
+        "#chosen"
+    )
     assert "Plausible" in page.inner_text("#verdicts .plausible")
     for name, link in links.items():
         page.click(f"#hits a:text-is('{name}')")

@@ -113,7 +113,8 @@ def _shown(domain: Domain, top: int) -> tuple[list[Hit], list[int]]:
 
 def _columns(hits: list[Hit], scorer: str) -> dict[str, list[Any]]:
     names = {"place": "domain_rank", "foldName": "fold_name", "score": scorer}
-    names |= {name: name for name in ("label", "fold", "library", "evalue", "rc", "tcov")}
+    names |= {name: name for name in ("label", "fold", "library", "evalue", "rc", "tcov", "taxid", "taxname")}
+    names["description"] = "template_description"
     return {key: [_short(hit.columns.get(name)) for hit in hits] for key, name in names.items()}
 
 
@@ -128,13 +129,15 @@ def _summary(domain: Domain) -> dict[str, Any]:
     verdict = domain.verdict
     runs = np.split(domain.positions, np.flatnonzero(np.diff(domain.positions) > 1) + 1)
     names = {"foldName": "fold_name"} | {name: name for name in ("template", "label", "fold", "evalue")}
+    names["description"] = "template_description"
+    best = domain.best
     return {
         "number": domain.number,
         "range": domain.range,
         "segments": [run[[0, -1]].tolist() for run in runs],
         "status": verdict.status,
         "sentences": verdict.sentences(),
-        "best": verdict.best and {key: _short(getattr(verdict.best, name)) for key, name in names.items()},
+        "best": best and {key: _short(best.columns.get(name)) for key, name in names.items()},
     }
 
 

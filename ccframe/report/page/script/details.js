@@ -3,9 +3,13 @@
 const DATABASES = [
   ["SCOPe", /^[dg]\d[a-z0-9]{3}[a-z0-9._][a-z0-9_]$/, ([id]) => `https://scop.berkeley.edu/sid=${id}`],
   ["ECOD", /^e\d[a-z0-9]{3}[A-Za-z0-9.]+\d$/, ([id]) => `http://prodata.swmed.edu/ecod/complete/domain/${id}`],
-  ["CATH", /^\d[a-z0-9]{3}[A-Za-z0-9]\d\d$/, ([id]) => `https://www.cathdb.info/version/latest/domain/${id}`],
+  ["CATH", /^(\d[a-z0-9]{3}[A-Za-z0-9]\d\d)(\.pdb)?$/, ([, id]) => `https://www.cathdb.info/version/latest/domain/${id}`],
+  ["CATH", /^af_\w+_(\d+(\.\d+){3})$/, ([, code]) => `https://www.cathdb.info/version/latest/superfamily/${code}`],
   ["AlphaFold DB", /^AF-([A-Z0-9]+)-F\d+/, ([, accession]) => `https://alphafold.ebi.ac.uk/entry/${accession}`],
-  ["the PDB", /^(?:pdb)?([1-9](?!\d{3})[a-z0-9]{3})(?:_\w{1,4}|[a-z0-9]\d?)?$/i, ([, id]) => `https://www.rcsb.org/structure/${id.toUpperCase()}`],
+  // BFVD names a model by its accession, with its part and ColabFold's ending. Any other by that name is UniProt's too.
+  ["UniProt", /^([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(_|$)/, ([, accession]) => `https://www.uniprot.org/uniprotkb/${accession}`],
+  ["UniParc", /^UPI[\dA-F]{10}(?=_|$)/, ([id]) => `https://www.uniprot.org/uniparc/${id}`],
+  ["the PDB", /^(?:pdb)?([1-9](?!\d{3})[a-z0-9]{3})(?:-assembly\d+)?(?:\.(?:cif|pdb|ent)(?:\.gz)?)?(?:(?:_MODEL_\d+)?_\w{1,4}(?:-\d+)?|[a-z0-9]\d?)?$/i, ([, id]) => `https://www.rcsb.org/structure/${id.toUpperCase()}`],
 ];
 
 let drawnHit = null;
@@ -40,7 +44,7 @@ async function drawHit(hit) {
 function drawFacts(hit) {
   const { query, template, pairs, cut, fit } = hit;
   const identical = pairs.filter(([i, k]) => hit.isIdentical(i, k)).length;
-  const about = [hit.label, hit.foldName, hit.library].filter(Boolean).join(", ");
+  const about = [hit.description, hit.taxname, hit.label, hit.foldName, hit.library].filter(Boolean).join(", ");
   put("chosen", template.id, " ", html("span", { class: "quiet" }, about));
   const facts = [
     pairs.length ? `Residues ${hit.queryRange()} of the query align with ${hit.templateRange()} of the template,` : "Nothing is aligned:",

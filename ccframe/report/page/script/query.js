@@ -10,6 +10,8 @@ function hitColumns(query) {
       value: (hit) => hit.template.id,
       show: (id, hit) => [rowLink(`hit-row-${query.hits.indexOf(hit)}`, address.with({ hit: hit.key }), id), hit.cut && " ↻"],
     },
+    { key: "description", title: "description", style: "text long", meaning: "What the template is.", value: (hit) => hit.description },
+    { key: "organism", title: "organism", style: "text extra long", meaning: "The template's.", value: (hit) => hit.taxname },
     { key: "label", title: "label", style: "text extra", meaning: "Its place in the library's classification.", value: (hit) => hit.label },
     { key: "fold", title: "fold", style: "text long", meaning: "Its fold.", value: (hit) => hit.foldName ?? hit.fold },
     {

@@ -12,7 +12,7 @@ const EVALUE_MEANING = "How many unrelated templates would score as well by chan
 const verdictOf = (evalue) => (evalue <= run.convincing ? "convincing" : evalue <= run.plausible ? "plausible" : "unconvincing");
 const dot = (status) => html("span", { class: `dot ${status}`, title: VERDICTS[status].name });
 const isAssigned = (domain) => domain.best !== null && domain.status !== "unconvincing";
-const foldText = ({ fold, foldName, template }) => [fold ?? template, foldName].filter(Boolean).join(" ");
+const foldText = ({ fold, foldName, template, description }) => [fold ?? template, fold ? foldName : description].filter(Boolean).join(" ");
 
 function verdictKey(domains) {
   const isUsed = (status) => status !== "uncalibrated" || domains.some((domain) => domain.status === status);
