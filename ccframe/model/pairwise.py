@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ccframe.model.map import Map
 from ccframe.model.numbering import text_of
-from ccframe.model.superposition import Superposition, can_superpose, superpose, trace
+from ccframe.model.superposed import searched_atoms, superposed
+from ccframe.model.superposition import Superposition, superpose
 
 if TYPE_CHECKING:
     from ccframe.model.hit import Hit
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 COLUMNS = (
     *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
     *("qauthor", "tauthor", "qauthor_cut", "tfile", "rmsd", "qtmscore", "ttmscore", "u", "t"),
+    *("alntmscore", "lddt"),
 )
 """The attributes of Pairwise that are output columns."""
 
@@ -172,39 +175,30 @@ class Pairwise:
         return self.hit.template_map.source
 
     def superpose(self) -> Superposition:
-        """On the part of the query that was searched, so that a domain's perfect match scores 1."""
-        hit = self.hit
-        searched = np.full((len(hit.query_map), 3), np.nan)
-        searched[hit.positions] = trace(hit.query_map)[hit.positions]
-        return superpose(searched, hit.template_map, hit.alignment)
+        return superpose(searched_atoms(self.hit), self.hit.template_map, self.hit.alignment)
 
-    @cached_property
-    def superposition(self) -> Superposition | None:
-        hit = self.hit
-        if hit.query_map.ca is None or not can_superpose(hit.query_map, hit.template_map, hit.alignment):
+    def _measure(self, name: str) -> Any:
+        """A number or an array of `Superpositions`, or None without coordinates."""
+        if self.hit.query_map.ca is None:
             return None
-        return self.superpose()
+        batch, place = superposed(self.hit._hits, self.hit._row)
+        value = getattr(batch, name)[place]
+        return None if math.isnan(value.item(0)) else value if value.ndim else value.item()
 
-    @property
-    def rmsd(self) -> float | None:
-        return self.superposition.rmsd if self.superposition else None
-
-    @property
-    def qtmscore(self) -> float | None:
-        return self.superposition.qtmscore if self.superposition else None
-
-    @property
-    def ttmscore(self) -> float | None:
-        return self.superposition.ttmscore if self.superposition else None
+    rmsd = property(lambda self: self._measure("rmsd"))
+    qtmscore = property(lambda self: self._measure("qtmscore"))
+    ttmscore = property(lambda self: self._measure("ttmscore"))
+    alntmscore = property(lambda self: self._measure("alntmscore"))
+    lddt = property(lambda self: self._measure("lddt"))
 
     @property
     def u(self) -> str | None:
         """The rotation by rows. With `t`, it takes the template's x to u x + t, as in Foldseek."""
-        return _listed(self.superposition.rotation, 6) if self.superposition else None
+        return None if (motion := self._measure("motions")) is None else _listed(motion[:, :3], 6)
 
     @property
     def t(self) -> str | None:
-        return _listed(self.superposition.translation, 3) if self.superposition else None
+        return None if (motion := self._measure("motions")) is None else _listed(motion[:, 3], 3)
 
 
 def _listed(values: np.ndarray, decimals: int) -> str:

@@ -14,7 +14,7 @@ BLAST = (
     *("query", "target", "fident", "alnlen", "mismatch", "gapopen"),
     *("qstart", "qend", "tstart", "tend", "evalue", "bits"),
 )
-_SUPERPOSITION = ("rmsd", "qtmscore", "ttmscore")
+_SUPERPOSITION = ("rmsd", "qtmscore", "ttmscore", "lddt")
 
 
 def stored_names(hits: Hits) -> list[str]:

@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ccframe.model import Hit, Hits, Map, OptionError, StoreError
+from ccframe.model import Hit, Hits, OptionError, StoreError
+from ccframe.model.superposed import TemplateFinder
 from ccframe.store import index_codec as codec
 from ccframe.store import index_merge
 from ccframe.store.index import CHECKED_FROM, Index
@@ -163,7 +164,7 @@ class Results:
         """
         chosen = self.run(run)
         limits = {"top": top, "template": template, "fold": fold, "label": label, "domain": domain}
-        templates = _TemplateFinder(chosen.libraries)
+        templates = TemplateFinder(_Libraries(chosen.libraries))
 
         def read(row: Row) -> Hits:
             hits = self._hits(chosen, row, templates)
@@ -287,7 +288,7 @@ class Results:
             raise OptionError(f"run {run} of {self.path} has no query {name!r}")
         return rows
 
-    def _hits(self, run: Run, query: Row, find: _TemplateFinder) -> Hits:
+    def _hits(self, run: Run, query: Row, find: TemplateFinder) -> Hits:
         with self._index.reading() as connection:
             place = "run = ? AND file = ? AND entry = ?", run.id, query["file"], query["entry"]
             if not (rows := list(verified(connection, "queries", *place))):
@@ -304,21 +305,21 @@ class Results:
         return replace(hits, info=info, find_template=find)
 
 
-class _TemplateFinder:
+class _Libraries:
     """Opens a run's libraries only when a template is wanted, since they may be gone."""
 
     def __init__(self, libraries: list[dict[str, Any]]) -> None:
         self._described = {each["name"]: each for each in libraries}
         self._opened: dict[str, Library] = {}
 
-    def __call__(self, hit: Hit) -> Map:
+    def __call__(self, hit: Hit) -> Library:
         name = hit.columns.get("library") or next(iter(self._described))
         if name not in self._opened:
             library = Library(self._described[name]["path"])
             if library.content_hash != self._described[name]["hash"]:
                 raise StoreError(f"{library.path} has changed since this search; search again")
             self._opened[name] = library
-        return self._opened[name][hit.template]
+        return self._opened[name]
 
 
 def _database(file: Path | sqlite3.Connection) -> sqlite_utils.Database:

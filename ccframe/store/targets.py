@@ -14,6 +14,7 @@ from ccframe.model import Classification, Columns, Hit, InputError, Map, MapSet,
 from ccframe.model.alignment import offsets_of
 from ccframe.model.classification import Taxonomy
 from ccframe.model.ragged import Texts
+from ccframe.model.superposed import TemplateFinder
 from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
 from ccframe.plugin.templates import LARGE
@@ -254,5 +255,6 @@ class Targets:
     def library_of(self, hit: Hit) -> Library | MapsInMemory:
         return self.libraries[self.names.index(hit.columns.get("library", self.names[0]))]
 
-    def find_template(self, hit: Hit) -> Map:
-        return self.library_of(hit)[hit.template]
+    @property
+    def find_template(self) -> TemplateFinder:
+        return TemplateFinder(self.library_of)

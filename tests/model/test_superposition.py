@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+import ccframe
 from ccframe import Alignment, Alignments, InputError
 from ccframe.model import superposition_kernels as kernels
 from ccframe.model.alignment import offsets_of
 from ccframe.model.superposition import Superpositions, superpose, tm_score
+from tests.analysis.test_annotation import write_model
 
 MEASURES = ("rmsd", "qtmscore", "ttmscore", "alntmscore", "lddt")
 
@@ -91,6 +95,34 @@ def test_degenerate_shapes_fit_their_copies(shape, angle):
     ca *= {"helix": (1, 1, 1), "line": (0, 0, 1), "point": (0, 0, 0)}[shape]
     fit = superpose(ca, Rotation.from_rotvec(np.array([0.6, 0, 0.8]) * angle).apply(ca), np.c_[turns, turns])
     assert fit.rmsd < 0.01 and fit.qtmscore > 0.9999
+
+
+def test_columns_are_those_of_each_pair_alone(example_library, tmp_path, monkeypatch):
+    """Over several blocks, domains and libraries, with a template that has no coordinates."""
+    monkeypatch.setattr("ccframe.model.superposed._ROWS", 16)
+    maps = [ccframe.load(ccframe.examples.QUERY), example_library["1guzA1"]]
+    libraries = [example_library, ccframe.build_library(maps, tmp_path / "more.h5", threads=1)]
+    db, query = tmp_path / "results.db", write_model(tmp_path / "two.pdb")
+    hits = ccframe.search(query, libraries, top=None, threads=1, db=db)
+    expected = {name: [] for name in MEASURES}
+    for hit in hits:
+        domain = np.where(np.isin(np.arange(len(hits.query)), hit.positions)[:, None], hits.query.ca, np.nan)
+        pair = hit.template_map.ca is not None and Superpositions.of_pair(
+            domain, hit.template_map, hit.alignment
+        )
+        for name in MEASURES:
+            expected[name].append(getattr(pair, name)[0] if pair else np.nan)
+    assert len(hits.domains) == 2 and 0 < np.isnan(expected["lddt"]).sum() < len(hits) / 2
+    assert [hit.lddt for hit in (domain.best for domain in hits.domains)] == pytest.approx([1, 1], abs=0.01)
+    with ccframe.Results(db) as results:
+        for each in (
+            hits,
+            next(results.hits()),
+            replace(hits, find_template=lambda hit: hits.find_template(hit)),
+        ):
+            for name in MEASURES:
+                np.testing.assert_array_equal(np.array(each.values(name), float), expected[name])
+    assert hits[-1].ttmscore == hits.values("ttmscore")[-1]
 
 
 def test_no_number_of_pairs_has_more_seeds_than_there_is_room_for():
