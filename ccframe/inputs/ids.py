@@ -13,7 +13,7 @@ from ccframe.model import Map
 
 COMPRESSION = r"(?i:\.(gz|xz|bz2|zst))?"
 STRUCTURE = re.compile(rf"\.(cif|bcif|pdb|ent|pqr){COMPRESSION}$")
-MAP = re.compile(rf"\.(rr|npy|npz|map|mat|con|pkl){COMPRESSION}$")
+MAP = re.compile(rf"\.(rr|npy|npz|map|mat|con|pkl|psicov|stage[12]){COMPRESSION}$")
 # An ending looks like a word. The ".1" of a SCOPe id and the ".A" of a chain do not.
 _ENDINGS = re.compile(rf"(?<=.)(\.pdbnum)?(\.([a-z][a-z0-9]+|[A-Z]{{3}}|RR))?{COMPRESSION}$")
 _ARCHIVE_ENDINGS = re.compile(rf"(?<=.)(\.result)?\.(zip|tgz|tar){COMPRESSION}$")

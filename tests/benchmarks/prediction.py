@@ -2,10 +2,11 @@
 
     make bench BENCH=prediction ARGS="[MODEL...]"
 
-The maps are held to transformers' and to the recorded ones, which are rounded.
+The float32 maps are held to transformers' and to the recorded ones, which are rounded.
 Peak memory only grows, so give the models from small to large.
 """
 
+import os
 import random
 import resource
 import time
@@ -21,6 +22,18 @@ from tests.benchmarks.scope import Scope, parser_of, print_header, print_row
 def timed(function, *arguments):
     start = time.process_time()
     return function(*arguments), time.process_time() - start
+
+
+def predicted(sequences, size, precision):
+    os.environ["CCFRAME_ESM_PRECISION"] = precision
+    Esm().predict(["MKV"], size, 1)  # loads it
+    return timed(Esm().predict, sequences, size, 1)
+
+
+def cosine(*maps):
+    """Of the pairs six or more apart."""
+    one, other = (np.triu(each, 6).ravel() for each in maps)
+    return one @ other / np.linalg.norm(one) / np.linalg.norm(other)
 
 
 @torch.inference_mode()
@@ -45,17 +58,20 @@ def main():
     print_header(
         "Model",
         "CPU s",
+        "1,000 residues",
+        "Peak GB",
+        "Mean cosine to float32",
+        "float32: CPU s",
         "transformers",
         "Largest difference",
         "From the recorded maps",
-        "1,000 residues: CPU s",
-        "Peak GB",
     )
     for size in arguments.models:
-        Esm().predict(["MKV"], size, 1)  # loads it
-        ours, seconds = timed(Esm().predict, sequences, size, 1)
+        quick, seconds = predicted(sequences, size, "auto")
         _, long = timed(Esm().predict, [("".join(sequences) * 20)[:1000]], size, 1)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        ours, slower = predicted(sequences, size, "float32")
+        cosines = list(map(cosine, quick, ours))
         model = transformers.EsmForMaskedLM.from_pretrained(SIZES[size], attn_implementation="eager").eval()
         tokenizer = transformers.EsmTokenizer.from_pretrained(SIZES[size])
         plain(model, tokenizer, ["MKV"])
@@ -64,8 +80,9 @@ def main():
         difference = max(abs(a - b).max() for a, b in zip(ours, theirs, strict=True))
         recorded = {each.id: each.scores for each, _ in scope.queries(size)}
         rounding = max(abs(np.triu(a - recorded[id], 1)).max() for id, a in zip(ids, ours, strict=True))
-        times = (f"{each / len(sequences):.2f}" for each in (seconds, usual))
-        print_row(size, *times, f"{difference:.0e}", f"{rounding:.4f}", f"{long:.1f}", f"{peak:.1f}")
+        first, *times = (f"{each / len(sequences):.2f}" for each in (seconds, slower, usual))
+        figures = f"{long:.1f}", f"{peak:.1f}", f"{np.mean(cosines):.3f}"
+        print_row(size, first, *figures, *times, f"{difference:.0e}", f"{rounding:.4f}")
 
 
 if __name__ == "__main__":

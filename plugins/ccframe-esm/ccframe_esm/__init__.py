@@ -7,6 +7,7 @@ from types import MappingProxyType
 import numpy as np
 
 from ccframe.plugin import Predictor, hookimpl
+from ccframe_esm.hardware import Hardware
 from ccframe_esm.windows import blend, windows
 
 API_VERSION = 1
@@ -17,6 +18,7 @@ SIZES = {
     "150M": "facebook/esm2_t30_150M_UR50D",
     "650M": "facebook/esm2_t33_650M_UR50D",
 }
+_READ = (".safetensors", ".json", ".txt")
 
 
 class Esm(Predictor):
@@ -27,17 +29,20 @@ class Esm(Predictor):
 
     def fingerprint(self, model: str) -> str:
         folder = Path(model := _full_name(model))
-        if not folder.is_dir():
-            return model
-        files = {path.name: path.stat() for path in sorted(folder.glob("*.safetensors"))}
-        return repr([folder.resolve(), {name: (s.st_size, s.st_mtime_ns) for name, s in files.items()}])
+        if folder.is_dir():
+            read = (path for path in sorted(folder.iterdir()) if path.suffix in _READ and path.is_file())
+            stamps = {path.name: (path.stat().st_size, path.stat().st_mtime_ns) for path in read}
+            model = f"{folder.resolve()} {stamps}"
+        return f"{model} {Hardware.chosen().precision}"
 
     def predict(self, sequences: Sequence[str], model: str, threads: int) -> list[np.ndarray]:
         from ccframe_esm.network import Network
 
         name = _full_name(model)
         pieces = [sequence[window] for sequence in sequences for window in windows(len(sequence))]
-        maps = iter(Network.named(name, self.fingerprint(name)).contacts_of_all(pieces, threads))
+        maps = iter(
+            Network.named(name, Hardware.chosen(), self.fingerprint(name)).contacts_of_all(pieces, threads)
+        )
         return [blend(len(sequence), maps) for sequence in sequences]
 
 

@@ -2,7 +2,7 @@
 
 transformers keeps every attention map and then corrects each: 660 matrices for the 650M model, several
 times over. But the contact head is linear in them, and the correction of each has rank 1, so the head is
-summed here as the layers go by. All is in float32: bfloat16 moves probabilities by as much as 0.06.
+summed here as the layers go by.
 """
 
 from __future__ import annotations
@@ -18,24 +18,36 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ccframe import OptionError
+from ccframe_esm.hardware import DEVICE, Hardware
+from ccframe_esm.linear import Linear, in_float32, in_int8
 from ccframe_esm.weights import load
 
 _ATTENTION_CELLS = 1 << 19  # of the heads that a CPU does at once, so that they stay in its cache
 
 
 class Network:
-    def __init__(self, model: Any, tokens: dict[str, int]) -> None:
-        self.device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-        self.model, self.tokens = model.to(self.device), tokens
+    def __init__(self, name: str, hardware: Hardware) -> None:
+        self.device = _device(hardware.device)
+        model, self.tokens = load(name)
+        self.model = model.requires_grad_(False).to(self.device)
         self.heads = model.config.num_attention_heads
         # The checkpoint's own, which are rounded. Versions of transformers keep them in different places.
         self.frequencies = next(each for name, each in model.named_buffers() if name.endswith("inv_freq"))
         self.on_cpu = self.device.type == "cpu"
+        in_bytes = self.on_cpu and hardware.precision == "int8" and torch.backends.mkldnn.is_available()
+        self.linear: dict[Any, Linear] = {
+            layer: (in_int8 if in_bytes else in_float32)(layer.weight, layer.bias)
+            for layer in model.encoder.layer.modules()
+            if isinstance(layer, torch.nn.Linear)
+        }
+        for layer in self.linear:
+            del layer.weight  # which is not needed once it has been rounded
 
     @staticmethod
     @lru_cache(maxsize=1)
-    def named(name: str, _fingerprint: str) -> Network:
-        return Network(*load(name))
+    def named(name: str, hardware: Hardware, _fingerprint: str) -> Network:
+        return Network(name, hardware)
 
     def contacts_of_all(self, sequences: Sequence[str], threads: int) -> list[np.ndarray]:
         """Each sequence has one thread and its own products, so nothing else can change how it is rounded."""
@@ -66,9 +78,9 @@ class Network:
             attended, margin = self._attend(layer.attention, state, turns, weights, half)
             margins.append(margin)
             if layer is not model.encoder.layer[-1]:  # whose output no attention map depends on
-                state += self._linear(layer.attention.output.dense, attended)
-                inner = functional.gelu(self._linear(layer.intermediate.dense, layer.LayerNorm(state)))
-                state += self._linear(layer.output.dense, inner)
+                state += self.linear[layer.attention.output.dense](attended)
+                inner = functional.gelu(self.linear[layer.intermediate.dense](layer.LayerNorm(state)))
+                state += self.linear[layer.output.dense](inner)
         sums = torch.cat(margins)
         average_product = (sums.T * (head.weight / sums.sum(1))) @ sums
         half = half[1:-1, 1:-1] - average_product / 2
@@ -83,7 +95,7 @@ class Network:
         """
         n, normed = len(state), attention.LayerNorm(state)
         query, key, value = (
-            self._linear(part, normed).view(n, self.heads, -1).transpose(0, 1)
+            self.linear[part](normed).view(n, self.heads, -1).transpose(0, 1)
             for part in (attention.self.query, attention.self.key, attention.self.value)
         )
         query, key = _rotated(query * query.shape[-1] ** -0.5, *turns), _rotated(key, *turns)
@@ -96,11 +108,17 @@ class Network:
             sums.append(maps[:, 1:-1, 1:-1].sum(1) + maps[:, 1:-1, 1:-1].sum(2))
         return torch.cat(gathered).transpose(0, 1).reshape(n, -1), torch.cat(sums)
 
-    def _linear(self, layer: Any, rows: Tensor) -> Tensor:
-        if self.on_cpu and torch.backends.mkldnn.is_available():
-            # oneDNN uses AVX-512 wherever there is any. PyTorch's default is half as fast on AMD's.
-            return layer(rows.to_mkldnn()).to_dense()
-        return layer(rows)
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.ones(1, device=name).cpu().to(name).device
+    except Exception as error:  # each backend has its own
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise OptionError(
+            f"{DEVICE}={name} cannot be used: {cause}; choose auto, cpu, or a GPU such as cuda:1 or mps"
+        ) from error
 
 
 def _rotated(vectors: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

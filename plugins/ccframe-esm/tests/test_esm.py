@@ -1,5 +1,6 @@
 """With the smallest real model, which the first run downloads."""
 
+import json
 import logging
 import shutil
 from pathlib import Path
@@ -18,6 +19,7 @@ from ccframe.plugin.conformance import check_plugin
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+weights = pytest.importorskip("ccframe_esm.weights")
 
 UBIQUITIN = "MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG"
 
@@ -53,7 +55,8 @@ def test_from_fasta_to_hits(tmp_path, saved):
 
 
 @pytest.mark.parametrize("sequence", [UBIQUITIN, UBIQUITIN * 3 + "XUBZO"], ids=["short", "heads in groups"])
-def test_equals_the_contact_head_of_transformers(sequence):
+def test_equals_the_contact_head_of_transformers(sequence, monkeypatch):
+    monkeypatch.setenv("CCFRAME_ESM_PRECISION", "float32")
     [ours] = Esm().predict([sequence], "8M", 1)
     model = transformers.EsmForMaskedLM.from_pretrained(SIZES["8M"], attn_implementation="eager").eval()
     tokens = transformers.EsmTokenizer.from_pretrained(SIZES["8M"])(sequence, return_tensors="pt")
@@ -88,9 +91,70 @@ def test_a_domain_beyond_the_first_window_gets_its_contacts():
 
 def test_a_folder_is_a_model(folder):
     np.testing.assert_array_equal(*(Esm().predict([UBIQUITIN], model, 1) for model in ("8M", str(folder))))
+
+
+@pytest.mark.parametrize("file", ["model.safetensors", "config.json", "vocab.txt"])
+def test_every_file_of_a_model_is_in_its_fingerprint(folder, file):
     before = Esm().fingerprint(str(folder))
-    (folder / "model.safetensors").touch()
+    (folder / file).touch()
     assert Esm().fingerprint(str(folder)) != before
+
+
+def test_an_edited_config_leaves_no_stale_prediction(folder):
+    before = ccframe.load(UBIQUITIN, predictor_model=str(folder))
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"layer_norm_eps": 1.0}))
+    assert abs(ccframe.load(UBIQUITIN, predictor_model=str(folder)).scores - before.scores).max() > 0.05
+
+
+def test_eight_bits_give_nearly_the_same_map_and_are_cached_apart(monkeypatch):
+    monkeypatch.setattr("ccframe_esm.hardware.multiplies_bytes", lambda: True)
+    maps = []
+    for precision in ("auto", "float32"):
+        monkeypatch.setenv("CCFRAME_ESM_PRECISION", precision)
+        maps.append(np.triu(ccframe.load(UBIQUITIN, predictor_model="8M").scores, 6).ravel())
+    assert 0.97 < np.corrcoef(maps)[0, 1] < 0.999999
+    exact = Esm().fingerprint("8M")
+    monkeypatch.delenv("CCFRAME_ESM_PRECISION")
+    monkeypatch.setattr("ccframe_esm.hardware.multiplies_bytes", lambda: False)
+    assert Esm().fingerprint("8M") == exact
+
+
+def test_the_device_is_chosen(monkeypatch):
+    monkeypatch.setenv("CCFRAME_ESM_DEVICE", "cpu")
+    assert Esm().predict([UBIQUITIN], "8M", 1)[0].max() > 0.5
+    for device in ("cuda:99", "gpu"):
+        monkeypatch.setenv("CCFRAME_ESM_DEVICE", device)
+        with pytest.raises(ccframe.OptionError, match=f"DEVICE={device} cannot be used.*choose auto, cpu"):
+            Esm().predict([UBIQUITIN], "8M", 1)
+
+
+@pytest.fixture
+def snapshot(folder, tmp_path, monkeypatch):
+    """The model as someone/esm, in a cache of its own, and without a network."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    (repository := tmp_path / "hub/models--someone--esm").joinpath("refs").mkdir(parents=True)
+    (repository / "refs/main").write_text(commit := "a" * 40)
+    return shutil.move(folder, repository / "snapshots" / commit)
+
+
+@pytest.mark.parametrize("lost", ["model.safetensors", "config.json", "vocab.txt"])
+def test_a_half_filled_cache_without_a_network_says_what_to_do(snapshot, lost):
+    assert weights.load("someone/esm")[1]["<cls>"] == 0
+    (snapshot / lost).unlink()
+    with pytest.raises(ccframe.OptionError, match=r"only partly in .*hub.*OFFLINE.*again with a network"):
+        weights.load("someone/esm")
+    with pytest.raises(ccframe.OptionError, match=r"someone/other is not in .*again with a network"):
+        weights.load("someone/other")
+    with pytest.raises(ccframe.OptionError, match="no folder or public model /no/such/folder"):
+        weights.load("/no/such/folder")
+
+
+def test_a_damaged_model_in_the_cache_is_named(snapshot):
+    (snapshot / "model.safetensors").write_bytes((snapshot / "model.safetensors").read_bytes()[:99999])
+    with pytest.raises(ccframe.OptionError, match=r"delete .*models--someone--esm to download it again"):
+        weights.load("someone/esm")
 
 
 def test_weights_that_could_run_code_are_not_read(folder):
@@ -105,16 +169,14 @@ def test_weights_that_could_run_code_are_not_read(folder):
 def test_a_model_without_its_contact_head_is_refused(folder):
     from safetensors.torch import load_file, save_file
 
-    weights = {k: v.clone() for k, v in load_file(folder / "model.safetensors").items() if "contact" not in k}
-    save_file(weights, folder / "model.safetensors")
+    kept = {k: v.clone() for k, v in load_file(folder / "model.safetensors").items() if "contact" not in k}
+    save_file(kept, folder / "model.safetensors")
     with pytest.raises(ccframe.OptionError, match="contact head"):
         Esm().predict([UBIQUITIN], str(folder), 1)
 
 
 def test_a_download_is_announced_with_its_size(monkeypatch, caplog):
     from types import SimpleNamespace
-
-    from ccframe_esm import weights
 
     def hub(name, allow_patterns, dry_run=False):
         assert dry_run or "someone/esm from the Hugging Face hub: 2,610 MB" in caplog.text
