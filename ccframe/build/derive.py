@@ -115,7 +115,7 @@ class Deriving:
         if wanted not in (Preparation(), *recorded):
             self.contents.documents["preparations"] = [asdict(each) for each in (*recorded, wanted)]
         current |= {path.split("/")[0] for path in (*self.contents.derived, *self.contents.derived_by_map)}
-        self.keep_others(outdated=current | {SEEDS})
+        self.keep_others(outdated=current | {SEEDS, "contacts"})
         self.contents.copies = near_copies(_Requests(self, None), registry)
 
     def _run(self, preparation: Preparation, registry: Registry) -> set[str]:

@@ -129,7 +129,11 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 def encoded(text: str) -> np.ndarray:
     """A text as a piece: UTF-8 and a zero byte. That reads far faster than HDF5's strings."""
-    return np.frombuffer((text.replace("\0", "") + "\0").encode(errors="backslashreplace"), np.uint8)
+    return _utf8(text.replace("\0", "") + "\0")
+
+
+def _utf8(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode(errors="backslashreplace"), np.uint8)
 
 
 class Texts(Sequence[str]):
@@ -140,7 +144,7 @@ class Texts(Sequence[str]):
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Texts:
-        return cls.of_bytes(np.frombuffer(b"".join(encoded(text).data for text in texts), np.uint8))
+        return cls.of_bytes(_utf8("".join(text.replace("\0", "") + "\0" for text in texts)))
 
     @classmethod
     def of_bytes(cls, joined: np.ndarray) -> Texts:

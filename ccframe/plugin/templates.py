@@ -14,7 +14,7 @@ import numpy as np
 from ccframe.model import Contacts, Map, MapSet, Representation
 from ccframe.model.alignment import offsets_of
 from ccframe.model.mapset import Coordinates, listed
-from ccframe.model.ragged import Pieces, Table, read_only, table_of
+from ccframe.model.ragged import Pieces, Ragged, Table, read_only, table_of
 
 Arrays = Mapping[str, np.ndarray]
 FromMaps = Callable[[Iterable[Map]], Arrays]
@@ -114,6 +114,8 @@ class Templates:
     def listed_contacts(self) -> ArraysByMap:
         """The weights of the templates that have no coordinates."""
         representation = self.representation
+        if representation in _OF_COORDINATES and self.maps.are_structures.all():
+            return ArraysByMap({"pairs": Ragged(np.zeros(len(self) + 1, np.int64), listed(None, absent=0))})
         parameters = (representation and str(representation), _CONTACTS_VERSION)
         return self.derived_by_map("contacts", parameters, partial(_listed_contacts, representation))
 

@@ -10,7 +10,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
@@ -67,7 +67,7 @@ def _release(array: np.ndarray) -> None:
 def _checksums(data: np.ndarray) -> np.ndarray:
     """Each block's sum as 64-bit words. Unlike a CRC, that is fast enough to verify at every search."""
     whole = len(data) - len(data) % _BLOCK
-    last = np.pad(data[whole:], (0, -len(data) % _BLOCK))
+    last = np.append(data[whole:], np.zeros(-len(data) % _BLOCK, np.uint8))
     return np.concatenate([each.view("<u8").reshape(-1, _BLOCK // 8).sum(1) for each in (data[:whole], last)])
 
 
@@ -136,7 +136,8 @@ class LibraryFile:
 
         with h5py.File(stream) as file:
             self._read_attributes(file)
-            file.visititems(self._locate)
+            # h5py's own objects take three times as long, which counts in a library of many shards.
+            h5py.h5o.visit(file.id, partial(self._locate, file.id), info=True)
 
     def _read_attributes(self, file: h5py.File) -> None:
         if not np.array_equal(file.attrs.get("format"), np.bytes_(FORMAT)):
@@ -144,16 +145,26 @@ class LibraryFile:
         check_version(self.path, int(file.attrs["format_version"]))
         self.attributes = {name: _plain(value) for name, value in file.attrs.items()}
 
-    def _locate(self, name: str, item: h5py.Dataset | h5py.Group) -> None:
-        if not hasattr(item, "dtype"):
+    def _locate(self, file: h5py.h5f.FileID, path: bytes, about: h5py.h5o.ObjInfo) -> None:
+        from h5py import h5a, h5d, h5o
+
+        def attribute(name: bytes, dtype: type) -> int:
+            if (stored := h5a.open(item, name)).shape:
+                raise ValueError
+            stored.read(value := np.zeros((), dtype))
+            return int(value)
+
+        if about.type != h5o.TYPE_DATASET:
             return
-        offset = item.id.get_offset() if item.size else 0
+        name, item = path.decode(), h5d.open(file, path)
+        shape = item.shape
+        offset = item.get_offset() if math.prod(shape) else 0
         if offset is None:
             raise self.damaged(f"{name} is compressed or chunked")
         is_first_format = self.attributes["format_version"] == 1
-        first_block = 0 if is_first_format or name == _CHECKSUMS else int(item.attrs["first_block"])
-        checksum = int(item.attrs["checksum"]) if is_first_format else None
-        self._places[name] = _Place(offset, item.dtype, item.shape, first_block, checksum)
+        first_block = 0 if is_first_format or name == _CHECKSUMS else attribute(b"first_block", np.int64)
+        checksum = attribute(b"checksum", np.uint64) if is_first_format else None
+        self._places[name] = _Place(offset, item.dtype, shape, first_block, checksum)
 
     def _foreign(self) -> StoreError:
         return StoreError(f"{self.path} is not a ccframe library; `ccframe library build` makes one")

@@ -14,7 +14,7 @@ import numpy as np
 from ccframe.model import MapSet, PluginError, StoreError
 from ccframe.model.alignment import offsets_of
 from ccframe.model.ragged import Table, chained
-from ccframe.plugin.templates import Arrays, FromMaps, Templates, table_by_map
+from ccframe.plugin.templates import Arrays, ArraysByMap, FromMaps, Templates, table_by_map
 from ccframe.processes import Progress
 from ccframe.store.library_draft import PART_SIZE, Draft, drafting
 from ccframe.store.library_file import LibraryFile, arrays_of, write_file
@@ -115,8 +115,17 @@ class ShardedTemplates(Templates):
         return sum(len(shard) for shard in self.shards if shard.holds_domains) > len(self) / 2
 
     def _table(self, path: str, compute: FromMaps) -> Table:
-        starts = offsets_of([len(shard) for shard in self.shards])
-        return chained([shard._table(path, compute) for shard in self.shards], starts)
+        return self._chained([shard._table(path, compute) for shard in self.shards])
+
+    @cached_property
+    def _listed_contacts(self) -> ArraysByMap:
+        return ArraysByMap(self._chained([shard.listed_contacts()._table for shard in self.shards]))
+
+    def listed_contacts(self) -> ArraysByMap:
+        return self._listed_contacts
+
+    def _chained(self, tables: list[Table]) -> Table:
+        return chained(tables, offsets_of([len(shard) for shard in self.shards]))
 
 
 def stored_arrays(file: LibraryFile, path: str) -> Arrays:

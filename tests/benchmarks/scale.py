@@ -60,7 +60,8 @@ def write_copies(library, count, out):
     """The library once, and then perturbed copies of it, in shards. They serve for time and memory only.
 
     A copy has a third of its letters changed, and index vectors as far from the original's as a relative's
-    are. So the build takes none for a near copy, and a search must go through them all.
+    are. So the build takes none for a near copy, and a search must go through them all. To save time, the
+    shards after the second repeat that under other ids.
     """
     rng, whole = np.random.default_rng(0), len(library)
 
@@ -76,33 +77,29 @@ def write_copies(library, count, out):
             rows[:, 0] ^= rng.integers(0, 2, len(rows), rows.dtype)
         return Ragged(column.offsets, rows)
 
-    out.mkdir()
-    for start in range(0, count, SHARD_SIZE):
-        numbers = np.arange(start, min(start + SHARD_SIZE, count))
+    def joined(table, draft, numbers):
         parts = np.split(numbers, np.flatnonzero(np.diff(numbers // whole)) + 1)
-        ids = [
-            library.ids[number % whole] + f"~{number // whole}" * (number >= whole)
-            for number in numbers.tolist()
-        ]
+        return draft.join({name: perturbed(name, table[name], part) for name in table} for part in parts)
+
+    def made(draft, numbers):
+        maps = PackedMaps(joined(library.maps.table, draft, numbers))
+        contents = Contents(maps, library.classification, {"is_shard": True})
+        for path in library.derived_sizes:
+            contents.derived_by_map[path] = joined(library.file.table(f"{BY_MAP}/{path}"), draft, numbers)
+        Deriving(contents, None, draft, 1, None).prepare(default_registry())
+        return contents
+
+    out.mkdir()
+    old = library.classification
+    for shard, start in enumerate(range(0, count, SHARD_SIZE)):
         with drafting(out / f"shard-{start:012x}.h5", overwrite=True) as draft:
-
-            def joined(table, parts=parts):
-                return draft.join(
-                    {name: perturbed(name, table[name], part) for name in table} for part in parts
-                )
-
-            names = Texts.of(ids).pieces
-            maps, old = (
-                PackedMaps({**joined(library.maps.table), "ids": names, "sources": names}),
-                library.classification,
-            )
-            labels = {id: old.labels[id.split("~")[0]] for id in ids}
-            contents = Contents(
-                maps, ccframe.Classification(old.scheme, labels, old.names), {"is_shard": True}
-            )
-            for path in library.derived_sizes:
-                contents.derived_by_map[path] = joined(library.file.table(f"{BY_MAP}/{path}"))
-            Deriving(contents, None, draft, 1, None).prepare(default_registry())
+            if shard < 2:
+                contents = made(draft, numbers := np.arange(start, min(start + SHARD_SIZE, count)))
+            ids = [f"{library.ids[number % whole]}~{shard}.{number // whole}" for number in numbers.tolist()]
+            ids[: whole * (shard == 0)] = library.ids * (shard == 0)
+            names, labels = Texts.of(ids).pieces, {id: old.labels[id.split("~")[0]] for id in ids}
+            contents.maps = PackedMaps({**contents.maps.table, "ids": names, "sources": names})
+            contents.classification = ccframe.Classification(old.scheme, labels, old.names)
             contents.write(draft.file)
     Manifest(sorted(path.name for path in out.glob("*.h5")), {}).write(out / MANIFEST)
 

@@ -68,13 +68,14 @@ def test_adding_writes_a_shard_and_touches_no_other():
 def test_every_change_of_a_library_works_on_shards(sharded):
     path = Path(shutil.copytree(sharded.path, "copy"))
     before = stamps(path)
-    assert store_calibration(path, "mine", [1]).templates().calibrations == ([1],)
+    assert store_calibration(path, "mine", [1]).calibrations == {"mine": [1]}
     assert upgrade_library(path).content_hash == sharded.content_hash and stamps(path) == before
-    prepared = ccframe.prepare_library(path, representation="binary").derived_sizes
-    assert len(prepared) == len(sharded.derived_sizes) + 1
-    shutil.copy(SMALL[0], "new.pdb.gz")
-    added = ccframe.add_to_library(path, "new.pdb.gz")
-    assert added.shards[-1].derived_sizes.keys() == prepared.keys() and added.calibrations == {"mine": [1]}
+    ccframe.prepare_library(path, representation="binary")
+    added = ccframe.add_to_library(path, examples.QUERY)
+    assert (
+        len(added.shards[-1].derived_sizes) == len(sharded.derived_sizes) + 2
+    )  # its contacts, in both forms
+    assert added.templates().contacts(np.array([35, 0])).counts.all() and added.calibrations == {"mine": [1]}
     part = ccframe.subset_library(path, "part.h5", labels=["g.37"])
     assert part.ids == ["1ard", "1paa", "1znf", "5znf"] and part.calibrations == {"mine": [1]}
 

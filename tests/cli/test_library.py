@@ -35,7 +35,9 @@ def test_build_add_subset_prepare_and_info():
     run("library prepare b.h5 --representation binary")
     info = json.loads(run("library info b.h5 --format json").stdout)
     assert (info["templates"], info["residues"], info["folds"], info["scheme"]) == (2, 54, 1, "scope")
-    assert len(info["derived"]) == len(ccframe.Library("a.h5").derived_sizes) + 1
+    assert [each["representation"] for each in ccframe.Library("b.h5").documents["preparations"]] == [
+        "binary"
+    ]
     assert "templates       2\n" in run("library info b.h5").stdout
     assert run("library info b.h5 --list").stdout.splitlines()[1] == "1ard\tg.37.1.1\t29\tpdb/1ard.pdb.gz"
 
