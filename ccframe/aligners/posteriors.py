@@ -16,6 +16,7 @@ from ccframe.aligners.schedule import Schedule
 from ccframe.aligners.striped import StripedQuery, Workspace
 from ccframe.model import Contacts, Map
 from ccframe.model.ragged import Pieces
+from ccframe.model.superposition_kernels import best_fits
 from ccframe.plugin import Settings, Templates
 from ccframe.plugin.jit import kernel
 
@@ -25,8 +26,6 @@ ROUNDS = Schedule.of([(0, 1, 5, 0.15), (0.47, 0.5, 4.5, 0.1)], [(0.3, 0.25, 2.5,
 CLOSENESS = 14.0  # what the seed gains where two CA atoms coincide
 HALF_AS_CLOSE = 3.0  # Å
 LIKELY = 0.2  # less likely pairs are dropped: they only scatter the residues of loops and tails
-_FITS = 4
-_NOWHERE = 1e6  # Å
 
 
 class Residues(NamedTuple):
@@ -48,10 +47,10 @@ def posteriors(
     contacts, stored = templates.contacts(indices), descriptors.stored(templates).locate("residues", indices)
     work = Workspace.of(striped.profile, contacts.lengths.max(), contacts.counts.max())
     columns, size = striped.profile.columns, len(work.chances)
-    letters, ca = np.zeros((len(substitutions), size), np.float32), np.full((3, size), _NOWHERE, np.float32)
+    letters, ca = np.zeros((len(substitutions), size), np.float32), np.full((size, 3), np.nan, np.float32)
     letters[:, columns] = substitutions
     if query.ca is not None:
-        ca[:, columns] = np.nan_to_num(query.ca.T, nan=_NOWHERE)
+        ca[columns] = query.ca
     counts, cells, chances = _posteriors(
         striped, letters, ca, contacts, stored, residues, indices, ROUNDS, CLOSENESS, work
     )
@@ -77,7 +76,8 @@ def _posteriors(
     work: Workspace,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """How many likely pairs each template has, and their cells and probabilities."""
-    size, counts, end = ca.shape[1], np.zeros(len(indices), np.int64), 0
+    size, counts, end = len(ca), np.zeros(len(indices), np.int64), 0
+    by_axis = ca.T.copy()
     room = int(stored.lengths.sum() / LIKELY)  # a residue's chances add up to 1 at most
     cells, chances = np.empty(room, np.int32), np.empty(room, np.float32)
     for t, n in enumerate(stored.lengths):
@@ -90,8 +90,13 @@ def _posteriors(
                 row[i] += added[i]
         kernels.anneal(query, n, rounds, 0, work)
         last = _likely(work.matches[: n * size], cells, chances, end)
-        moving = residues.ca[first : first + n]
-        if _add_closeness(ca, moving, cells[end:last], chances[end:last], np.float32(closeness), seed):
+        moving, pairs = (
+            residues.ca[first : first + n].copy(),
+            _sure_pairs(cells[end:last], chances[end:last], size),
+        )
+        tm_scores, motions = best_fits(ca, moving, np.array([0, len(pairs)]), pairs, np.array([len(pairs)]))
+        if tm_scores[0] > 0:  # NaN without coordinates
+            _add_closeness(by_axis, moving, motions[0], np.float32(closeness), seed)
             kernels.anneal(query, n, rounds, 1, work)
             last = _likely(work.matches[: n * size], cells, chances, end)
         counts[t], end = last - end, last
@@ -108,64 +113,29 @@ def _likely(matches: np.ndarray, cells: np.ndarray, chances: np.ndarray, end: in
 
 
 @kernel
+def _sure_pairs(cells: np.ndarray, chances: np.ndarray, size: int) -> np.ndarray:
+    """Columns and template positions, of which none comes twice."""
+    pairs, count = np.empty((size, 2), np.int64), 0
+    for entry, cell in enumerate(cells):
+        if chances[entry] > 0.5 and count < size:
+            pairs[count, 1], pairs[count, 0] = divmod(cell, size)
+            count += 1
+    return pairs[:count]
+
+
+@kernel
 def _add_closeness(
-    fixed: np.ndarray,
-    moving: np.ndarray,
-    cells: np.ndarray,
-    chances: np.ndarray,
-    gain: float,
-    seed: np.ndarray,
-) -> bool:
-    """Superpose on the likely pairs, mostly on those that come close. False if they lack coordinates."""
-    size, weights, points = fixed.shape[1], np.zeros(len(cells)), np.zeros((len(cells), 6))
-    for pair, cell in enumerate(cells):
-        k, i = divmod(cell, size)
-        if fixed[0, i] < _NOWHERE and np.isfinite(moving[k, 0]):
-            weights[pair] = chances[pair]
-            for axis in range(3):
-                points[pair, axis], points[pair, 3 + axis] = fixed[axis, i], moving[k, axis]
-    if weights.sum() < 3:
-        return False
-    move = _fit(points, weights)
-    scale, (xs, ys, zs) = np.float32(HALF_AS_CLOSE**2), (fixed[0], fixed[1], fixed[2])
+    fixed: np.ndarray, moving: np.ndarray, m: np.ndarray, gain: float, seed: np.ndarray
+) -> None:
+    """`fixed` is by axis and column, and `m` moves the template onto it."""
+    scale, xs, ys, zs = np.float32(HALF_AS_CLOSE**2), fixed[0], fixed[1], fixed[2]
     for k in range(len(moving)):
-        if np.isfinite(moving[k, 0]):
-            x, y, z = _moved(move, moving[k, 0], moving[k, 1], moving[k, 2])
-            row = seed[k]
-            for i in range(size):
-                dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
-                row[i] += gain * scale / (scale + dx * dx + dy * dy + dz * dz)
-    return True
-
-
-@kernel
-def _fit(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The rotation, with the translation as a fourth column, from each row's second point to its first."""
-    move = np.zeros((3, 4))
-    for step in range(_FITS):
-        total, means, products = 0.0, np.zeros(6), np.zeros((3, 3))
-        for p, weight in zip(points, weights):  # noqa: B905
-            if step:
-                x, y, z = _moved(move, p[3], p[4], p[5])
-                weight /= (1 + ((x - p[0]) ** 2 + (y - p[1]) ** 2 + (z - p[2]) ** 2) / HALF_AS_CLOSE**2) ** 2
-            total += weight
-            for a in range(3):
-                means[a] += weight * p[a]
-                means[3 + a] += weight * p[3 + a]
-                for b in range(3):
-                    products[a, b] += weight * p[a] * p[3 + b]
-        means /= total
-        u, _, vt = np.linalg.svd(products / total - np.outer(means[:3], means[3:]))
-        u[:, 2] *= np.sign(np.linalg.det(u @ vt))  # never a reflection
-        rotation = u @ vt
-        move[:, :3], move[:, 3] = rotation, means[:3] - rotation @ means[3:]
-    return move
-
-
-@kernel
-def _moved(m: np.ndarray, x: float, y: float, z: float) -> tuple[np.float32, np.float32, np.float32]:
-    return (
-        np.float32(m[0, 0] * x + m[0, 1] * y + m[0, 2] * z + m[0, 3]),
-        np.float32(m[1, 0] * x + m[1, 1] * y + m[1, 2] * z + m[1, 3]),
-        np.float32(m[2, 0] * x + m[2, 1] * y + m[2, 2] * z + m[2, 3]),
-    )
+        a, b, c = moving[k, 0], moving[k, 1], moving[k, 2]
+        x = np.float32(m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3])
+        y = np.float32(m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3])
+        z = np.float32(m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3])
+        row = seed[k]
+        for i in range(len(row)):
+            dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
+            closeness = scale / (scale + dx * dx + dy * dy + dz * dz)
+            row[i] += gain * closeness if closeness > 0 else np.float32(0)  # not NaN, for a missing atom

@@ -106,6 +106,10 @@ class Superpositions:
 
     @cached_property
     def lddt(self) -> np.ndarray:
+        return self.lddts()[0]
+
+    def lddts(self) -> tuple[np.ndarray, np.ndarray]:
+        """By alignment, and by pair."""
         from ccframe.model.superposition_kernels import lddts
 
         return lddts(*self._arrays)

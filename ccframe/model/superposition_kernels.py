@@ -240,12 +240,15 @@ def _rmsd(terms: np.ndarray, size: int, fit: np.ndarray) -> float:
 
 
 @kernel
-def lddts(query: np.ndarray, templates: np.ndarray, offsets: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The mean over aligned residues of the share of distances to their neighbours that are kept.
+def lddts(
+    query: np.ndarray, templates: np.ndarray, offsets: np.ndarray, pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each alignment the mean, and for each pair the share of distances to its neighbours that are kept.
 
     Neighbours are the query's, and one that is not aligned counts as lost, as in Foldseek.
     """
     values, neighbours = np.full(len(offsets) - 1, np.nan), np.full(len(query), -1)
+    shares = np.full(len(pairs), np.nan)
     points, own = np.empty((6, len(query)), np.float32), np.empty(len(query), np.int64)
     for i in range(len(query)):
         for axis in range(3):
@@ -255,7 +258,7 @@ def lddts(query: np.ndarray, templates: np.ndarray, offsets: np.ndarray, pairs: 
     for t in range(len(values)):
         size = 0
         for p in range(offsets[t], offsets[t + 1]):
-            own[size] = pairs[p, 0]
+            own[size] = p
             for axis in range(3):
                 points[axis, size], points[3 + axis, size] = (
                     query[pairs[p, 0], axis],
@@ -264,11 +267,13 @@ def lddts(query: np.ndarray, templates: np.ndarray, offsets: np.ndarray, pairs: 
             size += np.isfinite(points[0, size] + points[3, size])
         total, count = 0.0, 0
         for p in range(size):
-            if neighbours[own[p]] > 0:
-                total, count = total + _kept(points, size, p) / neighbours[own[p]], count + 1
+            possible = neighbours[pairs[own[p], 0]]
+            if possible > 0:
+                shares[own[p]] = share = _kept(points, size, p) / possible
+                total, count = total + share, count + 1
         if size >= LEAST_PAIRS:
             values[t] = total / count
-    return values
+    return values, shares
 
 
 @inner_kernel

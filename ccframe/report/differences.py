@@ -9,12 +9,11 @@ import numpy as np
 
 from ccframe.model import Hit, OptionError
 from ccframe.model.pairwise import Pairwise, letters
-from ccframe.model.superposition import trace
+from ccframe.model.superposition import Superpositions, trace
 from ccframe.outputs import Destination, protecting, save
 from ccframe.report import models
 from ccframe.report.records import format_records, residue_numbers, rounded
 
-_RADIUS, _TOLERANCES = 15.0, (0.5, 1, 2, 4)  # Å: those of lDDT (Mariani et al., 2013)
 _UNPAIRED = -1.0  # as a B-factor
 
 
@@ -22,23 +21,14 @@ class Differences(NamedTuple):
     """For each aligned pair, by its CA atoms; NaN where one is missing."""
 
     deviation: np.ndarray  # in Å, at the fit that gives `qtmscore`, which follows the largest rigid part
-    lddt: (
-        np.ndarray
-    )  # the share of its distances to the query's aligned residues nearby that the template keeps
+    lddt: np.ndarray  # the share of the distances to its neighbours in the query that the template keeps
 
 
 def differences(hit: Hit) -> Differences:
-    from scipy.spatial.distance import cdist
-
     fit, (i, k) = Pairwise(hit).superpose(), hit.alignment.pairs.T
-    own, other = trace(hit.query_map)[i], fit.apply(trace(hit.template_map)[k])
-    distances = cdist(own, own)
-    changes = abs(cdist(other, other) - distances)
-    near = (distances < _RADIUS) & np.isfinite(changes) & ~np.eye(len(own), dtype=bool)
-    kept = np.mean([(near & (changes < tolerance)).sum(axis=1) for tolerance in _TOLERANCES], axis=0)
-    return Differences(
-        np.linalg.norm(own - other, axis=1), kept / np.where(near.any(axis=1), near.sum(axis=1), np.nan)
-    )
+    query, template = trace(hit.query_map), trace(hit.template_map)
+    lddt = Superpositions.of_pair(query, template, hit.alignment).lddts()[1]
+    return Differences(np.linalg.norm(query[i] - fit.apply(template[k]), axis=1), lddt)
 
 
 def write_differences(hit: Hit, file: Destination = None, colour_by: str = "deviation") -> None:

@@ -23,12 +23,14 @@ def test_a_moved_part_stands_out(library, tmp_path):
     deviation, lddt = differences(hit)
     assert deviation == pytest.approx(np.where(positions == 5, np.nan, shift[2:, 0]), abs=0.3, nan_ok=True)
     for i in (2, 60, 109, 120):
-        distances = [
-            [math.dist(each.ca[i], each.ca[j]) for each in (closed, opened)]
-            for j in positions
-            if j not in (i, 5)
+        others = np.delete(np.arange(len(closed)), i)
+        distances = {j: [math.dist(each.ca[i], each.ca[j]) for each in (closed, opened)] for j in others}
+        kept = [
+            j >= 2 and abs(a - b) < most
+            for j, (a, b) in distances.items()
+            if a < 15
+            for most in (0.5, 1, 2, 4)
         ]
-        kept = [abs(a - b) < tolerance for a, b in distances if a < 15 for tolerance in (0.5, 1, 2, 4)]
         assert lddt[i - 2] == pytest.approx(np.mean(kept))
 
     write_differences(hit, tmp_path / "both.cif", "lddt")
