@@ -91,6 +91,11 @@ DATABASES = {
 }
 
 
+def default_output(name: str) -> str:
+    """Foldseek's databases are large, and shards bound the memory of their builds."""
+    return f"{name}.lib/" if DATABASES[name].version else f"{name}.h5"
+
+
 def download_library(
     name: str,
     out: PathLike | None = None,
@@ -115,7 +120,7 @@ def download_library(
     if name not in DATABASES:
         raise OptionError(f"unknown database {name!r}; choose from {', '.join(DATABASES)}")
     database = DATABASES[name]
-    out = out or (f"{name}.lib/" if database.version else f"{name}.h5")
+    out = out or default_output(name)
     (check_folder if is_folder(out) else check_target)(Path(out), overwrite=overwrite)
     base, tables_base = (
         (base_url or url or database.base_url).rstrip("/") for url in (None, database.tables_url)

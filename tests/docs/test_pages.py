@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,12 @@ from click.testing import CliRunner
 
 import ccframe
 from ccframe import examples
+from ccframe.build.download import default_output
 from ccframe.cli import main
 from ccframe.model import columns
 from ccframe.report import FORMATS
 from tests.docs.cli_reference import PAGE, reference
+from tests.loaders.foldseek_files import write_database
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -32,10 +35,16 @@ def run_command(line, monkeypatch):
     if words[-2:-1] == [">"]:
         *words, _, redirected = words
     if words[:2] == ["library", "download"]:
-        # Nothing is fetched: the command line is checked, and the demo's library stands in.
+        # Nothing is fetched: the command line is checked, and the demo's structures stand in.
         download = main.get_command(None, "library").commands["download"]
-        given = download.make_context("download", words[2:]).params
-        ccframe.build_library(examples.STRUCTURES, given["out"] or f"{given['name']}.h5", examples.LABELS)
+        name = download.make_context("download", words[2:]).params["name"]
+        maps = [
+            replace(each, description="Protein", taxid=10090)
+            for each in ccframe.load_all(examples.STRUCTURES)
+        ]
+        maps[0] = replace(maps[0], taxid=9606)
+        database = write_database(f"{name}_db", {each.id: [each] for each in maps})
+        ccframe.build_library(database, default_output(name), examples.LABELS, threads=1)
         return True
     words = [str(path) for word in words for path in (sorted(Path().glob(word)) if "*" in word else [word])]
     result = CliRunner().invoke(main, words, catch_exceptions=False)
