@@ -1,6 +1,6 @@
 """Time and memory of builds and searches, on SCOPe40 and on 2 million templates; and what indexes keep.
 
-    python -m tests.benchmarks.scale --data DATA --work WORK [build] [grow] [recall] [lookups] [queries]
+    make bench BENCH=scale ARGS=PARTS, of: [build] [grow] [recall] [lookups] [redundant] [queries]
 
 `grow` needs 12 GB of scratch space, and the ESM plugin for its sequences.
 """
@@ -8,6 +8,8 @@
 import random
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,6 +19,7 @@ import ccframe
 from ccframe.aligners import lists
 from ccframe.build.derive import Deriving
 from ccframe.build.shards import SHARD_SIZE
+from ccframe.model.beta_carbons import from_trace
 from ccframe.model.ragged import Ragged, Texts
 from ccframe.plugin import Settings, default_registry
 from ccframe.plugin.homology import homologues
@@ -242,6 +245,47 @@ def lookups(scope, scratch):
         print_row(f"{low:g} to {high:g}", len(own), f"{own.mean():.2f}")
 
 
+def redundant(scope, scratch):
+    """SCOPe40 with scope95, chains and models, none of them labelled. TM-align says what is a copy."""
+    from tmtools import tm_align
+
+    def is_copy(first, second):
+        a, b = (each.template_map.ca.astype(float) for each in (first, second))
+        a, b = (each[np.isfinite(each[:, 0])] for each in (a, b))
+        fit = tm_align(a, b, "A" * len(a), "A" * len(b))
+        return max(fit.tm_norm_chain1, fit.tm_norm_chain2) >= 0.98
+
+    if not (path := scope.scratch / "redundant.h5").exists():  # kept, since it takes minutes
+        folders = [scope.work / name / "pdb" for name in ("scope95", "chains", "models")]
+        ccframe.build_library(chain(scope.library.maps, folders), path, threads=arguments.threads)
+    library, asked = ccframe.Library(path), scope.queries("structures")[::3]
+    found = ccframe.search_many([query for query, _ in asked], library, split=False, top=None, threads=1)
+    counts = np.sum(
+        [[is_copy(hits[0], each) for each in (hits[1], hits.domains[0].runner_up)] for hits in found], 0
+    )
+    print(
+        f"\n{len(library):,} templates, {len(library.copies):,} of them copies. Of {len(asked)} queries,",
+        end=" ",
+    )
+    print("{} have a copy of the best hit as their second hit, and {} as their runner-up.".format(*counts))
+
+    print_header(
+        "Relatives among the first 20 hits; among all", "Without copies", "With 1,000 copies of the query"
+    )
+    rng = np.random.default_rng(0)
+    for query, label in asked[::34]:
+        moved = ((query.ca + rng.normal(0, 0.1, query.ca.shape)).astype(np.float32) for _ in range(1000))
+        maps = (
+            replace(query, id=f"copy{n}", ca=ca, cb=from_trace(ca), source="") for n, ca in enumerate(moved)
+        )
+        crowd, cells = ccframe.build_library(maps, scratch / f"{query.id}.h5", threads=1), []
+        relatives = scope.relatives(label, SUPERFAMILY) - {query.id}
+        for libraries in (scope.library, [scope.library, crowd]):
+            both = (ccframe.search(query, libraries, top=top, split=False, threads=1) for top in (20, None))
+            cells.append("; ".join(str(len(relatives & set(hits.values("template")))) for hits in both))
+        print_row(query.id, *cells)
+
+
 def queries(scope, scratch):
     # The same few files under new names, so that no longer query comes along to raise the peak.
     files = some_queries(scope, 25)
@@ -259,7 +303,7 @@ def queries(scope, scratch):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (build, grow, queries, recall, lookups)}
+    parts = {part.__name__: part for part in (build, grow, queries, recall, lookups, redundant)}
     parser = parser_of(__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--templates", type=int, default=LARGE, help="of the large library")
