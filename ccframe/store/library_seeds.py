@@ -85,7 +85,7 @@ def _found(sequence: str, templates: Templates, indices: np.ndarray, pvalue: flo
 
 
 def _bands(sequence: str, shard: Templates) -> np.ndarray:
-    """Three rows about the best bands of diagonals: the template, a score, and a place in the query."""
+    """Three rows about templates' best bands of diagonals: the template, a score, and a place in the query."""
     seeds, starts = np.unique(_seeds(np.frombuffer(sequence.encode("ascii", "replace"), np.uint8)), True)
     found, starts = seed_table(shard)["places"].take(seeds[seeds >= 0]), starts[seeds >= 0]
     offsets, width = shard.maps.offsets, len(sequence)
@@ -97,7 +97,9 @@ def _bands(sequence: str, shard: Templates) -> np.ndarray:
     firsts = np.flatnonzero(diagonals[_FEWEST - 1 :] - diagonals[: 1 - _FEWEST] < _BAND)
     sums = np.append(0, surprises[starts].cumsum())
     scores = sums[diagonals.searchsorted(diagonals[firsts] + _BAND)] - sums[firsts]
-    best = np.argsort(-scores, kind="stable")[:_MOST_TRIED]
-    firsts = firsts[best]
     owners = offsets.searchsorted(diagonals[firsts] + starts[firsts], "right") - 1
-    return np.array([owners, scores[best], starts[firsts]])
+    highest = np.zeros(len(shard))
+    np.maximum.at(highest, owners, scores)
+    best = np.flatnonzero(scores == highest[owners])
+    best = best[np.argsort(-scores[best], kind="stable")[:_MOST_TRIED]]
+    return np.array([owners[best], scores[best], starts[firsts[best]]])

@@ -208,6 +208,12 @@ class Targets:
         """The same number for templates that are near copies of each other."""
         return originals_of(numbers, self.copies)
 
+    def stood_for(self, excluded: np.ndarray) -> np.ndarray:
+        """The near copies that another stands for: their original or, if that is excluded, their first."""
+        copies = self.copies[~np.isin(self.copies[:, 0], excluded)]
+        originals, firsts = np.unique(copies[:, 1], return_index=True)
+        return np.delete(copies[:, 0], firsts[np.isin(originals, excluded)])
+
     def outside(self, taxa: Sequence[str | int]) -> np.ndarray:
         """The templates that `--taxon` leaves out, sorted."""
         if not taxa:
