@@ -2,10 +2,12 @@
 
 import csv
 import io
+from dataclasses import replace
 
 import numpy as np
 
 from ccframe import Alignment, Alignments, Hits, Map
+from ccframe.model.hit import Part
 from ccframe.report import write
 
 
@@ -39,6 +41,30 @@ def made_hits(query, templates, alignments, info=None, **columns):
 def named_hits(names, query="q", **columns):
     templates = [protein(name, "ACDEF") for name in names]
     return made_hits(protein(query, "ACDEF"), templates, [[(0, 0), (1, 1), (3, 4)]] * len(names), **columns)
+
+
+def split_hits(query, domains, ranges=None):
+    """Each domain has four residues, and a list of hits, which are (template, label, E-value)."""
+    rows = [
+        (number, place, *hit) for number, own in enumerate(domains, 1) for place, hit in enumerate(own, 1)
+    ]
+    numbers, places, names, labels, evalues = zip(*rows, strict=True)
+    hits = made_hits(
+        protein(query, "ACDE" * len(domains)),
+        [protein(name, "ACDE") for name in names],
+        [[(4 * (number - 1) + k, k) for k in range(4)] for number in numbers],
+        domain=numbers,
+        domain_rank=places,
+        label=labels,
+        fold=[".".join(label.split(".")[:2]) for label in labels],
+        evalue=evalues,
+    )
+    parts = []
+    for index in range(len(domains)):
+        own, positions = hits.take(hits.columns["domain"] == index + 1), np.arange(4) + 4 * index
+        text = ranges[index] if ranges else hits.query.range_text(positions)
+        parts.append(Part(index + 1, positions, text, own.columns["rc"], own[:1]))
+    return replace(hits, parts=parts)
 
 
 def written(hits, format="tsv", **options):

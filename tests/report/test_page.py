@@ -16,20 +16,12 @@ import ccframe
 from ccframe import examples
 from ccframe.cli import main
 from ccframe.model.pairwise import author_residue
-from ccframe.report import threaded_model, write_report
+from ccframe.report import threaded_model
 from ccframe.report.overlay import contacts, overlay
-from tests.report.browser import CHROMIUM, chromium, drawn
-from tests.report.made import made_hits, named_hits, permuted_hits, rows_of, tm_score_in, written
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
+from tests.report.browser import IS_FIREFOX, column, download, drawn, is_in_sight, only_chromium
+from tests.report.made import made_hits, named_hits, permuted_hits, rows_of, split_hits, tm_score_in, written
 
 TWO_DOMAINS, TRYPSIN = "simulated_dehydrogenase", "1a0jA"
-WITHOUT_WEBGL = """{
-    const { getContext } = HTMLCanvasElement.prototype;
-    HTMLCanvasElement.prototype.getContext = function (kind) {
-        return kind === "2d" ? getContext.call(this, kind) : null;
-    };
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -46,48 +38,8 @@ def run(library, tmp_path_factory):
         return folder / "p.html", {hits.query.id: hits for hits in results.hits()}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page, or that of some hits, which may then neither fail nor fetch anything."""
-    page, trouble = browser.new_page(offline=True), []
-    page.set_default_timeout(60_000)
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: message.type != "error" or trouble.append(message.text))
-    page.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-
-    def visit(what, address="", in_3d=False):
-        if not in_3d:  # WebGL in software would take most of these tests' time
-            page.add_init_script(WITHOUT_WEBGL)
-        if not isinstance(what, Path):
-            write_report(what, tmp_path / "page.html")
-            what = tmp_path / "page.html"
-        page.goto(f"{what.as_uri()}#{address}")
-        return drawn(page)
-
-    yield visit
-    page.close()
-    assert trouble == []
-
-
-def column(page, title, table="#hits"):
-    titles = drawn(page).locator(f"{table} thead th").all_text_contents()
-    return page.locator(f"{table} td:nth-child({titles.index(title) + 1})").all_text_contents()
-
-
 def chosen(page):
-    return drawn(page).inner_text("h1:visible"), page.inner_text("#chosen").split()[0]
-
-
-def download(page, button):
-    with page.expect_download() as started:
-        page.click(button)
-    return Path(started.value.path()).read_bytes()
+    return drawn(page).inner_text("h1:visible"), page.inner_text("#chosen").split()[0].rstrip(",")
 
 
 def key_counts(page):
@@ -112,8 +64,12 @@ def test_the_overview_is_searched_sorted_and_filtered(visit, run):
     page.fill("#search", "")
     drawn(page).select_option("#overview-fold", run[1][TRYPSIN][0].fold)
     assert column(page, "query", "#queries") == [TRYPSIN]
-    page.select_option("#verdict", "skipped")
+    page.click("#to-skipped")
     assert column(page, "query", "#queries") == [] and page.is_visible("#skipped")
+    drawn(page).select_option("#verdict", "")
+    *rows, skipped = rows_of(download(drawn(page), "#save-overview").decode())
+    assert (len(rows), skipped["query"], skipped["verdict"]) == (4, "broken", "skipped")
+    assert "not a map" in skipped["why_skipped"]
 
 
 def test_hits_are_narrowed_and_the_runner_up_opens(visit, run):
@@ -126,15 +82,17 @@ def test_hits_are_narrowed_and_the_runner_up_opens(visit, run):
     assert page.inner_text("#place") == f"fold_score of {len(second.scores)} alignments; this hit ranks 1"
     page.select_option("#evalue", "0.01")
     assert column(page, "template") == [hit.template for hit in second.hits if hit.evalue <= 0.01]
-    page.select_option("#fold", second.runner_up.fold)
+    page.select_option("#fold", second.hits[-1].fold)
     assert drawn(page).is_visible("#none-pass") and page.is_hidden("#overlay")
     page.click("#open-1-1")
     assert chosen(page)[1] == first.runner_up.template and key_counts(page) == counts_of(first.runner_up)
-    page.check("#best")
+    page.click("#clear")
+    drawn(page).check("#best")
     assert len(set(column(page, "fold")[:2])) == 2
     assert "no WebGL" in page.inner_text("#viewer-key")
 
 
+@only_chromium
 def test_a_map_query_shows_the_template_by_what_was_matched(visit, run):
     page = visit(run[0], f"query={TWO_DOMAINS}", in_3d=True)
     assert "aligned, with a shared contact" in page.inner_text("#viewer-key")
@@ -199,6 +157,7 @@ def test_the_overlay_zooms_and_names_a_contact_by_the_files_numbers(visit, run):
     assert marked.evaluate_all("all => all.map(cell => +cell.dataset.position)") == ends.tolist()
     page.keyboard.press("n")
     assert page.inner_text("#marked") != expected
+    page.keyboard.press("Escape")
     page.hover(f"#alignment [data-position='{ends[0]}']")
     assert page.inner_text("#marked").startswith(f"query {names(hit.query_map, ends[:1])};")
 
@@ -223,9 +182,13 @@ def test_downloads_agree_with_the_command(visit, run):
     both = gemmi.read_pdb_string(download(page, "#save-superposed"))
     assert tm_score_in(both, hit) == pytest.approx(hit.qtmscore, abs=0.003)
 
-    for button in ("#save-overlay", "#save-view"):
-        red, _, blue = imread(io.BytesIO(download(page, button)))[..., :3].T
+    for button in ["#save-overlay"] if IS_FIREFOX else ["#save-overlay", "#save-view"]:
+        picture = download(page, button)
+        red, _, blue = imread(io.BytesIO(picture))[..., :3].T
         assert (red > blue + 0.3).mean() > 0.001 < (blue > red + 0.3).mean()  # template and query
+        page.click("#alignment .pair >> nth=20")
+        assert download(page, button) == picture and page.locator("#alignment .marked").count() == 1
+        page.click("#unmark")
 
 
 def test_a_circular_permutation_shows_its_cut(visit, library):
@@ -250,9 +213,11 @@ def test_a_phone_needs_no_sideways_scrolling_and_print_hides_nothing(visit, run)
     assert visit(run[0], f"query={TWO_DOMAINS}").evaluate(overflow) == 0
     hidden = "(box => box.scrollHeight - box.clientHeight)(document.querySelector('.scroll'))"
     assert page.evaluate(hidden) > 0
-    page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.evaluate(hidden) == 0 and page.is_visible("#hits-terms")
+    assert page.is_visible("#hits-terms")
+    if not IS_FIREFOX:
+        page.emulate_media(media="print")
+        assert page.evaluate(hidden) == 0
 
 
 def test_many_queries_share_their_templates_and_all_are_printed(visit, library, tmp_path):
@@ -310,4 +275,131 @@ def test_names_stay_text_and_an_empty_result_says_what_to_try(visit):
     assert page.inner_text("#name") == names[0] and page.locator("b").count() == 0
     assert rows_of(download(page, "#save-hits").decode())[3]["template"] == "'=1+1"
     page.click("#next")
-    assert "--sensitive" in drawn(page).inner_text("#advice") and page.is_hidden("#hits")
+    assert "too few" in drawn(page).inner_text("#advice") and page.is_hidden("#hits")
+
+
+def test_the_library_is_blamed_only_where_no_cause_is_known(visit, library):
+    original = library["1ni7A"]
+    mirrored = replace(original, id="mirrored", ca=-original.ca, cb=-original.cb)
+    excluded = ccframe.search(library["1paa"], library, exclude=list(library.ids), threads=1)
+    unlike = made_hits(original, [library["1paa"]], [[(0, 0)]], evalue=[5.0])
+    page = visit([ccframe.search(mirrored, library, threads=1), excluded, unlike], "query=mirrored")
+    assert "mirror image" in page.inner_text("#advice") and "negate its x" in page.inner_text("#advice")
+    assert "library" not in page.inner_text("#advice") and "mirror" not in page.inner_text("#notes")
+    page.click("#next")
+    assert "is excluded" in drawn(page).inner_text("#advice")
+    assert page.locator("#advice li").all_inner_texts() == ["Search again without --exclude."]
+    page.click("#next")
+    assert "library may lack" in drawn(page).inner_text("#advice") and "--sensitive" in page.inner_text(
+        "#advice"
+    )
+
+
+def test_hits_that_the_cut_rejected_are_in_no_table(visit, library):
+    none, some = (ccframe.search(library["1lcdA"], library, evalue=e, threads=1) for e in (1e-300, 0.01))
+    page = visit([none, some], "query=1lcdA")
+    assert "No hits" in page.inner_text("#advice") and "a larger -e" in page.inner_text("#advice")
+    assert page.is_hidden("#hits") and page.is_hidden("#save-hits") and page.is_hidden("#chosen")
+    page.click("#open-1-0")
+    assert chosen(page)[1] == "1lcdA" and "left this hit out" in page.inner_text("#evidence")
+    page.click("#next")
+    saved = [row["template"] for row in rows_of(download(drawn(page), "#save-hits").decode())]
+    assert saved == column(page, "template") == some.values("template")
+    assert some.domains[0].runner_up.template not in saved and "left" not in page.inner_text("#evidence")
+
+
+def test_a_mark_is_named_in_sight_and_can_be_pinned_and_cleared(visit, run):
+    hit = run[1][TRYPSIN][0]
+    page = visit(run[0], f"query={TRYPSIN}")
+    page.set_viewport_size({"width": 1280, "height": 600})
+    box = page.locator("#overlay").bounding_box()
+    spots = (np.array([4, 90]) + 900 * (overlay(hit)["shared"][[0, 40]] + 0.5) / len(hit.query_map)) / 1000
+    first, second = spots[:, ::-1] * box["width"] + [box["x"], box["y"]]
+    page.mouse.move(*first)
+    named = page.inner_text("#marked")
+    assert named.startswith("Shared") and is_in_sight(page, "#marked") and box["y"] + box["height"] > 600
+    page.mouse.move(5, 5)
+    assert page.is_hidden("#marked") and page.locator("#alignment .marked").count() == 0
+    page.mouse.click(*first), page.mouse.move(*second), page.mouse.move(5, 5)
+    assert page.inner_text("#marked") == named and page.locator("#alignment .marked").count() == 2
+    page.click("#unmark")
+    assert page.is_hidden("#marked") and page.locator("#alignment .marked").count() == 0
+    page.mouse.move(*first), page.mouse.down(), page.mouse.move(*first + 20), page.mouse.up()
+    assert page.is_hidden("#unmark")  # a drag pins nothing
+
+
+CHANCE = [(f"t{n}", "a.1.1", 2.0 + n) for n in range(30)]
+LATE_ANSWER = split_hits("q", [[*CHANCE, ("both", "c.2.1", 40.0)], [("both", "c.2.1", 2.5e-7), *CHANCE[:3]]])
+
+
+def test_a_query_opens_on_its_convincing_hit_and_gives_its_evalue(visit):
+    page = visit(LATE_ANSWER)
+    assert page.inner_text("#chosen").startswith("both, domain 2") and is_in_sight(page, ".chosen")
+    assert page.inner_text("#evidence") == "E = 2.5e-7, convincing."
+
+
+def test_one_filter_leaves_the_others(visit):
+    page = visit(LATE_ANSWER, "fold=a.1&evalue=10&best=yes&sort=-rank")
+    for choose in (
+        lambda: page.select_option("#domain", "1"),
+        lambda: page.click("#domain-2"),
+        lambda: page.click("#layout a >> nth=0"),
+        lambda: page.click("#open-2-0"),
+    ):
+        choose()
+        assert column(page, "template") == ["t0"] and "sort=-rank" in page.url and page.is_checked("#best")
+        assert (page.input_value("#fold"), page.input_value("#evalue")) == ("a.1", "10")
+    assert page.inner_text("#chosen").startswith("both, domain 2")
+
+
+def test_two_hits_to_one_template_differ_in_name_link_and_file(visit):
+    page, seen = visit(LATE_ANSWER), []
+    for row in (30, 31):
+        page.click(f"#hit-row-{row}")
+        with page.expect_download() as started:
+            drawn(page).click("#save-alignment")
+        seen.append((page.get_attribute("#link", "href"), started.value.suggested_filename))
+    assert [name for _, name in seen] == ["q_both_domain_1.fasta", "q_both_domain_2.fasta"]
+    for number, (link, _) in enumerate(seen, 1):
+        page.evaluate("link => location.assign(link)", link)
+        assert drawn(page).inner_text("#chosen").startswith(f"both, domain {number}")
+
+
+def test_a_template_in_two_libraries_is_told_apart(visit):
+    page = visit(named_hits(["t", "t"], library=["pdb", "mine"]))
+    assert column(page, "library") == ["pdb", "mine"]
+    page.click("#open-1-1")
+    assert drawn(page).inner_text("#chosen").strip() == "t, mine"
+
+
+@only_chromium
+def test_the_link_to_a_hit_is_copied(visit):
+    page = visit(LATE_ANSWER)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.click("#link")
+    page.wait_for_selector("#link:text-is('Link copied')")
+    assert page.evaluate("navigator.clipboard.readText()") == page.url and "hit=both" in page.url
+
+
+def test_a_wrong_link_says_what_is_wrong(visit):
+    page = visit([LATE_ANSWER, LATE_ANSWER], "query=q&hit=t3")
+    assert page.is_hidden("#problem")
+    wrong = {"query=q&hit=absent": "no hit of q called absent", "hit=t3": "no query", "qury=q": "here: qury"}
+    for address, words in wrong.items():
+        page.evaluate("address => { location.hash = address; }", address)
+        assert words in drawn(page).inner_text("#problem") and is_in_sight(page, "#problem")
+
+
+def test_no_evalue_breaks_on_a_phone(visit):
+    page = visit(split_hits("q", [[("d1mbaa_", "a.1.1", 2.5e-7)]]))
+    lines = """node => {
+        const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT), range = new Range();
+        while (!walker.nextNode().data.includes("E = 2.5e-07"));
+        const text = walker.currentNode, start = text.data.indexOf("E = ");
+        range.setStart(text, start), range.setEnd(text, start + 11);
+        return [120, 150, 180, 210, 240, 270, 300, 330, 360].map((width) => {
+            node.style.width = `${width}px`;
+            return range.getClientRects().length;
+        });
+    }"""
+    assert set(page.locator("#verdicts").evaluate(lines)) == {1}

@@ -12,7 +12,8 @@ from ccframe.store.results import Results
 
 _SCRIPTS = (
     *("dom", "address", "protein", "superposition", "hit", "packing", "data", "table", "verdicts"),
-    *("overlay", "alignment", "cartoon", "viewer", "downloads", "details", "query", "overview", "main"),
+    *("overlay", "alignment", "cartoon", "viewer", "marker", "downloads", "details", "query"),
+    *("overview", "main"),
 )
 
 

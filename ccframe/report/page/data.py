@@ -13,11 +13,14 @@ import numpy as np
 from ccframe.model import Domain, Hit, Hits, Map, SearchInfo
 from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
 from ccframe.report.overlay import COLOURS
+from ccframe.report.page.advice import advice_for
 from ccframe.report.page.packing import GEOMETRY, blocks_of, pack, pack_protein
 from ccframe.report.terminal import method
 
 _BINS = 50
-_SHORTEST_FOLD = 25  # residues: about a zinc finger
+# The script's names for the columns that both the overview and a query's table have.
+_NAMES = {"foldName": "fold_name", "description": "template_description"}
+_NAMES |= {name: name for name in ("fold", "evalue", "prob", "taxname")}
 
 
 class PageData:
@@ -36,7 +39,7 @@ class PageData:
     def query(self, hits: Hits) -> Iterator[str]:
         domains = hits.domains
         rows: list[tuple[int, Hit]] = []
-        details = []
+        details, is_reported = [], []
         for index, domain in enumerate(domains):
             shown, leaders = _shown(domain, self._top)
             details.append(
@@ -46,6 +49,8 @@ class PageData:
                 }
             )
             rows += [(index, hit) for hit in shown]
+            reported = set(zip(domain.hits.values("library"), domain.hits.values("template"), strict=True))
+            is_reported += [_identity(hit) in reported for hit in shown]
         numbers = []
         for protein in [hits.query, *(hit.template_map for _, hit in rows)]:
             key = (protein.id, protein.source, protein.content_hash())
@@ -58,17 +63,19 @@ class PageData:
         columns = {
             "domain": [index for index, _ in rows],
             "protein": numbers[1:],
+            "isReported": is_reported,
             "blockCount": list(map(len, blocks)),
             **_columns([hit for _, hit in rows], hits.scorer),
         }
+        advice = advice_for(hits, domains)
         fields = {
             "protein": numbers[0],
             "origin": _origin(hits.query),
             "method": method(hits),
             "scorer": hits.scorer,
-            "notes": [*hits.query.notes, *hits.info.notes],
-            "omitted": sum(max(len(domain.hits) - self._top, 0) for domain in domains),
-            **_advice(hits, len(rows)),
+            "notes": [note for note in (*hits.query.notes, *hits.info.notes) if note not in advice.causes],
+            "omitted": sum(len(domain.hits) for domain in domains) - sum(is_reported),
+            "advice": advice._asdict(),
             "domains": details,
             "hits": columns,
             "blocks": np.concatenate([np.empty((0, 3), int), *blocks]),
@@ -102,19 +109,22 @@ def _shown(domain: Domain, top: int) -> tuple[list[Hit], list[int]]:
     """The best hits, then those that the verdict names if they are not among them; and where those are."""
     shown, leaders = list(domain.hits[:top]), []
     for leader in domain.leaders:
-        templates = [hit.template for hit in shown]
-        if leader.template not in templates:
+        templates = list(map(_identity, shown))
+        if _identity(leader) not in templates:
             if not len(leader.alignment):  # as in an index of format 1
                 break
             shown.append(leader)
-        leaders.append([*templates, leader.template].index(leader.template))
+        leaders.append([*templates, _identity(leader)].index(_identity(leader)))
     return shown, leaders
 
 
+def _identity(hit: Hit) -> tuple[str | None, str]:
+    return hit.columns.get("library"), hit.template
+
+
 def _columns(hits: list[Hit], scorer: str) -> dict[str, list[Any]]:
-    names = {"place": "domain_rank", "foldName": "fold_name", "score": scorer}
-    names |= {name: name for name in ("label", "fold", "library", "evalue", "rc", "tcov", "taxid", "taxname")}
-    names["description"] = "template_description"
+    names = _NAMES | {"place": "domain_rank", "score": scorer}
+    names |= {name: name for name in ("label", "library", "rc", "tcov", "taxid")}
     return {key: [_short(hit.columns.get(name)) for hit in hits] for key, name in names.items()}
 
 
@@ -128,17 +138,20 @@ def _short(value: Any) -> Any:
 def _summary(domain: Domain) -> dict[str, Any]:
     verdict = domain.verdict
     runs = np.split(domain.positions, np.flatnonzero(np.diff(domain.positions) > 1) + 1)
-    names = {"foldName": "fold_name"} | {name: name for name in ("template", "label", "fold", "evalue")}
-    names["description"] = "template_description"
-    best = domain.best
     return {
         "number": domain.number,
         "range": domain.range,
         "segments": [run[[0, -1]].tolist() for run in runs],
         "status": verdict.status,
         "sentences": verdict.sentences(),
-        "best": best and {key: _short(best.columns.get(name)) for key, name in names.items()},
+        "best": domain.best and _answer(domain.best, verdict.status),
     }
+
+
+def _answer(best: Hit, status: str) -> dict[str, Any]:
+    """As in `ccframe annotate`, a chance hit names no fold."""
+    names = ("evalue", "prob") if status == "unconvincing" else _NAMES
+    return {"template": best.template} | {key: _short(best.columns.get(_NAMES[key])) for key in names}
 
 
 def _histogram(scores: np.ndarray) -> dict[str, Any] | None:
@@ -152,25 +165,6 @@ def _origin(query: Map) -> str:
     if query.predictor:
         return f"a sequence, whose contacts {query.predictor} predicted"
     return "a structure" if query.ca is not None else f"a map of {query.kind}"
-
-
-def _advice(hits: Hits, shown: int) -> dict[str, Any]:
-    """For a query that has no hit better than chance."""
-    query, info = hits.query, hits.info
-    why = "No template matches better than an unrelated one would. The library may lack this fold."
-    if not shown:
-        why = "There is no hit: no template could be aligned, or none passed the search's filters."
-    elif len(query) < _SHORTEST_FOLD:
-        why = f"{len(query)} residues are too few to tell a fold from chance."
-    tips = {
-        "Search again without -e, --significant or --exclude, if you gave one.": not shown,
-        "Search with --sensitive.": info.mode != "sensitive",
-        "Search a larger library: see ccframe library download --help.": True,
-        "Search one domain at a time with --range, if you know where they lie.": True,
-        "Keep the model's unsure residues with --min-plddt 0.": query.plddt is not None,
-        "Check with ccframe inspect that the file was read as you meant it.": not query.predictor,
-    }
-    return {"whyNothing": f"{why} What to try:", "advice": [tip for tip, applies in tips.items() if applies]}
 
 
 def _provenance(infos: list[SearchInfo]) -> list[str]:

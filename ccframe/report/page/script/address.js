@@ -1,13 +1,16 @@
 // The address holds all that the reader chose, and the page is drawn from it alone. So reload and Back just work.
 
-const address = {
-  get: (name) => new URLSearchParams(location.hash.slice(1)).get(name) ?? "",
+const ADDRESS_NAMES = ["query", "hit", "domain", "fold", "evalue", "best", "sort", "search", "verdict", "rows"];
 
-  /** The address that holds just these values. */
-  of: (values) => `#${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`,
+const address = {
+  values: (hash = location.hash) => Object.fromEntries([...new URLSearchParams(hash.slice(1))].filter(([name]) => name !== "all")),
+  get: (name, hash) => address.values(hash)[name] ?? "",
+
+  /** The address that holds just these values. It is never a bare #, which would scroll to the top. */
+  of: (values) => `#${String(new URLSearchParams(Object.entries(values).filter(([, value]) => value))) || "all"}`,
 
   /** The present address, with some values changed, or removed if empty. */
-  with: (changes) => address.of({ ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))), ...changes }),
+  with: (changes) => address.of({ ...address.values(), ...changes }),
 };
 
 /** Gives each item a `key` for the address: its name, numbered where that repeats. */

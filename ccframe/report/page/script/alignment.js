@@ -3,17 +3,18 @@
 const BLOCK = 10;
 
 class AlignmentView {
-  constructor(element, onMark) {
-    Object.assign(this, { element, onMark });
-    element.onpointerover = ({ target }) => {
-      if (target.dataset.position) onMark([Number(target.dataset.position)]);
-    };
+  constructor(element, marker) {
+    this.element = element;
+    const under = ({ target }) => (target.dataset.position ? [Number(target.dataset.position)] : []);
+    element.onpointerover = (event) => marker.point(under(event));
+    element.onpointerleave = () => marker.point([]);
+    element.onclick = (event) => under(event).length && marker.toggle(under(event));
     element.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!step || event.altKey) return;
       event.preventDefault();
       const next = this.marked.length ? this.marked[0] + step : this.hit.pairs[0]?.[0];
-      if (this.cells.has(next)) onMark([next]);
+      if (this.cells.has(next)) marker.pin([next]);
     };
   }
 

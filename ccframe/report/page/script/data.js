@@ -1,7 +1,10 @@
 // Reads what data.py wrote. A query and its templates are unpacked only when it is opened.
 
 const run = JSON.parse(byId("run").textContent);
-run.queries.forEach((query, index) => (query.index = index));
+run.queries.forEach((query, index) => {
+  query.index = index;
+  for (const domain of query.domains) domain.query = query;
+});
 giveKeys(run.queries, (query) => query.id);
 
 /** An entry of `run.queries`, with its protein and its hits. */

@@ -1,4 +1,4 @@
-// The chosen hit: its facts and its place among the scores. It also links the overlay, the alignment and the 3D view.
+// The chosen hit: its facts and its place among the scores.
 
 const DATABASES = [
   ["SCOPe", /^[dg]\d[a-z0-9]{3}[a-z0-9._][a-z0-9_]$/, ([id]) => `https://scop.berkeley.edu/sid=${id}`],
@@ -12,47 +12,62 @@ const DATABASES = [
   ["the PDB", /^(?:pdb)?([1-9](?!\d{3})[a-z0-9]{3})(?:-assembly\d+)?(?:\.(?:cif|pdb|ent)(?:\.gz)?)?(?:(?:_MODEL_\d+)?_\w{1,4}(?:-\d+)?|[a-z0-9]\d?)?$/i, ([, id]) => `https://www.rcsb.org/structure/${id.toUpperCase()}`],
 ];
 
-let drawnHit = null;
-const overlay = new Overlay(byId("overlay"), mark);
-const alignment = new AlignmentView(byId("alignment"), mark);
-const viewer = new Viewer(byId("viewer"), mark);
-
-/** Show one residue of the query, or the two of a contact, in all three views. */
-function mark(positions, kind = "") {
-  const { query, template, partners } = drawnHit;
-  const ours = positions.map((i) => query.protein.residue(i));
-  const theirs = positions.map((i) => (partners.has(i) ? template.residue(partners.get(i)) : "(none)"));
-  const text = `${kind && `${kind[0].toUpperCase()}${kind.slice(1)}: `}query ${ours.join(" with ")}; template ${theirs.join(" with ")}`;
-  put("marked", positions.length ? text : html("span", { class: "quiet screen" }, "Point at a contact to name its residues."));
-  for (const view of [overlay, alignment, viewer]) view.mark(positions);
-}
+const marker = new Marker();
+const overlay = new Overlay(byId("overlay"), marker);
+const alignment = new AlignmentView(byId("alignment"), marker);
+const viewer = new Viewer(byId("viewer"), (positions) => marker.toggle(positions));
+marker.views = [overlay, alignment, viewer];
 
 async function drawHit(hit) {
   for (const section of document.querySelectorAll(".of-hit")) section.hidden = !hit;
-  if (hit === drawnHit) return;
-  drawnHit = hit;
+  if (hit) {
+    drawLink(hit);
+    drawScores(hit);
+  }
+  if (hit === marker.hit) return;
+  marker.clear();
+  marker.hit = hit;
   if (!hit) return;
   drawFacts(hit);
-  drawScores(hit);
   overlay.show(hit);
   alignment.show(hit);
-  mark([]);
   offerDownloads(hit);
   await viewer.show(hit, overlay.layers.shared);
+}
+
+/** Following it also puts it in the address bar, for browsers that refuse the clipboard. */
+function drawLink(hit) {
+  const [link, href] = [byId("link"), address.with({ hit: hit.key })];
+  if (link.getAttribute("href") !== href) Object.assign(link, { href, textContent: "Copy its link" });
+  link.onclick = async () => {
+    const isCopied = await navigator.clipboard?.writeText(link.href).then(() => true, () => false);
+    put("link", isCopied ? "Link copied" : "Its link is in the address bar");
+  };
+}
+
+function drawEvidence({ evalue, prob, isReported }) {
+  const status = verdictOf(evalue);
+  const sentences = [
+    evalue === null ? "There is no E-value." : `E = ${evalueText(evalue)}, ${status}.`,
+    prob !== null && `Probability of a shared superfamily: ${probText(prob)}.`,
+    !isReported && "The search left this hit out, so no table has it.",
+  ];
+  put("evidence", dot(status), ...unbroken(sentences.filter(Boolean).join(" ")));
 }
 
 function drawFacts(hit) {
   const { query, template, pairs, cut, fit } = hit;
   const identical = pairs.filter(([i, k]) => hit.isIdentical(i, k)).length;
-  const about = [hit.description, hit.taxname, hit.label, hit.foldName, hit.library].filter(Boolean).join(", ");
-  put("chosen", template.id, " ", html("span", { class: "quiet" }, about));
+  const about = [hit.description, hit.taxname, hit.label, hit.foldName].filter(Boolean).join(", ");
+  put("chosen", hit.title(), " ", html("span", { class: "quiet" }, about));
+  drawEvidence(hit);
   const facts = [
     pairs.length ? `Residues ${hit.queryRange()} of the query align with ${hit.templateRange()} of the template,` : "Nothing is aligned:",
     `${counted(pairs.length, "pair")}${identical ? `, ${identical} identical` : ""}.`,
     fit && `TM-score ${fit.tmScore.toFixed(2)}; RMSD ${fit.rmsd.toFixed(1)}\u00a0Å, the typical distance between paired CA atoms.`,
     cut && `It is a circular permutation: the template starts over, with ${template.residue(cut[1])}, at the query's ${query.protein.residue(cut[0])}.`,
   ];
-  put("facts", facts.filter(Boolean).join(" "));
+  put("facts", ...unbroken(facts.filter(Boolean).join(" ")));
 
   const [database, pattern, urlOf] = DATABASES.find(([, pattern]) => pattern.test(template.id)) ?? [];
   show("entry", database);

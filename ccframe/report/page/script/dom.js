@@ -16,6 +16,12 @@ const show = (id, shown) => (byId(id).hidden = !shown);
 const swatch = (colour, text) => html("span", {}, html("i", { style: `background: ${colour}` }), text);
 const definitions = (pairs) => pairs.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]);
 
+/** Text that wraps between its E-values and the segments of its ranges, but within none. */
+function unbroken(text) {
+  const pieces = text.split(/(\bE [=>] [\d.e+-]+|\b(?:\w{1,4}:)?-?\d+[A-Z]?--?\d+[A-Z]?,?)/);
+  return pieces.flatMap((piece, index) => (index % 2 ? [html("span", { class: "unbroken" }, piece), piece.endsWith(",") && html("wbr", {})] : piece));
+}
+
 /** `choices` are [value, text]. The select shows what the address says. */
 function fillSelect(id, choices) {
   const chosen = address.get(byId(id).name);
@@ -30,6 +36,8 @@ const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")}
 const fixed = (digits) => (value) => value.toFixed(digits);
 const rounded = (value, digits = 3) => String(Number(value.toPrecision(digits)));
 const evalueText = (value) => (value < 0.001 ? value.toExponential(1) : rounded(value, 2));
+const probText = (value) => (value > 0.99 ? ">0.99" : value.toFixed(2));
+const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Round numbers from `low` to `high`, at most about `count` of them. */
 function ticks(low, high, count) {

@@ -24,17 +24,20 @@ function saveTable(name, rows, columns) {
   saveLines(name, [Object.keys(columns).join("\t"), ...lines]);
 }
 
-function saveOverview(queries) {
-  saveTable("domains.tsv", queries.flatMap(({ id, domains }) => domains.map((domain) => ({ id, ...domain }))), {
-    query: ({ id }) => id,
+function saveOverview(queries, skipped) {
+  const unsearched = skipped.map(([id, reason]) => ({ query: { id }, status: "skipped", reason }));
+  saveTable("domains.tsv", [...queries.flatMap(({ domains }) => domains), ...unsearched], {
+    query: ({ query }) => query.id,
     domain: ({ number }) => number,
     domain_range: ({ range }) => range,
     verdict: ({ status }) => status,
-    template: ({ best }) => best?.template,
-    label: ({ best }) => best?.label,
     fold: ({ best }) => best?.fold,
     fold_name: ({ best }) => best?.foldName,
+    superfamily: ({ best }) => best?.superfamily,
+    template: ({ best }) => best?.template,
     evalue: ({ best }) => best?.evalue,
+    prob: ({ best }) => best?.prob,
+    why_skipped: ({ reason }) => reason,
   });
 }
 
@@ -44,6 +47,7 @@ function saveHits(query, hits) {
   saveTable(`${word(query.id)}.tsv`, hits, {
     query: () => query.id,
     template: (hit) => hit.template.id,
+    ...(hits.some((hit) => hit.library) && { library: (hit) => hit.library }),
     domain: (hit) => hit.domain.number,
     domain_range: (hit) => hit.domain.range,
     domain_rank: (hit) => hit.place,
@@ -54,6 +58,7 @@ function saveHits(query, hits) {
     taxid: (hit) => hit.taxid,
     taxname: (hit) => hit.taxname,
     evalue: (hit) => hit.evalue,
+    ...(hits.some((hit) => hit.prob !== null) && { prob: (hit) => hit.prob }),
     [query.scorer]: (hit) => hit.score,
     rc: (hit) => hit.rc,
     qauthor: (hit) => hit.queryRange(true),
@@ -122,7 +127,7 @@ function superposedLines({ query: { protein }, template, domain, fit }) {
 }
 
 /** The overlay as it is shown, under a title and over its key. */
-function overlayPicture({ query, template }) {
+function overlayPicture(hit) {
   const key = overlay.key();
   const picture = html("canvas", { width: 1020, height: overlay.canvas.height + 100 + 40 * Math.ceil(key.length / 3) });
   const pen = picture.getContext("2d");
@@ -130,7 +135,7 @@ function overlayPicture({ query, template }) {
   pen.fillRect(0, 0, picture.width, picture.height);
   pen.drawImage(overlay.canvas, 0, 60);
   Object.assign(pen, { fillStyle: "#1b1f24", font: "28px system-ui, sans-serif" });
-  pen.fillText(`${query.id} against ${template.id}`, PLOT.left, 42, PLOT.size);
+  pen.fillText(`${hit.query.id} against ${hit.title()}`, PLOT.left, 42, PLOT.size);
   key.forEach(([colour, text], index) => {
     const [x, y] = [PLOT.left + 300 * (index % 3), overlay.canvas.height + 110 + 40 * Math.floor(index / 3)];
     pen.fillStyle = colour;
@@ -142,11 +147,11 @@ function overlayPicture({ query, template }) {
 }
 
 function offerDownloads(hit) {
-  const name = word(`${hit.query.id}_${hit.template.id}`);
+  const name = word(`${hit.query.id}_${hit.title().replaceAll(", ", "_")}`);
   const offer = (id, isPossible, save) => Object.assign(byId(id), { hidden: !isPossible, onclick: save });
   offer("save-alignment", hit.pairs.length, () => saveLines(`${name}.fasta`, fastaLines(hit)));
   offer("save-model", hit.pairs.length && hit.template.ca, () => saveLines(`${name}.pdb`, threadedLines(hit)));
   offer("save-superposed", hit.fit, () => saveLines(`${name}.superposed.pdb`, superposedLines(hit)));
-  offer("save-overlay", true, () => saveUrl(`${name}.contacts.png`, overlayPicture(hit)));
-  offer("save-view", false, () => saveUrl(`${name}.png`, viewer.gl.pngURI()));
+  offer("save-overlay", true, () => saveUrl(`${name}.contacts.png`, marker.without(() => overlayPicture(hit))));
+  offer("save-view", false, () => saveUrl(`${name}.png`, marker.without(() => viewer.gl.pngURI())));
 }

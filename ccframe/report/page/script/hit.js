@@ -9,10 +9,22 @@ class Hit {
     this.fit = superposition(this);
   }
 
+  /** The template, and what tells this hit from others to a template of that name. */
+  title() {
+    return [this.template.id, this.query.domains.length > 1 && `domain ${this.domain.number}`, this.library].filter(Boolean).join(", ");
+  }
+
   queryRange(namesChains) {
     if (!this.pairs.length) return "";
     const spanned = range(this.pairs[0][0], this.pairs.at(-1)[0] + 1).filter((i) => this.domain.positions.has(i));
     return runsOf(spanned).map((ends) => this.query.protein.rangeText(...ends, namesChains)).join(",");
+  }
+
+  /** A range that breaks at every missing loop would fill a table. */
+  queryOutline() {
+    const [whole, { protein }] = [this.queryRange(), this.query];
+    const ends = [this.pairs[0][0], this.pairs.at(-1)[0]].map((i) => protein.chainPrefix(i) + protein.number(i));
+    return whole.includes(",") ? ends.join("..") : whole;
   }
 
   templateRange(namesChains) {

@@ -7,19 +7,26 @@ const PLOT = { left: 90, top: 4, size: 900 }; // in the canvas's pixels
 const CLOSEST_ZOOM = 10; // residues
 
 class Overlay {
-  constructor(canvas, onMark) {
-    Object.assign(this, { canvas, onMark });
+  constructor(canvas, marker) {
+    Object.assign(this, { canvas, marker });
     canvas.onpointerdown = (event) => {
-      this.grabbed = this.positionAt(event);
+      Object.assign(this, { grabbed: this.positionAt(event), pressed: event });
       canvas.setPointerCapture(event.pointerId);
-      this.pointAt(this.grabbed);
     };
-    canvas.onpointerup = canvas.onpointercancel = () => (this.grabbed = null);
+    canvas.onpointercancel = () => (this.grabbed = null);
+    canvas.onpointerup = (event) => {
+      const isClick = this.grabbed && Math.hypot(event.clientX - this.pressed.clientX, event.clientY - this.pressed.clientY) < 5;
+      const contact = isClick && this.contactAt(this.grabbed);
+      if (contact) marker.toggle(contact.ends, contact.kind);
+      this.grabbed = null;
+    };
     canvas.onpointermove = (event) => {
       const [x, y] = this.positionAt(event);
-      if (this.grabbed) this.look(this.x + this.grabbed[0] - x, this.y + this.grabbed[1] - y, this.span);
-      else this.pointAt([x, y]);
+      if (this.grabbed) return this.look(this.x + this.grabbed[0] - x, this.y + this.grabbed[1] - y, this.span);
+      const contact = this.contactAt([x, y]);
+      marker.point(contact?.ends ?? [], contact?.kind);
     };
+    canvas.onpointerleave = () => marker.point([]);
     canvas.ondblclick = (event) => this.zoom(2, this.positionAt(event));
     canvas.onwheel = (event) => {
       if (!event.ctrlKey && !event.metaKey) return; // the page must still scroll
@@ -34,7 +41,7 @@ class Overlay {
 
   show(hit) {
     const isSameDomain = hit.domain === this.hit?.domain; // then the zoom stays, so that hits can be compared
-    Object.assign(this, { hit, layers: hit.overlay(), marked: [], named: null });
+    Object.assign(this, { hit, layers: hit.overlay(), marked: [] });
     this.contacts = Object.entries(this.layers)
       .flatMap(([kind, pairs]) => pairs.map((ends) => ({ kind, ends })))
       .sort((a, b) => a.ends[0] - b.ends[0] || a.ends[1] - b.ends[1]);
@@ -87,29 +94,24 @@ class Overlay {
     return [this.x + along(offsetX, PLOT.left), this.y + along(offsetY, PLOT.top)];
   }
 
-  pointAt([x, y]) {
+  contactAt([x, y]) {
     const [low, high] = [Math.min(x, y) - 0.5, Math.max(x, y) - 0.5];
     let [nearest, least] = [null, Math.max(1, this.span / 40)];
     for (const contact of this.contacts) {
       const distance = Math.hypot(contact.ends[0] - low, contact.ends[1] - high);
       if (distance < least) [nearest, least] = [contact, distance];
     }
-    if (nearest && nearest.ends !== this.marked) this.name(nearest);
-  }
-
-  name(contact) {
-    this.named = contact;
-    this.onMark(contact.ends, contact.kind);
+    return nearest;
   }
 
   /** Name the domain's next or previous contact, and bring it into view. */
   step(direction) {
     const inside = this.contacts.filter(({ kind }) => kind !== "outside the domain");
-    const contact = inside.at((inside.indexOf(this.named) + direction) % inside.length);
+    const contact = inside.at((inside.findIndex(({ ends }) => ends === this.marked) + direction) % inside.length);
     if (!contact) return;
     const [i, j] = contact.ends;
     this.look(clamp(this.x, j + 1 - this.span, j), clamp(this.y, i + 1 - this.span, i), this.span);
-    this.name(contact);
+    this.marker.pin(contact.ends, contact.kind);
   }
 
   press(event) {

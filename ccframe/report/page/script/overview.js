@@ -1,93 +1,119 @@
-// All the queries of a run, a row for each.
+// All the queries of a run, with a row for each domain.
 
-const FIRST_ROWS = 200; // more than this would make typing a search slow
+const FIRST_ROWS = 200; // queries: more than this would make typing a search slow
 
-const surest = (query) => Math.min(...query.domains.map(({ status }) => Object.keys(VERDICTS).indexOf(status)));
-const lowestEvalue = (query) => query.domains.map(({ best }) => best?.evalue ?? null).filter((e) => e !== null).sort((a, b) => a - b)[0];
-const lineForEachDomain = (content) => (_, query) => query.domains.map((domain) => html("div", {}, ...[content(domain) ?? "–"].flat()));
-
-const QUERY_COLUMNS = [
+const OVERVIEW_COLUMNS = [
   {
-    key: "query", title: "query", style: "text name", meaning: "The protein that was searched, = any identical chains. Choose it to see its hits.",
-    value: (query) => query.id,
-    show: (id, query) => [
+    key: "query", title: "query", style: "text name", spans: true, value: ({ query }) => query.id,
+    meaning: "The protein that was searched, = any identical chains. Choose it to see its hits.",
+    show: (id, { query }) => [
       rowLink(`query-row-${query.index}`, address.of({ query: query.key }), id),
       query.copies.length > 0 && ` = ${query.copies.join(", ")}`,
     ],
   },
-  { key: "length", title: "residues", style: "extra", meaning: "Its length.", value: (query) => query.length },
+  { key: "length", title: "residues", style: "extra", spans: true, meaning: "Its length.", value: ({ query }) => query.length },
   {
-    key: "domains", title: "domains", style: "text domains",
+    key: "domains", title: "domains", style: "text extra domains", spans: true, value: ({ query }) => query.domains.length,
     meaning: "Its domains along the chain, numbered, and coloured by their verdicts. It sorts by their count.",
-    value: (query) => query.domains.length,
-    show: (_, query) => domainBar(query),
+    show: (_, { query }) => domainBar(query),
   },
   {
-    key: "range", title: "range", style: "text extra long range", meaning: "Each domain's residues, by the file's own numbers.",
-    value: (query) => query.domains[0]?.range,
-    show: lineForEachDomain((domain) => domain.range),
+    key: "range", title: "range", style: "text extra range", value: (domain) => domain.range,
+    meaning: "The domain's number, and its residues by the file's own numbers.",
+    show: (range, { query, number }) => [query.domains.length > 1 && html("span", { class: "quiet" }, `${number}:\u00a0`), ...unbroken(range)],
   },
   {
-    key: "verdict", title: "verdict", style: "text extra", meaning: "How sure each domain's best fold is.",
-    value: surest,
-    show: lineForEachDomain(({ status }) => [dot(status), VERDICTS[status].name]),
+    key: "verdict", title: "verdict", style: "text extra", meaning: "How sure the domain's best fold is.",
+    value: ({ status }) => Object.keys(VERDICTS).indexOf(status),
+    show: (_, { status }) => [dot(status), status],
   },
   {
-    key: "fold", title: "best fold", style: "text long",
-    meaning: "The fold of each domain's best template, or that template if it has no label. None is named for a chance hit.",
-    value: (query) => query.domains.filter(isAssigned).map(({ best }) => foldText(best))[0],
-    show: lineForEachDomain((domain) => (isAssigned(domain) ? foldText(domain.best) : null)),
+    key: "fold", title: "best fold", style: "text fold", value: (domain) => (isAssigned(domain) ? foldText(domain.best) : null),
+    meaning: "The fold of its best template, or that template if it has no label. None is named for a chance hit.",
   },
   {
-    key: "evalue", title: "E-value", meaning: EVALUE_MEANING,
-    value: lowestEvalue,
-    show: lineForEachDomain(({ best }) => ((best?.evalue ?? null) === null ? null : evalueText(best.evalue))),
+    key: "evalue", title: "E-value", meaning: EVALUE_MEANING, value: ({ best }) => best?.evalue,
+    show: (evalue, { status }) => [evalueText(evalue), html("span", { class: "phone" }, " ", dot(status))],
+  },
+  { key: "prob", title: "prob", meaning: PROB_MEANING, value: ({ best }) => best?.prob, show: probText },
+  {
+    key: "superfamily", title: "superfamily", style: "text extra", value: ({ best }) => best?.superfamily,
+    meaning: `The best template's, where prob is ${run.likely} or more.`,
   },
 ];
 
-function matchesSearch(...texts) {
-  const text = texts.join(" ").toLowerCase();
-  return address.get("search").toLowerCase().split(/\s+/).every((word) => text.includes(word));
+/** Each choice of the verdict menu: its words, and whether a domain passes. */
+const VERDICT_FILTERS = new Map([
+  ["", ["any verdict", () => true]],
+  ...Object.keys(VERDICTS).map((status) => [status, [`${status[0] === "u" ? "an" : "a"} ${status} domain`, (domain) => domain.status === status]]),
+  ["unsure", ["no convincing hit", ({ query }) => query.domains.every(({ status }) => status !== "convincing")]],
+]);
+
+/** Each word must be within a name, or lead a class by whole numbers: c.2 finds c.2.1 and not c.22. */
+function matchesSearch(search, names, classes = []) {
+  const isDotted = (name) => name.includes(".");
+  const text = [...names, ...classes.filter((name) => !isDotted(name))].join(" ").toLowerCase();
+  const leads = (word, name) => name.toLowerCase().startsWith(word) && !/\d\d/.test(word.at(-1) + name[word.length]);
+  return search.toLowerCase().split(/\s+/).every((word) => text.includes(word) || classes.filter(isDotted).some((name) => leads(word, name)));
 }
 
-function listedQueries() {
-  const [verdict, fold] = [address.get("verdict"), address.get("fold")];
-  const passes = (domain) => (!verdict || domain.status === verdict) && (!fold || (isAssigned(domain) && domain.best.fold === fold));
-  const queries = run.queries.filter(({ id, copies, domains }) => {
-    const found = domains.filter(isAssigned).flatMap(({ best }) => [foldText(best), best.template, best.label]);
-    return (!(verdict || fold) || domains.some(passes)) && matchesSearch(id, ...copies, ...found);
+/** What an address of the overview lets through. Each menu counts among the domains that the other filters leave. */
+function listing(hash) {
+  const [search, verdict, fold] = ["search", "verdict", "fold"].map((name) => address.get(name, hash));
+  const found = run.queries.flatMap(({ id, copies, domains }) => {
+    const hits = domains.filter(isAssigned).map(({ best }) => best);
+    const names = [id, ...copies, ...hits.flatMap((hit) => [hit.template, hit.foldName, hit.description, hit.taxname])];
+    return matchesSearch(search, names, hits.map((hit) => hit.superfamily ?? hit.fold).filter(Boolean)) ? domains : [];
   });
-  return sortedRows(queries, QUERY_COLUMNS);
+  const hasVerdict = VERDICT_FILTERS.get(verdict)?.[1] ?? (() => false);
+  const ofFold = found.filter(({ best }) => !fold || best?.fold === fold);
+  return {
+    ofFold,
+    ofVerdict: found.filter(hasVerdict),
+    // A query stands where the first of its domains would.
+    queries: queriesOf(sortedRows(ofFold.filter(hasVerdict), OVERVIEW_COLUMNS, address.get("sort", hash))),
+    skipped: fold ? [] : run.skipped.filter((names) => matchesSearch(search, names)),
+  };
 }
 
-function drawOverview(showAll = address.get("rows") === "all") {
-  const domains = run.queries.flatMap((query) => query.domains);
-  const tallies = Object.entries(VERDICTS)
-    .map(([status, { name }]) => [status, name, domains.filter((domain) => domain.status === status).length])
-    .filter(([, , count]) => count);
+const queriesOf = (domains) => [...new Set(domains.map(({ query }) => query))];
+
+function drawTotals(domains) {
+  const tallies = Object.keys(VERDICTS).map((status) => [status, domains.filter((domain) => domain.status === status).length]);
   const skippedLink = html("a", { href: address.of({ verdict: "skipped" }), id: "to-skipped" }, `${run.skippedCount} skipped`);
-  document.title = "ccframe report";
   put(
     "totals",
     `${counted(run.queries.length, "query", "queries")} with ${counted(domains.length, "domain")}`,
-    ...tallies.map(([, name, count], index) => `${index ? "," : ":"} ${count} ${name}`),
+    ...tallies.filter(([, count]) => count).map(([status, count], index) => `${index ? "," : ":"} ${count} ${status}`),
     ...(run.skippedCount ? ["; ", skippedLink] : []),
   );
   put("overview-key", ...verdictKey(domains));
-  if (run.skippedCount) tallies.push(["skipped", "skipped", run.skippedCount]);
-  fillSelect("verdict", [["", "all"], ...tallies.map(([status, name, count]) => [status, `${name} (${count})`])]);
-  fillSelect("overview-fold", foldChoices(domains.filter(isAssigned).map(({ best }) => best)));
-  if (byId("search").value !== address.get("search")) byId("search").value = address.get("search");
+}
 
-  const queries = listedQueries();
-  const rows = showAll ? queries : queries.slice(0, FIRST_ROWS);
-  const skipped = run.skipped.filter(([name, reason]) => matchesSearch(name, reason));
-  drawTable("queries", QUERY_COLUMNS, [{ rows }], {});
+function drawOverviewFilters(domains, { ofFold, ofVerdict, skipped }) {
+  const verdicts = [...VERDICT_FILTERS]
+    .filter(([, [, passes]]) => domains.some(passes))
+    .map(([value, [words, passes]]) => [value, `${words} (${queriesOf(ofFold.filter(passes)).length})`]);
+  fillSelect("verdict", [...verdicts, ...(run.skipped.length ? [["skipped", `no search: skipped (${skipped.length})`]] : [])]);
+  fillSelect("overview-fold", foldChoices(ofVerdict.map(({ best, query }) => [best, query])));
+  if (byId("search").value !== address.get("search")) byId("search").value = address.get("search");
+}
+
+function drawOverview(showAll = address.get("rows") === "all") {
+  const [domains, listed] = [run.queries.flatMap((query) => query.domains), listing(location.hash)];
+  document.title = "ccframe report";
+  drawTotals(domains);
+  drawOverviewFilters(domains, listed);
+
+  const { queries } = listed;
+  const shown = showAll ? queries : queries.slice(0, FIRST_ROWS);
+  const skipped = ["", "skipped"].includes(address.get("verdict")) ? listed.skipped : [];
+  drawTable("queries", filledColumns(OVERVIEW_COLUMNS, domains), shown.map((query) => ({ rows: query.domains })), {});
   const passing = queries.length < run.queries.length ? `${queries.length} of ${run.queries.length} queries pass. ` : "";
-  put("query-count", passing, rows.length < queries.length && `The first ${rows.length} are shown.`);
+  put("query-count", passing, shown.length < queries.length && `The first ${shown.length} are shown.`);
   byId("show-all").href = address.with({ rows: "all" });
-  show("show-all", rows.length < queries.length);
+  show("show-all", shown.length < queries.length);
   show("skipped-section", skipped.length);
   put("skipped", ...definitions(skipped));
-  byId("save-overview").onclick = () => saveOverview(queries);
+  byId("save-overview").onclick = () => saveOverview(queries, skipped);
 }

@@ -1,6 +1,6 @@
 // One query: its domains, their verdicts, and the list of hits that the address lets through.
 
-const SCORE_MEANINGS = { fold_score: "What ranks the hits: about the log odds that the two share a fold." };
+const SCORE_MEANINGS = { fold_score: "About the log odds that the two share a fold." };
 
 function hitColumns(query) {
   const columns = [
@@ -10,6 +10,7 @@ function hitColumns(query) {
       value: (hit) => hit.template.id,
       show: (id, hit) => [rowLink(`hit-row-${query.hits.indexOf(hit)}`, address.with({ hit: hit.key }), id), hit.cut && " ↻"],
     },
+    { key: "library", title: "library", style: "text long", meaning: "Where the template is.", value: (hit) => hit.library },
     { key: "description", title: "description", style: "text long", meaning: "What the template is.", value: (hit) => hit.description },
     { key: "organism", title: "organism", style: "text extra long", meaning: "The template's.", value: (hit) => hit.taxname },
     { key: "label", title: "label", style: "text extra", meaning: "Its place in the library's classification.", value: (hit) => hit.label },
@@ -19,6 +20,7 @@ function hitColumns(query) {
       value: (hit) => hit.evalue,
       show: (evalue) => [`${evalueText(evalue)} `, dot(verdictOf(evalue))],
     },
+    { key: "prob", title: "prob", meaning: PROB_MEANING, value: (hit) => hit.prob, show: probText },
     query.scorer !== "rc" && {
       key: "score", title: query.scorer, style: "extra", meaning: SCORE_MEANINGS[query.scorer] ?? "The score that ranks the hits.",
       value: (hit) => hit.score, show: (score) => (Math.abs(score) < 1000 ? score.toPrecision(3) : rounded(score)),
@@ -28,8 +30,9 @@ function hitColumns(query) {
       meaning: "The congruence coefficient: how alike the two maps are under this alignment, from 0 to 1.",
     },
     {
-      key: "range", title: "residues", style: "extra long range", meaning: "The query's aligned part, by its file's own numbers.",
-      value: (hit) => hit.pairs[0]?.[0], show: (_, hit) => hit.queryRange(),
+      key: "range", title: "residues", style: "extra", value: (hit) => hit.pairs[0]?.[0],
+      meaning: "The query's aligned part, by its file's own numbers. 16..245 has breaks, which the chosen hit lists.",
+      show: (_, hit) => hit.queryOutline(),
     },
     {
       key: "tcov", title: "tcov", style: "extra", value: (hit) => hit.tcov, show: fixed(2),
@@ -40,25 +43,34 @@ function hitColumns(query) {
       meaning: "The TM-score, by the domain's length: 1 for equal structures, and above 0.5 mostly for one fold.",
     },
   ];
-  return columns.filter((column) => column && query.hits.some((hit) => (column.value(hit) ?? null) !== null));
+  return filledColumns(columns, query.hits);
 }
+
+/** A hit that the search left out is in the page only for a verdict to open. */
+const reportedHits = (query) => query.hits.filter((hit) => hit.isReported);
 
 /** By domain, best first. */
 function listedHits(query) {
-  const [domain, fold, evalue] = ["domain", "fold", "evalue"].map(address.get);
+  const { domain, fold, evalue, best } = address.values();
   const seen = new Set();
   const isFirstOfFold = (hit) => {
-    const key = JSON.stringify([hit.domain.number, hit.fold ?? [hit.template.id]]);
+    const key = JSON.stringify([hit.domain.number, hit.fold ?? [hit.key]]);
     return !seen.has(key) && seen.add(key);
   };
-  return query.hits
+  return reportedHits(query)
     .filter((hit) => !domain || hit.domain.number === Number(domain))
     .filter((hit) => !fold || hit.fold === fold)
     .filter((hit) => !evalue || (hit.evalue ?? Infinity) <= Number(evalue))
-    .filter((hit) => !address.get("best") || isFirstOfFold(hit));
+    .filter((hit) => !best || isFirstOfFold(hit));
 }
 
-const domainLink = (query, domain) => address.of({ query: query.key, domain: domain.number });
+/** The best hit of the first domain that has the surest verdict among these. */
+function surestOf(hits) {
+  const level = ({ evalue }) => Object.keys(VERDICTS).indexOf(verdictOf(evalue));
+  return [...hits].sort((a, b) => level(a) - level(b) || a.domain.number - b.domain.number || a.evalue - b.evalue)[0];
+}
+
+const domainLink = (domain) => address.with({ domain: domain.number, hit: "" });
 
 function drawLayout(query, hit) {
   const { protein, length } = query;
@@ -68,7 +80,7 @@ function drawLayout(query, hit) {
     .map((at) => html("span", { style: `left: ${(100 * (at + 0.5)) / length}%` }, protein.number(at)));
   put(
     "layout",
-    domainBar(query, (domain) => domainLink(query, domain)),
+    domainBar(query, domainLink),
     html("div", { id: "aligned", class: "track" }, ...aligned),
     html("div", { class: "track axis" }, ...numbers),
   );
@@ -82,26 +94,27 @@ function drawVerdicts(query) {
     const lines = sentences.map((sentence, index) => {
       const hit = query.hits[leaders[index]];
       const link = { id: `open-${number}-${index}`, class: "screen", "aria-label": `Open ${hit?.template.id}` };
-      const open = hit && html("a", { ...link, href: address.of({ query: query.key, hit: hit.key }) }, "Open");
-      return html("p", {}, html("span", { class: !index && "answer" }, sentence), " ", open);
+      const open = hit && html("a", { ...link, href: address.with({ hit: hit.key }) }, "Open");
+      return html("p", {}, html("span", { class: !index && "answer" }, ...unbroken(sentence)), " ", open);
     });
-    const name = html("a", { id: `domain-${number}`, href: domainLink(query, domain) }, `Domain ${number}`);
-    const heading = query.domains.length > 1 ? [name, `, residues ${range}`] : [`Residues ${range}`];
-    return html("div", { class: status }, html("p", { class: "quiet" }, ...heading), ...lines);
+    const name = html("a", { id: `domain-${number}`, href: domainLink(domain) }, `Domain ${number}`);
+    const heading = query.domains.length > 1 ? [name, ", residues "] : ["Residues "];
+    return html("div", { class: status }, html("p", { class: "quiet" }, ...heading, ...unbroken(range)), ...lines);
   });
   put("verdicts", ...cards);
 }
 
-function drawAdvice(query) {
-  show("advice", !query.hits.length || !query.domains.some(isAssigned));
-  put("advice", html("p", {}, query.whyNothing), html("ul", {}, ...query.advice.map((text) => html("li", {}, text))));
+function drawAdvice({ advice: { causes, remedies } }) {
+  show("advice", causes.length);
+  const tips = remedies.map((text) => html("li", {}, text));
+  put("advice", html("p", {}, causes.join(" "), tips.length > 0 && " What to try:"), tips.length && html("ul", {}, ...tips));
 }
 
 function drawFilters(query) {
   const limits = [1e-10, 1e-5, run.convincing, run.plausible, 10].map((limit) => [limit, `≤ ${limit < 0.001 ? limit.toExponential() : limit}`]);
-  const ofDomain = query.hits.filter((hit) => ["", String(hit.domain.number)].includes(address.get("domain")));
+  const ofDomain = reportedHits(query).filter((hit) => ["", String(hit.domain.number)].includes(address.get("domain")));
   fillSelect("domain", [["", "all"], ...query.domains.map(({ number, range }) => [number, `${number}: ${range}`])]);
-  fillSelect("fold", foldChoices(ofDomain));
+  fillSelect("fold", foldChoices(ofDomain.map((hit) => [hit, hit])));
   fillSelect("evalue", [["", "any"], ...limits]);
   byId("best").checked = Boolean(address.get("best"));
   byId("domain").parentNode.hidden = query.domains.length < 2;
@@ -113,43 +126,49 @@ function drawHits(query, hits, chosen) {
   const columns = hitColumns(query);
   const groups = query.domains
     .map((domain) => ({
-      heading: query.domains.length > 1 && [dot(domain.status), `Domain ${domain.number}, residues ${domain.range}`],
+      heading: query.domains.length > 1 && [dot(domain.status), ...unbroken(`Domain ${domain.number}, residues ${domain.range}`)],
       rows: sortedRows(hits.filter((hit) => hit.domain === domain), columns),
     }))
     .filter(({ rows }) => rows.length);
   drawTable("hits", columns, groups, { chosen, onArrow: (link) => location.replace(link.href) });
   const omitted = query.omitted ? `; the search reported ${query.omitted} more` : "";
-  put("hit-count", `${hits.length} of ${query.hits.length}${omitted}`);
+  put("hit-count", `${hits.length} of ${reportedHits(query).length}${omitted}`);
   show("none-pass", !hits.length);
-  byId("clear").href = address.of({ query: query.key });
+  byId("clear").href = address.with({ domain: "", fold: "", evalue: "", best: "" });
   byId("save-hits").onclick = () => saveHits(query, groups.flatMap(({ rows }) => rows));
 
   // Not scrollIntoView, which would move the whole page too.
   const [box, row] = [byId("hits").parentNode, byId("hits").querySelector(".chosen")];
-  if (row) box.scrollTop = clamp(box.scrollTop, row.offsetTop + 2 * row.offsetHeight - box.clientHeight, row.offsetTop - 2 * row.offsetHeight);
+  if (!row) return;
+  const [highest, lowest] = [row.offsetTop - 2 * row.offsetHeight, row.offsetTop + 2 * row.offsetHeight - box.clientHeight];
+  // A row from afar goes to the top, with the next best below it.
+  box.scrollTop = lowest - box.scrollTop > 2 * row.offsetHeight ? highest : clamp(box.scrollTop, lowest, highest);
 }
 
+/** They are those of the overview, as it was filtered and sorted. */
 function drawNeighbours(query, overviewAddress) {
-  const link = (id, other, text) => other && html("a", { id, href: address.of({ query: other.key }) }, text);
+  const { queries } = listing(overviewAddress);
+  const at = queries.findIndex(({ index }) => index === query.index);
+  const link = (id, other, text) => at >= 0 && other && html("a", { id, href: address.of({ query: other.key }) }, text);
   put(
     "neighbours",
-    overviewAddress && html("a", { id: "to-overview", href: overviewAddress }, "All queries"),
-    link("previous", run.queries[query.index - 1], "Previous"),
-    link("next", run.queries[query.index + 1], "Next"),
+    at >= 0 && html("span", { id: "among", class: "quiet" }, `${at + 1} of ${queries.length}`),
+    html("a", { id: "to-overview", href: overviewAddress }, "All queries"),
+    link("previous", queries[at - 1], "Previous"),
+    link("next", queries[at + 1], "Next"),
   );
 }
 
-async function drawQuery(query, overviewAddress) {
+async function drawQuery(query) {
   const hits = listedHits(query);
-  const chosen = hits.find((hit) => hit.key === address.get("hit")) ?? hits[0];
+  const chosen = query.hits.find((hit) => hit.key === address.get("hit")) ?? surestOf(hits);
   document.title = `${query.id}: ccframe report`;
   put("name", query.id);
   put("method", `${counted(query.length, "residue")}, ${query.origin}; ${query.method}`);
   put("sequence", /[^X]/.test(query.protein.sequence) && `Its sequence: ${query.protein.sequence}`);
   const { notes } = query;
   put("notes", notes.length > 0 && `${notes.length > 1 ? "Notes" : "Note"}: ${notes.join("; ")}`);
-  show("results", query.hits.length);
-  drawNeighbours(query, overviewAddress);
+  show("hits-section", reportedHits(query).length);
   drawLayout(query, chosen);
   drawVerdicts(query);
   drawAdvice(query);

@@ -1,16 +1,17 @@
 // A table that sorts by the address, explains its columns, and is one stop for the Tab key.
 // A column has `key`, `title`, `meaning`, `value(row)` to sort by, and optionally `show(value, row)` and `style`.
+// One that `spans` has a single cell for a group of rows.
+
+const filledColumns = (columns, rows) => columns.filter((column) => column && rows.some((row) => (column.value(row) ?? null) !== null));
 
 /** Sorted as the address says, with missing values last. */
-function sortedRows(rows, columns) {
-  const sort = address.get("sort");
+function sortedRows(rows, columns, sort = address.get("sort")) {
   const column = columns.find(({ key }) => key === sort.replace(/^-/, ""));
   if (!column) return rows;
-  const collator = new Intl.Collator("en", { numeric: true });
   return [...rows].sort((first, second) => {
     const [a, b] = [column.value(first) ?? null, column.value(second) ?? null];
     if (a === null || b === null) return (a === null) - (b === null);
-    return (typeof a === "string" ? collator.compare(a, b) : a - b) * (sort.startsWith("-") ? -1 : 1);
+    return (typeof a === "string" ? inNaturalOrder(a, b) : a - b) * (sort.startsWith("-") ? -1 : 1);
   });
 }
 
@@ -26,10 +27,10 @@ function drawTable(id, columns, groups, { chosen, onArrow }) {
     const link = html("a", { id: `${id}-by-${key}`, href }, title);
     return html("th", { class: style, title: meaning, scope: "col", "aria-sort": order }, link);
   });
-  const rowOf = (row) => {
-    const cells = columns.map(({ value, show = String, style }) => {
+  const rowOf = (row, index, rows) => {
+    const cells = columns.filter(({ spans }) => !spans || !index).map(({ value, show = String, style, spans }) => {
       const shown = (value(row) ?? null) === null ? [] : [show(value(row), row)].flat();
-      const cell = html("td", { class: style }, ...shown);
+      const cell = html("td", { class: style, rowspan: spans && rows.length }, ...shown);
       if (style?.includes("long")) cell.title = cell.textContent;
       return cell;
     });
@@ -45,7 +46,8 @@ function drawTable(id, columns, groups, { chosen, onArrow }) {
   const links = [...byId(id).querySelectorAll(".row a")];
   (byId(id).querySelector(".chosen a") ?? links[0])?.setAttribute("tabindex", 0);
   byId(id).onclick = ({ target }) => {
-    const link = target.closest(".row")?.querySelector("a");
+    const row = target.closest(".row");
+    const link = row && (row.querySelector("a") ?? row.parentNode.querySelector("a"));
     if (link && link !== target && getSelection().isCollapsed) {
       link.focus({ preventScroll: true });
       link.click();
@@ -57,7 +59,8 @@ function drawTable(id, columns, groups, { chosen, onArrow }) {
     if (!next) return;
     event.preventDefault();
     [event.target.tabIndex, next.tabIndex] = [-1, 0];
-    next.focus();
+    next.focus({ preventScroll: true });
+    next.closest("td").scrollIntoView({ block: "nearest" });
     onArrow?.(next);
   };
 }

@@ -2,15 +2,17 @@
 
 /** From the surest. Each key is also a class of page.css, which gives the colour. */
 const VERDICTS = {
-  convincing: { name: "convincing", meaning: `E ≤ ${run.convincing}` },
-  plausible: { name: "plausible", meaning: `E ≤ ${run.plausible}, worth a look` },
-  uncalibrated: { name: "uncalibrated", meaning: "this method has no E-value" },
-  unconvincing: { name: "unconvincing", meaning: "no better than chance" },
+  convincing: `E ≤ ${run.convincing}`,
+  plausible: `E ≤ ${run.plausible}, worth a look`,
+  uncalibrated: "this method has no E-value",
+  unconvincing: "no better than chance",
 };
 const EVALUE_MEANING = "How many unrelated templates would score as well by chance. Lower is surer.";
+const PROB_MEANING = "The probability that the domain and the template are of one superfamily, and so homologous.";
 
-const verdictOf = (evalue) => (evalue <= run.convincing ? "convincing" : evalue <= run.plausible ? "plausible" : "unconvincing");
-const dot = (status) => html("span", { class: `dot ${status}`, title: VERDICTS[status].name });
+const verdictOf = (evalue) =>
+  evalue === null ? "uncalibrated" : evalue <= run.convincing ? "convincing" : evalue <= run.plausible ? "plausible" : "unconvincing";
+const dot = (status) => html("span", { class: `dot ${status}`, title: status });
 const isAssigned = (domain) => domain.best !== null && domain.status !== "unconvincing";
 const foldText = ({ fold, foldName, template, description }) => [fold ?? template, fold ? foldName : description].filter(Boolean).join(" ");
 
@@ -18,7 +20,7 @@ function verdictKey(domains) {
   const isUsed = (status) => status !== "uncalibrated" || domains.some((domain) => domain.status === status);
   const keys = Object.keys(VERDICTS).filter(isUsed);
   return [
-    ...keys.map((status) => html("span", {}, dot(status), `${VERDICTS[status].name}: ${VERDICTS[status].meaning}`)),
+    ...keys.map((status) => html("span", {}, dot(status), `${status}: ${VERDICTS[status]}`)),
     swatch("var(--line); height: 3px; vertical-align: middle", "in no domain"),
   ];
 }
@@ -32,7 +34,7 @@ function domainBar({ domains, length }, linkOf) {
     const fold = isAssigned(domain) ? (domain.best.fold ?? domain.best.template) : "";
     const number = domains.length > 1 && String(domain.number);
     const label = () => [number, fold && html("span", { class: number && "if-room" }, number && ": ", fold)];
-    const title = `Domain ${domain.number}, residues ${domain.range}: ${VERDICTS[domain.status].name}`;
+    const title = `Domain ${domain.number}, residues ${domain.range}: ${domain.status}`;
     // The verdicts below have the same links, so Tab need not stop here.
     const link = linkOf ? { href: linkOf(domain), tabindex: -1 } : {};
     return domain.segments.map((segment) =>
@@ -42,10 +44,13 @@ function domainBar({ domains, length }, linkOf) {
   return html("div", { class: "track chain" }, ...boxes);
 }
 
-/** Choices for a select: the folds of these hits, the commonest first. */
-function foldChoices(hits) {
+/** Choices for a select, from pairs of a hit and what it counts as. They are in the classification's order, which typing follows. */
+function foldChoices(pairs) {
   const folds = new Map();
-  for (const hit of hits.filter(({ fold }) => fold)) folds.set(hit.fold, [hit, (folds.get(hit.fold)?.[1] ?? 0) + 1]);
-  const commonest = [...folds.values()].sort((a, b) => b[1] - a[1]);
-  return [["", "all"], ...commonest.map(([hit, count]) => [hit.fold, `${foldText(hit)} (${count})`])];
+  for (const [hit, item] of pairs.filter(([hit]) => hit?.fold)) {
+    if (!folds.has(hit.fold)) folds.set(hit.fold, { text: foldText(hit), items: new Set() });
+    folds.get(hit.fold).items.add(item);
+  }
+  const ordered = [...folds].sort(([a], [b]) => inNaturalOrder(a, b));
+  return [["", "all"], ...ordered.map(([fold, { text, items }]) => [fold, `${text} (${items.size})`])];
 }
