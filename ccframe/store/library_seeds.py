@@ -85,7 +85,7 @@ def _found(sequence: str, templates: Templates, indices: np.ndarray, pvalue: flo
 
 
 def _bands(sequence: str, shard: Templates) -> np.ndarray:
-    """Three rows about templates' best bands of diagonals: the template, a score, and a place in the query."""
+    """Three rows about templates' best bands of diagonals: the template, a score, a place in the query."""
     seeds, starts = np.unique(_seeds(np.frombuffer(sequence.encode("ascii", "replace"), np.uint8)), True)
     found, starts = seed_table(shard)["places"].take(seeds[seeds >= 0]), starts[seeds >= 0]
     offsets, width = shard.maps.offsets, len(sequence)
