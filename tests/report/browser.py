@@ -8,6 +8,7 @@ import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -39,12 +40,14 @@ def chromium():
 
 @contextmanager
 def firefox():
-    with sync_playwright() as playwright:
+    with sync_playwright() as playwright, TemporaryDirectory() as downloads:
         browser = playwright.firefox.launch(
             channel="moz-firefox",  # as Mozilla builds it, driven by WebDriver BiDi
             executable_path=shutil.which("firefox-esr") or shutil.which("firefox"),
             firefox_user_prefs={"network.dns.disabled": True},
+            downloads_path=downloads,
         )
+        browser.downloads = Path(downloads)
         yield browser
         browser.close()
 
@@ -63,10 +66,24 @@ def column(page, title, table="#hits"):
     return page.locator(f"{table} td:nth-last-child({place})").all_text_contents()
 
 
+def saved(page, button):
+    """The name and the bytes of the file that a button gives."""
+    if not IS_FIREFOX:
+        with page.expect_download() as started:
+            page.click(button)
+        return started.value.suggested_filename, Path(started.value.path()).read_bytes()
+    page.click(button)  # Firefox saves a blob without telling Playwright
+    for _ in range(600):
+        page.wait_for_timeout(100)
+        files = list(page.context.browser.downloads.iterdir())
+        if len(files) == 1 and files[0].suffix != ".part" and (content := files[0].read_bytes()):
+            files[0].unlink()
+            return files[0].name, content
+    raise TimeoutError(f"{button} saved nothing")
+
+
 def download(page, button):
-    with page.expect_download() as started:
-        page.click(button)
-    return Path(started.value.path()).read_bytes()
+    return saved(page, button)[1]
 
 
 def is_in_sight(page, selector):

@@ -18,7 +18,7 @@ from ccframe.cli import main
 from ccframe.model.pairwise import author_residue
 from ccframe.report import threaded_model
 from ccframe.report.overlay import contacts, overlay
-from tests.report.browser import IS_FIREFOX, column, download, drawn, is_in_sight, only_chromium
+from tests.report.browser import IS_FIREFOX, column, download, drawn, is_in_sight, only_chromium, saved
 from tests.report.made import made_hits, named_hits, permuted_hits, rows_of, split_hits, tm_score_in, written
 
 TWO_DOMAINS, TRYPSIN = "simulated_dehydrogenase", "1a0jA"
@@ -149,7 +149,8 @@ def test_the_overlay_zooms_and_names_a_contact_by_the_files_numbers(visit, run):
     page.hover("#overlay", position={"x": x, "y": y})
     page.dblclick("#overlay", position={"x": x, "y": y})
     page.hover("#overlay", position={"x": x + 0.1, "y": y})
-    assert page.evaluate("overlay.span") == len(hit.query_map) / 2
+    # Firefox's driver sends two single clicks.
+    assert IS_FIREFOX or page.evaluate("overlay.span") == len(hit.query_map) / 2
     partners = [dict(hit.alignment)[i] for i in ends]
     expected = f"Shared: query {names(hit.query_map, ends)}; template {names(hit.template_map, partners)}"
     assert page.inner_text("#marked") == expected
@@ -208,7 +209,7 @@ def test_a_circular_permutation_shows_its_cut(visit, library):
 def test_a_phone_needs_no_sideways_scrolling_and_print_hides_nothing(visit, run):
     page = visit(run[0])
     page.set_viewport_size({"width": 360, "height": 700})
-    overflow = "document.documentElement.scrollWidth - innerWidth"
+    overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
     assert page.evaluate(overflow) == 0
     assert visit(run[0], f"query={TWO_DOMAINS}").evaluate(overflow) == 0
     hidden = "(box => box.scrollHeight - box.clientHeight)(document.querySelector('.scroll'))"
@@ -303,9 +304,9 @@ def test_hits_that_the_cut_rejected_are_in_no_table(visit, library):
     page.click("#open-1-0")
     assert chosen(page)[1] == "1lcdA" and "left this hit out" in page.inner_text("#evidence")
     page.click("#next")
-    saved = [row["template"] for row in rows_of(download(drawn(page), "#save-hits").decode())]
-    assert saved == column(page, "template") == some.values("template")
-    assert some.domains[0].runner_up.template not in saved and "left" not in page.inner_text("#evidence")
+    names = [row["template"] for row in rows_of(download(drawn(page), "#save-hits").decode())]
+    assert names == column(page, "template") == some.values("template")
+    assert some.domains[0].runner_up.template not in names and "left" not in page.inner_text("#evidence")
 
 
 def test_a_mark_is_named_in_sight_and_can_be_pinned_and_cleared(visit, run):
@@ -356,9 +357,7 @@ def test_two_hits_to_one_template_differ_in_name_link_and_file(visit):
     page, seen = visit(LATE_ANSWER), []
     for row in (30, 31):
         page.click(f"#hit-row-{row}")
-        with page.expect_download() as started:
-            drawn(page).click("#save-alignment")
-        seen.append((page.get_attribute("#link", "href"), started.value.suggested_filename))
+        seen.append((drawn(page).get_attribute("#link", "href"), saved(page, "#save-alignment")[0]))
     assert [name for _, name in seen] == ["q_both_domain_1.fasta", "q_both_domain_2.fasta"]
     for number, (link, _) in enumerate(seen, 1):
         page.evaluate("link => location.assign(link)", link)

@@ -81,15 +81,18 @@ def test_previous_and_next_follow_the_filter_and_the_order(visit):
 
 def test_back_returns_to_the_same_place(visit):
     page = visit(MANY)
-    for row, top in ((50, 1000), (90, 2100), (70, 1500)):
-        page.evaluate("top => scrollTo(0, top)", top)
-        page.click(f"#query-row-{row}")
-        assert drawn(page).evaluate("scrollY") == 0
+    for row in (50, 90, 70):
+        page.locator(f"#query-row-{row}").evaluate("link => link.scrollIntoView({ block: 'center' })")
+        page.hover(f"#query-row-{row}")
+        place = pytest.approx(page.evaluate("scrollY"), abs=1)
+        page.mouse.down(), page.mouse.up()
+        page.wait_for_selector("#query")
+        assert drawn(page).evaluate("scrollY") == 0 != place
         page.evaluate("history.back()")
         page.wait_for_selector("#queries")
-        assert drawn(page).evaluate("[scrollY, document.activeElement.id]") == [top, f"query-row-{row}"]
+        assert drawn(page).evaluate("[scrollY, document.activeElement.id]") == [place, f"query-row-{row}"]
     page.reload()
-    assert drawn(page).evaluate("scrollY") == top
+    assert drawn(page).evaluate("scrollY") == place
 
 
 def test_the_focused_row_stays_below_the_heading(visit):

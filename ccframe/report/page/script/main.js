@@ -37,6 +37,7 @@ async function draw() {
   const before = view;
   view = summary;
   scrolls.set(before, scrollY);
+  if (view !== before) scrollTo(0, 0); // not later, or Firefox returns to the old position when the page's height changes
   show("overview", !query);
   show("query", query);
   drawProblem(query);
@@ -47,7 +48,7 @@ async function draw() {
   const row = !view && before && byId(`query-row-${before.index}`);
   const isNewQuery = view && view !== before && focused && !["previous", "next"].includes(focused);
   (row || byId(isNewQuery ? "name" : focused))?.focus({ preventScroll: true });
-  if (view !== before) scrollTo(0, visited || !view ? (scrolls.get(view) ?? visited?.scrollY ?? 0) : 0);
+  if (view !== before && (visited || !view)) scrollTo(0, scrolls.get(view) ?? visited?.scrollY ?? 0);
   if (row && !visited) row.scrollIntoView({ block: "nearest" });
   if (focused.startsWith("open-") && !visited) byId("hit-section").scrollIntoView({ block: "nearest" });
   await drawing;
