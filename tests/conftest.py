@@ -1,11 +1,11 @@
 import signal
 import uuid
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from ccframe.search.effort import EFFORTS
 from tests.search.fixtures import example_library, toy_search, toy_search_many  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -23,8 +23,7 @@ def own_predictions(monkeypatch, tmp_path_factory):
 @pytest.fixture
 def unscaled(monkeypatch):
     """Shortlists and waves keep their stated sizes, whatever the query's length."""
-    for mode, effort in EFFORTS.items():
-        monkeypatch.setitem(EFFORTS, mode, effort._replace(thrift=0))
+    monkeypatch.setattr(import_module("ccframe.search.stages"), "_MOST_SCALE", 1)
 
 
 @pytest.fixture(scope="session")

@@ -9,14 +9,15 @@ import numpy as np
 
 from ccframe import fitted
 from ccframe.aligners import descriptors
-from ccframe.aligners.homologues import with_homologues
 from ccframe.aligners.schedule import SCHEDULES
+from ccframe.aligners.superfamilies import Placed, shared_places
 from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.model.contents import Contents
+from ccframe.model.letters import codes_of
 from ccframe.plugin import Aligner, Settings, Templates
-from ccframe.plugin.homology import letters_of
 
 if TYPE_CHECKING:
+    from ccframe.aligners.homologues import Letters
     from ccframe.aligners.striped import StripedQuery
 
 # Nearly any long alignment scores well under 1/d, so contacts are the better guide there too.
@@ -26,7 +27,9 @@ _GUIDED_BY_CONTENTS = (None, Representation.SMOOTH, Representation.DISTANCE)
 class Query(NamedTuple):
     striped: StripedQuery
     windows: np.ndarray
-    letters: str | None
+    place: Placed
+    substitutions: np.ndarray
+    letters: Letters | None
 
 
 class Annealed(Aligner):
@@ -37,12 +40,13 @@ class Annealed(Aligner):
 
     @property
     def version(self) -> str:  # type: ignore[override]
-        return fitted.digest("descriptors") + fitted.digest("index")
+        return "".join(map(fitted.digest, ("descriptors", "index", "superfamilies")))
 
     def prepare_templates(self, templates: Templates, settings: Settings) -> None:
         descriptors.stored(templates)
 
     def prepare_query(self, query: Map, settings: Settings) -> Query:
+        from ccframe.aligners.homologues import Letters
         from ccframe.aligners.striped import Profile, StripedQuery
 
         if settings.representation in _GUIDED_BY_CONTENTS:
@@ -50,22 +54,36 @@ class Annealed(Aligner):
         else:
             weights = query.to_dense(settings.representation)
             np.fill_diagonal(weights, 0)
-        residues, _, windows = descriptors.of_query(query)
-        striped = StripedQuery.of(Profile.of(residues), weights / (abs(weights).max() or 1))
-        return Query(striped, windows, letters_of(query))
+        residues, _, windows, substitutions = descriptors.of_query(query, settings.letters)
+        striped = StripedQuery.of(Profile.of(residues, substitutions), weights / (abs(weights).max() or 1))
+        return Query(
+            striped,
+            windows,
+            Placed.of(windows[:1]),
+            substitutions,
+            Letters.of(codes_of(query)) if substitutions.any() else None,
+        )
 
     def align(
         self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings
     ) -> Alignments:
         from ccframe.aligners.batch import align_batch
+        from ccframe.aligners.homologues import with_homologues
         from ccframe.aligners.index import similarities
 
         if settings.representation == Representation.DISTANCE:
             contacts = Contacts.of(templates[index].to_dense() for index in indices)
         else:
             contacts = templates.contacts(indices)
-        stored, schedule = descriptors.stored(templates), SCHEDULES[settings.mode]
-        found = align_batch(query.striped, contacts, stored.locate("residues", indices), schedule)
-        likeness = similarities(query.windows, stored.locate("windows", indices))
-        found = replace(found, columns={**found.columns, "likeness": likeness})
-        return with_homologues(query.letters, templates, indices, found) if query.letters else found
+        stored = descriptors.stored(templates)
+        residues, windows = (stored.locate(name, indices) for name in ("residues", "windows"))
+        found = align_batch(query.striped, contacts, residues, SCHEDULES[settings.mode])
+        (i, k), rows = found.pairs.T, np.arange(len(found)).repeat(found.sizes)
+        codes = residues.rows[residues.first_rows[rows] + k, descriptors.LETTER]
+        columns = {
+            "likeness": similarities(query.windows, windows),
+            **shared_places(query.place, windows.rows[windows.first_rows]),
+            "letters": np.bincount(rows, query.substitutions[i, codes], len(found)),  # their share of `path`
+        }
+        found = replace(found, columns={**found.columns, **columns})
+        return with_homologues(query.letters, residues, found) if query.letters and len(found) else found

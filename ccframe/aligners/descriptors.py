@@ -1,6 +1,7 @@
 """Descriptors of residues and of blocks, whose dot products say which ones are likely to align.
 
 A small network computes them from one map alone, and with them the vectors that the index searches.
+It also says what each of a query's letters gains by meeting each amino acid, given where that residue lies.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from ccframe import fitted
 from ccframe.aligners import windows
 from ccframe.model import Map
 from ccframe.model.contents import LONG_RANGE, Contents
+from ccframe.model.letters import KINDS, codes_of
 from ccframe.plugin import Templates
 from ccframe.plugin.templates import ArraysByMap
 from ccframe.processes import one_blas_thread
@@ -31,8 +33,10 @@ RESIDUES, BLOCKS = 0, 1  # the two levels
 LEVELS = ("residues", "blocks")
 # By level: the costs of a break and of a skip that the network was fitted under.
 GAPS = ((5.0, 0.15), (2.5, 0.3))
-_STEP = 1 / 32  # a library stores descriptors as 8-bit multiples of this
-_CODE_VERSION = 2  # raise it when the features or the layers change
+STEP, MIDDLE = 0.25, 7.5  # a template's descriptors are stored in 4 bits, as (number - MIDDLE) * STEP
+LETTER = DIMENSIONS // 2  # the byte after those holds a residue's letter
+BEST_LETTER = 2.5  # the bound on what a pair of letters adds
+_CODE_VERSION = 3  # raise it when the features or the layers change
 
 _layer = partial(fitted.layer, "descriptors")
 _of_queries: WeakKeyDictionary[Map, Descriptors] = WeakKeyDictionary()
@@ -42,6 +46,7 @@ class Descriptors(NamedTuple):
     residues: np.ndarray
     blocks: np.ndarray
     windows: np.ndarray
+    substitutions: np.ndarray  # by residue, and by the code of the letter that it meets
 
 
 def stored(templates: Templates) -> ArraysByMap:
@@ -51,18 +56,26 @@ def stored(templates: Templates) -> ArraysByMap:
 
 
 def _of_template(maps: Iterable[Map]) -> dict[str, np.ndarray]:
-    found = describe(*maps)
-    rounded = ((rows / _STEP).round().astype(np.int8) for rows in found[:2])
-    return Descriptors(*rounded, found.windows)._asdict()  # type: ignore[call-arg]
+    (template,) = maps
+    residues, blocks, windows, _ = describe(template)
+    return {"residues": packed(residues, codes_of(template)), "blocks": packed(blocks), "windows": windows}
 
 
-def of_query(query: Map) -> Descriptors:
+def packed(rows: np.ndarray, codes: np.ndarray | int = 0) -> np.ndarray:
+    """As the kernels read a template: two numbers to a byte, then the letter."""
+    numbers = (rows / STEP + MIDDLE).round().clip(0, 2 * MIDDLE).astype(np.uint8)
+    out = np.empty((len(rows), LETTER + 1), np.uint8)
+    out[:, :LETTER], out[:, LETTER] = numbers[:, :LETTER] | numbers[:, LETTER:] << 4, codes
+    return out
+
+
+def of_query(query: Map, letters: bool = True) -> Descriptors:
     """What the templates' descriptors are multiplied by. The prefilter and the aligner share them."""
     if (asked := _of_queries.get(query)) is None:
-        found, signs = describe(query), SIGNS * _STEP
-        asked = found._replace(residues=found.residues * signs, blocks=found.blocks * signs)
+        found = describe(query, codes_of(query))
+        asked = found._replace(residues=found.residues * SIGNS, blocks=found.blocks * SIGNS)
         _of_queries[query] = asked
-    return asked
+    return asked if letters else asked._replace(substitutions=np.zeros_like(asked.substitutions))
 
 
 def network_input(protein: Map) -> tuple[np.ndarray, np.ndarray]:
@@ -74,11 +87,18 @@ def network_input(protein: Map) -> tuple[np.ndarray, np.ndarray]:
 
 
 @one_blas_thread()
-def describe(protein: Map) -> Descriptors:
+def describe(protein: Map, codes: np.ndarray | None = None) -> Descriptors:
+    """Without the `codes` of its letters, the substitutions are all 0."""
     hidden = hidden_numbers(protein)
     pooled = np.add.reduceat(hidden, np.arange(0, len(hidden), BLOCK)) / BLOCK
     blocks = _layer("block", np.maximum(_layer("pooled", pooled), 0))
-    return Descriptors(_bounded(_layer("residue", hidden)), _bounded(blocks), windows.vectors(pooled))
+    substitutions = np.zeros((len(hidden), KINDS), np.float32)
+    if codes is not None:
+        matrices = fitted.weights("descriptors")["matrices"][codes]
+        scores = np.einsum("rm,rma->ra", _layer("mixture", hidden), matrices) + _layer("liking", hidden)
+        substitutions[:, 1:] = BEST_LETTER * np.tanh(scores / BEST_LETTER) * (codes > 0)[:, None]
+    residues = _layer("residue", hidden)
+    return Descriptors(_bounded(residues), _bounded(blocks), windows.vectors(pooled), substitutions)
 
 
 def _bounded(rows: np.ndarray) -> np.ndarray:

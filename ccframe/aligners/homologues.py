@@ -1,39 +1,70 @@
-"""The alignments of a query that came as a sequence, to the templates that phmmer is sure of.
+"""What the letters alone say of each pair, as a sequence search would have it. Importing it loads Numba.
 
-The map's alignment is mostly the better one, so it stays if the two largely agree. Where it lies
-elsewhere the map was too faint, and phmmer's takes its place: its P-value speaks for no other.
+Where they are sure, the maps' alignment is mostly the better one. So it stays if the two largely agree, and
+is only continued to the ends of theirs. Where it lies elsewhere a map was too faint, and theirs replaces it.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from ccframe.aligners.batch import align_seeds
+from ccframe.aligners.scan import log_sums
+from ccframe.aligners.striped import Profile
 from ccframe.model import Alignments
-from ccframe.plugin import Templates
-from ccframe.plugin.homology import HOMOLOGY, SURE_PVALUE, homologues
+from ccframe.model.alignment import offsets_of
+from ccframe.model.letters import HALF_BIT, blosum
+from ccframe.model.ragged import Pieces
 
-_SURE = -np.log(SURE_PVALUE)
-_AGREEMENT = 0.4  # of phmmer's pairs: with fewer, the map's alignment fits the true structures worse
+_GAPS, _STEP = (3.5, 0.9), 0.06  # nats for a break, a skipped residue and a pair: about phmmer's
+_SURE = 12.0  # nats
+_AGREEMENT = 0.4  # of the letters' pairs: with fewer, the maps' alignment fits the true structures worse
 _LEAST_PAIRS = 40  # or half of a small protein: fewer are a tag, a motif or a fused peptide, and not a fold
 
 
-def with_homologues(letters: str, templates: Templates, indices: np.ndarray, found: Alignments) -> Alignments:
-    """The alignments to these templates, with the column HOMOLOGY."""
-    items, column = list(found), np.zeros(len(found))
-    for index, surprise, matches in zip(*homologues(letters, templates, indices), strict=True):
-        least = min(_LEAST_PAIRS, len(letters) / 2, templates.maps.lengths[index] / 2)
-        if surprise >= _SURE and (matches := [pairs for pairs in matches if len(pairs) >= least]):
-            for row in np.flatnonzero(indices == index):
-                if all(_agreement(pairs, items[row].pairs) < _AGREEMENT for pairs in matches):
-                    items[row] = replace(items[row], pairs=matches[0], score=0.0)
-                column[row] = surprise
-    alignments = Alignments.of(items)
-    return replace(alignments, columns={**alignments.columns, HOMOLOGY: column})
+class Letters(NamedTuple):
+    """A query's. Read backwards they keep their composition and any period, and show what those are worth."""
+
+    forwards: Profile
+    backwards: Profile
+
+    @classmethod
+    def of(cls, codes: np.ndarray) -> Letters:
+        known = (codes > 0)[:, None] & (np.arange(len(blosum())) > 0)
+        scores = np.where(known, blosum()[codes], blosum()[1:, 1:].mean()) * HALF_BIT - _STEP
+        return cls(*(Profile.of(np.empty((len(codes), 0)), each) for each in (scores, scores[::-1])))
 
 
-def _agreement(pairs: np.ndarray, others: np.ndarray) -> float:
-    """The share of `pairs` that are among `others`."""
-    _, own, other = np.intersect1d(pairs[:, 0], others[:, 0], assume_unique=True, return_indices=True)
-    return np.count_nonzero(pairs[own, 1] == others[other, 1]) / len(pairs)
+def with_homologues(query: Letters, templates: Pieces, found: Alignments) -> Alignments:
+    """Adds the columns `sequence`, the letters' log likelihood ratio, and `homology`: that, if it is sure."""
+    length = len(query.forwards.columns)
+    forwards, backwards = (log_sums(each, templates, _GAPS) for each in query)
+    odds = forwards - np.maximum(backwards, np.log(length * templates.lengths))
+    rows = np.flatnonzero(odds >= _SURE)
+    theirs = align_seeds(
+        query.forwards, Pieces(templates.first_rows[rows], templates.lengths[rows], templates.rows), _GAPS
+    )
+    enough = theirs.sizes >= np.minimum(_LEAST_PAIRS, np.minimum(length, templates.lengths[rows]) / 2)
+    homology, pairs = np.zeros(len(found)), np.split(found.pairs, found.offsets[1:-1])
+    for number, row in zip(np.flatnonzero(enough), rows[enough], strict=True):
+        homology[row] = odds[row]
+        pairs[row] = _joined(
+            pairs[row], theirs.pairs[theirs.offsets[number] : theirs.offsets[number + 1]], length
+        )
+    columns = {**found.columns, "sequence": odds, "homology": homology}
+    return replace(
+        found, offsets=offsets_of(list(map(len, pairs))), pairs=np.concatenate(pairs), columns=columns
+    )
+
+
+def _joined(own: np.ndarray, theirs: np.ndarray, length: int) -> np.ndarray:
+    partners = np.full(length, -1)
+    partners[own[:, 0]] = own[:, 1]
+    if np.count_nonzero(partners[theirs[:, 0]] == theirs[:, 1]) < _AGREEMENT * len(theirs):
+        return theirs
+    return np.concatenate(
+        [theirs[(theirs < own[0]).all(axis=1)], own, theirs[(theirs > own[-1]).all(axis=1)]]
+    )

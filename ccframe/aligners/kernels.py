@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ccframe.aligners.descriptors import DIMENSIONS
+from ccframe.aligners.descriptors import DIMENSIONS, LETTER
 from ccframe.aligners.schedule import FAINTEST, HARD, LEAST_MATCH, Schedule
-from ccframe.aligners.striped import OUTSIDE, Profile, Rows, StripedQuery, Workspace
+from ccframe.aligners.striped import OUTSIDE, ROWS, Profile, Rows, StripedQuery, Workspace
 from ccframe.model import Contacts
 from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
@@ -68,24 +68,45 @@ def unpack(contacts: Contacts, t: int, rows: Rows) -> None:
 
 
 @inner_kernel
-def fill_seed(query: Profile, templates: Pieces, t: int, work: Workspace) -> None:
-    """The dot products of all the descriptors of the query and of template t."""
-    width, n, own = query.width, templates.lengths[t], work.descriptors
-    for k in range(n):
-        for d in range(DIMENSIONS):
-            own[k, d] = templates.rows[np.uint64(templates.first_rows[t] + k), d]
-    # Four rows at a time keep the multipliers busy. The workspace has room for those past the end.
-    for k in range(0, n, 4):
-        for s in range(width):
-            a = b = c = e = load(query.padding, s)
+def seed_rows(
+    query: Profile, rows: np.ndarray, first: int, last: int, own: np.ndarray, out: np.ndarray, at: int
+) -> None:
+    """The seed of the ROWS packed `rows` from `first`, to the vectors of `out` from `at`.
+
+    Row `last` stands in for those beyond it.
+    """
+    width = query.width
+    for k in range(ROWS):
+        row = np.uint64(min(first + k, last))
+        for d in range(LETTER):
+            both = rows[row, np.uint64(d)]
+            own[np.uint64(k * DIMENSIONS + d)] = np.int32(both & 15)
+            own[np.uint64(k * DIMENSIONS + LETTER + d)] = np.int32(both >> 4)
+    a0, b0 = rows[np.uint64(first), LETTER] * width, rows[np.uint64(min(first + 1, last)), LETTER] * width
+    c0 = rows[np.uint64(min(first + 2, last)), LETTER] * width
+    e0 = rows[np.uint64(min(first + 3, last)), LETTER] * width
+    for s in range(width):
+        a, b = load(query.letters, a0 + s), load(query.letters, b0 + s)
+        c, e = load(query.letters, c0 + s), load(query.letters, e0 + s)
+        if len(query.descriptors):  # a profile may be of letters alone
             for d in range(DIMENSIONS):
                 asked = load(query.descriptors, s * DIMENSIONS + d)
-                a, b = fma(asked, own[k, d], a), fma(asked, own[k + 1, d], b)
-                c, e = fma(asked, own[k + 2, d], c), fma(asked, own[k + 3, d], e)
-            store(work.seed, k * width + s, a)
-            store(work.seed, (k + 1) * width + s, b)
-            store(work.seed, (k + 2) * width + s, c)
-            store(work.seed, (k + 3) * width + s, e)
+                a, b = fma(asked, own[d], a), fma(asked, own[DIMENSIONS + d], b)
+                c, e = fma(asked, own[2 * DIMENSIONS + d], c), fma(asked, own[3 * DIMENSIONS + d], e)
+        store(out, at + s, a)
+        store(out, at + width + s, b)
+        store(out, at + 2 * width + s, c)
+        store(out, at + 3 * width + s, e)
+
+
+@inner_kernel
+def fill_seed(query: Profile, templates: Pieces, t: int, work: Workspace) -> None:
+    """Of the query and template t. The workspace has room for the rows past the end."""
+    first, n = templates.first_rows[t], templates.lengths[t]
+    for k in range(0, n, ROWS):
+        seed_rows(
+            query, templates.rows, first + k, first + n - 1, work.descriptors, work.seed, k * query.width
+        )
 
 
 @inner_kernel
@@ -336,6 +357,36 @@ def path_terms(query: Profile, n: int, partner: np.ndarray, seed: np.ndarray) ->
 
 
 @inner_kernel
+def write_pairs(partner: np.ndarray, n: int, pairs: np.ndarray, end: int) -> int:
+    for k in range(n):
+        if partner[k] >= 0:
+            pairs[end, 0], pairs[end, 1] = partner[k], k
+            end += 1
+    return end
+
+
+@inner_kernel
+def align_seeds(
+    query: Profile,
+    templates: Pieces,
+    gaps: tuple[float, float],
+    work: Workspace,
+    offsets: np.ndarray,
+    pairs: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Each template's best alignment under the seed alone, and its score."""
+    for t, n in enumerate(templates.lengths):
+        fill_seed(query, templates, t, work)
+        for at in range(n * query.width):
+            store(work.scores, at, single(0.0))
+        best_path(query, n, 1.0, gaps[0], gaps[1], work)
+        similarity, breaks, skipped = path_terms(query, n, work.partner, work.seed)
+        scores[t] = similarity - gaps[0] * breaks - gaps[1] * skipped
+        offsets[t + 1] = write_pairs(work.partner, n, pairs, offsets[t])
+
+
+@inner_kernel
 def align(
     query: StripedQuery,
     contacts: Contacts,
@@ -346,7 +397,10 @@ def align(
     pairs: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Each template's best alignment over all starts and hard rounds, its score, and the first log sum."""
+    """Each template's best alignment over all starts and hard rounds.
+
+    The rows of `scores` get its score, the first round's log sum, and its own sum over the seed.
+    """
     seed, opening, extension = HARD
     for t, n in enumerate(templates.lengths):
         unpack(contacts, t, work.template)
@@ -367,12 +421,8 @@ def align(
                     follow(query, n, work) / 2 + seed * similarity - opening * breaks - extension * skipped
                 )
                 if score > scores[0, t]:
-                    scores[0, t], end = score, offsets[t]
-                    for k in range(n):
-                        if work.partner[k] >= 0:
-                            pairs[end, 0], pairs[end, 1] = work.partner[k], k
-                            end += 1
-                    offsets[t + 1] = end
+                    scores[0, t], scores[2, t] = score, similarity
+                    offsets[t + 1] = write_pairs(work.partner, n, pairs, offsets[t])
                 if score <= previous:
                     break
                 previous = score

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ccframe.aligners.descriptors import DIMENSIONS
-from ccframe.aligners.striped import Profile
+from ccframe.aligners.kernels import seed_rows
+from ccframe.aligners.striped import ROWS, Profile
 from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
 from ccframe.plugin.simd import (
@@ -22,17 +23,16 @@ from ccframe.plugin.simd import (
     total,
 )
 
-_ROWS = 4  # at a time, which keeps the multipliers busy
 # Sums are kept near the ceiling, from which four rows of bounded descriptors cannot carry them past float32's
-# range. The floor on a start overrates an alignment that begins more than 90 nats behind the best so far.
-_CEILING, _LEAST_START = 1e16, 1e-24
+# range. The floor on a start overrates an alignment that begins more than 80 nats behind the best so far.
+_CEILING, _LEAST_START = 1e13, 1e-24
 _OUTSIDE = -25.0  # a score that weighs nothing, yet makes no denormal number
 
 
 def log_sums(query: Profile, templates: Pieces, gaps: tuple[float, float]) -> np.ndarray:
     """The logarithm of each template's sum. `gaps` are the costs of a break and of a skipped residue."""
     out, row = np.empty(len(templates.lengths)), query.width * LANES
-    scratch = aligned_zeros(_ROWS * DIMENSIONS), aligned_zeros(_ROWS * row), aligned_zeros(2 * row)
+    scratch = aligned_zeros(ROWS * DIMENSIONS), aligned_zeros(ROWS * row), aligned_zeros(2 * row)
     _scan(query, templates, *gaps, *scratch, out)
     return out
 
@@ -54,17 +54,15 @@ def _scan(
     lane = max(np.exp(-extension * width), 1e-4)  # so that its eighth power is no denormal number
     g1, g2, g4, g8 = single(np.exp(-extension * width)), single(lane**2), single(lane**4), single(lane**8)
     for t, n in enumerate(templates.lengths):
-        start, log_scale = np.float32(1), 0.0
+        first, start, log_scale = templates.first_rows[t], np.float32(1), 0.0
         everything = sums = single(0.0)
         for s in range(2 * width):
             store(state, s, sums)
-        for top in range(0, n, _ROWS):
-            rows = min(_ROWS, n - top)
-            for k in range(rows):
-                first = np.uint64(templates.first_rows[t] + top + k)
-                for d in range(DIMENSIONS):
-                    own[np.uint64(k * DIMENSIONS + d)] = templates.rows[first, np.uint64(d)]
-            _weigh(query, own, weights)
+        for top in range(0, n, ROWS):
+            rows = min(ROWS, n - top)
+            seed_rows(query, templates.rows, first + top, first + n - 1, own, weights, 0)
+            for at in range(rows * width):
+                store(weights, at, exp(maximum(load(weights, at), _OUTSIDE)))
             most = largest(everything)
             if most > _CEILING:
                 factor = np.float32(0.1 * _CEILING / most)
@@ -93,19 +91,3 @@ def _scan(
                     store(state, s, here)
                     store(state, width + s, gapped)
         out[t] = np.log(total(everything) + 1e-30) + log_scale
-
-
-@inner_kernel
-def _weigh(query: Profile, own: np.ndarray, weights: np.ndarray) -> None:
-    """The weight of pairing each query position with each of the four rows in `own`."""
-    width = query.width
-    for s in range(width):
-        a = b = c = e = load(query.padding, s)
-        for d in range(DIMENSIONS):
-            asked = load(query.descriptors, s * DIMENSIONS + d)
-            a, b = fma(asked, own[d], a), fma(asked, own[DIMENSIONS + d], b)
-            c, e = fma(asked, own[2 * DIMENSIONS + d], c), fma(asked, own[3 * DIMENSIONS + d], e)
-        store(weights, s, exp(maximum(a, _OUTSIDE)))
-        store(weights, width + s, exp(maximum(b, _OUTSIDE)))
-        store(weights, 2 * width + s, exp(maximum(c, _OUTSIDE)))
-        store(weights, 3 * width + s, exp(maximum(e, _OUTSIDE)))

@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccframe.aligners.descriptors import DIMENSIONS
+from ccframe.aligners.descriptors import DIMENSIONS, MIDDLE, STEP
+from ccframe.model.letters import KINDS
 from ccframe.plugin.simd import LANES, aligned_zeros
 
+ROWS = 4  # of the seed at a time, which keeps the multipliers busy
 OUTSIDE = -1e4  # the score of a cell past the query's end
 
 
@@ -32,19 +34,22 @@ class Profile(NamedTuple):
     width: int
     columns: np.ndarray  # where in a row each position lies
     descriptors: np.ndarray  # flat: for each vector of a row, a vector for each dimension
-    padding: np.ndarray  # a row of 0 inside the query and OUTSIDE past it
+    letters: np.ndarray  # a row for each letter of a template, with OUTSIDE past the query's end
 
     @classmethod
-    def of(cls, descriptors: np.ndarray) -> Profile:
+    def of(cls, descriptors: np.ndarray, substitutions: np.ndarray | float = 0) -> Profile:
+        """It takes up the scale and the offset of the templates' 4-bit numbers."""
         length, dimensions = descriptors.shape
         width = -(-length // LANES)
         lane, vector = np.divmod(np.arange(length), width)
         columns = vector * LANES + lane
         striped = aligned_zeros(width * LANES * dimensions)
-        striped.reshape(width, dimensions, LANES)[vector, :, lane] = descriptors
-        padding = np.full(width * LANES, OUTSIDE, np.float32)
-        padding[columns] = 0
-        return cls(width, columns, striped, padding)
+        striped.reshape(width, dimensions, LANES)[vector, :, lane] = descriptors * STEP
+        letters = aligned_zeros(KINDS * width * LANES)
+        letters[:] = OUTSIDE
+        offsets = MIDDLE * STEP * descriptors.sum(axis=1, keepdims=True)
+        letters.reshape(KINDS, -1).T[columns] = substitutions - offsets
+        return cls(width, columns, striped, letters)
 
 
 class StripedQuery(NamedTuple):
@@ -65,7 +70,7 @@ class StripedQuery(NamedTuple):
 class Workspace(NamedTuple):
     """Scratch arrays, large enough for any template of a batch."""
 
-    descriptors: np.ndarray  # the template's, as float32
+    descriptors: np.ndarray  # of a few of the template's residues, as float32
     seed: np.ndarray
     scores: np.ndarray
     matches: np.ndarray
@@ -81,7 +86,7 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, query: Profile, longest: int, most_contacts: int = 0) -> Workspace:
         size = query.width * LANES
-        cells = size * (longest + 3)
+        cells = size * (longest + ROWS - 1)
 
         def rows() -> Rows:
             starts, ends = np.empty((2, longest + 1), np.int64)
@@ -89,7 +94,7 @@ class Workspace(NamedTuple):
             return Rows(starts, ends, np.empty(entries, np.int32), np.empty(entries, np.float32))
 
         return cls(
-            aligned_zeros((longest + 3) * DIMENSIONS).reshape(-1, DIMENSIONS),
+            aligned_zeros(ROWS * DIMENSIONS),
             aligned_zeros(cells),
             aligned_zeros(cells),
             aligned_zeros(cells),

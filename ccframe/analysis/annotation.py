@@ -13,6 +13,7 @@ from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, warn_skipped
 from ccframe.model import CcframeError, Domain, Hits, Map
 from ccframe.model.numbering import numbering_of, text_of
+from ccframe.model.verdict import LIKELY
 from ccframe.plugin import Registry, default_registry
 from ccframe.search import search_many
 from ccframe.store.targets import Libraries, Targets
@@ -31,7 +32,7 @@ class Annotation(NamedTuple):
     verdict: str | None = None
     fold: str | None = None  # the best template's classes, unless it is unconvincing
     fold_name: str | None = None
-    superfamily: str | None = None
+    superfamily: str | None = None  # only where it is likely
     superfamily_name: str | None = None
     template: str | None = None
     evalue: float | None = None
@@ -40,6 +41,7 @@ class Annotation(NamedTuple):
     runner_up_fold: str | None = None
     runner_up_evalue: float | None = None
     copies: str | None = None  # the ids of identical chains, with commas between
+    prob: float | None = None  # that the best template is of the same superfamily
 
 
 SPLIT_COLUMNS = Annotation._fields[: Annotation._fields.index("verdict")]
@@ -105,12 +107,12 @@ def _described(domain: Domain, targets: Targets) -> Annotation:
     row = _placed(domain.hits.query, domain.number, domain.positions)._replace(verdict=status)
     if best is None:
         return row
-    row = row._replace(template=best.template, evalue=best.evalue, qtmscore=best.qtmscore)
+    row = row._replace(template=best.template, evalue=best.evalue, prob=best.prob, qtmscore=best.qtmscore)
     if rival:
         row = row._replace(runner_up=rival.template, runner_up_fold=rival.fold, runner_up_evalue=rival.evalue)
     if best.label and status != "unconvincing":
         classes = targets.library_of(best).classification
-        superfamily = classes.superfamily(best.label)
+        superfamily = classes.superfamily(best.label) if (best.prob or 0) >= LIKELY else None
         name = superfamily and classes.names.get(superfamily)
         row = row._replace(
             fold=best.fold, fold_name=best.fold_name, superfamily=superfamily, superfamily_name=name

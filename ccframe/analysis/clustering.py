@@ -1,7 +1,6 @@
 """Groups of related proteins, from a search of each against all.
 
-Closeness is stated by E-value, so that it means the same for any fit, scorer and kind of map.
-tests/benchmarks/clusters.py chooses the levels on SCOPe's tuning half.
+A pair is as close as the search says. tests/benchmarks/clusters.py chooses the levels, on domains set aside.
 """
 
 from __future__ import annotations
@@ -11,7 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,24 +19,28 @@ from ccframe.build import build_library
 from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, warn_skipped
 from ccframe.model import CcframeError, Hits, OptionError
+from ccframe.model.columns import EVALUE, PROB
 from ccframe.plugin import default_registry
 from ccframe.scorers.kinship import Kinship
 from ccframe.search import search_many
 from ccframe.store.library import Library
 
-LEVELS = {"family": 0.0001, "superfamily": 0.03, "fold": 5.0}
-"""Two members merge up to this E-value, as for a library of NOMINAL_SIZE, once their kinship is counted."""
 
-NOMINAL_SIZE = 10_000
-_FARTHEST, _NEAREST = 300.0, 1e-12  # E-values beyond these count as these
-_USUAL_Z, _Z_WEIGHT = 1.0, 1.5  # of a look-alike's letters, and of each unit beyond that, in -ln E
+class Level(NamedTuple):
+    """Two members merge from these log odds of a shared superfamily, or of a shared fold."""
+
+    odds: float
+    of_folds: bool = False
+
+
+LEVELS = {"family": Level(4.0), "superfamily": Level(-0.5), "fold": Level(-1.0, of_folds=True)}
+
+NOMINAL_SIZE = 10_000  # E-values are for so many templates, so that the effort is the same for any set
+_SOFTNESS = 2.0  # log odds: pairs far past the level count alike, or a few would outweigh many unrelated ones
+_NEGLIGIBLE = 0.02  # a similarity, where one at the level has a half
 _WHOLE = 0.6  # a cover that few relatives fall below
-_LEAD = 2.0  # decades
-_TRUST = 0.25  # the share of a level's decades that two large clusters may lack
-_COPY = 1e-9  # an E-value: members that are as close count as one towards that trust
-_CROWDED = 0.5  # of the aligned templates are near enough: more would be, had they been aligned
-
-_Numbers = TypeVar("_Numbers", float, np.ndarray)
+_TRUST = 0.4  # the share of the level's similarity that two large clusters may lack
+_COPY = 0.99  # a similarity: members that are as close count as one towards that trust
 
 
 def cluster(
@@ -72,6 +75,17 @@ def cluster(
         return Neighbours(library, mode=mode, on_error=on_error, **keywords).clusters(LEVELS[level])
 
 
+class _Found(NamedTuple):
+    """One member's hits, with their log odds. A scorer that has no probability has its E-values for both."""
+
+    member: int
+    others: np.ndarray
+    superfamily: np.ndarray
+    fold: np.ndarray
+    cover: np.ndarray
+    shortlisted: bool
+
+
 class Neighbours:
     """Each member of a library is searched against the others, with these keywords of `search_many`."""
 
@@ -86,17 +100,15 @@ class Neighbours:
         }
         self._ids = sorted(library.ids)  # so that the order of the input changes nothing
         self._numbers = {id: number for number, id in enumerate(self._ids)}
-        self._similarities: dict[Pair, float] = {}
-        self._reach = np.zeros(len(self._ids))  # the similarity that a crowd of its neighbours have
+        self._found: list[_Found] = []
         if len(self._ids) > 1:
             self._search(library, {id: [id] for id in self._ids})
 
-    def clusters(self, evalue: float) -> dict[str, list[str]]:
-        least, known = float(_decades(evalue)), set()
+    def clusters(self, level: Level) -> dict[str, list[str]]:
+        known = set()
         while True:
-            crowded, values = self._reach >= least, np.array(list(self._similarities.values()))
-            levelled = dict(zip(self._similarities, _levelled(values, least).tolist(), strict=True))
-            groups = average_linkage(levelled, crowded, least, _TRUST, _levelled(_decades(_COPY), least))
+            similarities, crowded = self._similarities(level)
+            groups = average_linkage(similarities, crowded, 0.5, _TRUST, _COPY)
             # A crowd sees only itself. So one of it looks again, without the cluster that it is in.
             scouts = {}
             for group in groups:
@@ -104,7 +116,7 @@ class Neighbours:
                     known.add(key)
                     scouts[self._ids[group[crowded[group].argmax()]]] = [self._ids[each] for each in group]
             if not scouts or len(groups) == 1:
-                return self._by_representative(groups)
+                return self._by_representative(groups, similarities)
             self._search((self._library[id] for id in scouts), scouts)
 
     def _search(self, queries: Iterable[Any], exclude: dict[str, list[str]]) -> None:
@@ -117,19 +129,41 @@ class Neighbours:
             raise OptionError(
                 f"clustering needs E-values, and {hits.query.id} gets none. {' '.join(hits.info.notes)}"
             )
-        own, similarities = self._numbers[hits.query.id], _similarities(hits)
-        for id, similarity in zip(hits.values("template"), similarities.tolist(), strict=True):
-            if similarity > 0:
-                pair = min(own, other := self._numbers[id]), max(own, other)
-                self._similarities[pair] = max(similarity, self._similarities.get(pair, 0))
-        if 0 < hits.info.aligned < hits.info.searched:
-            self._reach[own] = max(self._reach[own], np.quantile(similarities, 1 - _CROWDED))
+        evalues, prob, cover = (
+            np.array(hits.values(name), float) for name in (EVALUE, PROB, "contact_cover")
+        )
+        with np.errstate(divide="ignore"):
+            fold = -np.log(evalues)
+            superfamily = np.where(np.isnan(prob), fold, np.log(prob) - np.log1p(-prob))
+        others = np.array([self._numbers[id] for id in hits.values("template")], int)
+        shortlisted = 0 < hits.info.aligned < hits.info.searched
+        self._found.append(
+            _Found(self._numbers[hits.query.id], others, superfamily, fold, cover, shortlisted)
+        )
 
-    def _by_representative(self, groups: list[list[int]]) -> dict[str, list[str]]:
+    def _similarities(self, level: Level) -> tuple[dict[Pair, float], np.ndarray]:
+        """From 0 to 1, and less for a match of parts. Then who has more relatives than it aligned."""
+        similarities: dict[Pair, float] = {}
+        crowded = np.zeros(len(self._ids), bool)
+        for own, others, superfamily, fold, cover, shortlisted in self._found:
+            values = (
+                1 + np.tanh(((fold if level.of_folds else superfamily) - level.odds) / (2 * _SOFTNESS))
+            ) / 2
+            values *= np.minimum(cover / _WHOLE, 1) ** 2
+            crowded[own] |= shortlisted and np.median(values) >= 0.5
+            near = values > _NEGLIGIBLE
+            for other, value in zip(others[near].tolist(), values[near].tolist(), strict=True):
+                pair = min(own, other), max(own, other)
+                similarities[pair] = max(value, similarities.get(pair, 0))
+        return similarities, crowded
+
+    def _by_representative(
+        self, groups: list[list[int]], similarities: dict[Pair, float]
+    ) -> dict[str, list[str]]:
         """Members are in the order of how close they are to the rest of their cluster."""
         homes = {member: group[0] for group in groups for member in group}
         closeness = [0.0] * len(self._ids)
-        for (i, j), similarity in sorted(self._similarities.items()):
+        for (i, j), similarity in sorted(similarities.items()):
             if homes[i] == homes[j]:
                 closeness[i] += similarity
                 closeness[j] += similarity
@@ -138,27 +172,6 @@ class Neighbours:
             for group in sorted(groups, key=len, reverse=True)
         )
         return {self._ids[group[0]]: [self._ids[member] for member in group] for group in ordered}
-
-
-def _similarities(hits: Hits) -> np.ndarray:
-    """Letters that are alike raise them, and a match of parts has less than one of wholes."""
-    evalues, z, cover = (np.array(hits.values(name), float) for name in ("evalue", *Kinship.columns))
-    evalues *= np.exp(-_Z_WEIGHT * np.fmax(z - _USUAL_Z, 0))
-    return _decades(evalues) * np.minimum(cover / _WHOLE, 1) ** 2
-
-
-def _decades(evalues: _Numbers) -> _Numbers:
-    """How far they are below the farthest."""
-    return np.log10(_FARTHEST / np.fmin(evalues, _FARTHEST).clip(_NEAREST))
-
-
-def _levelled(similarities: _Numbers, least: float) -> _Numbers:
-    """In the same order, but none is more than _LEAD above the least.
-
-    Or a few close pairs would outweigh many unrelated ones, and a chain of two domains join the kin of both.
-    """
-    excess = np.maximum(similarities - least, 0)
-    return np.minimum(similarities, least) + excess / (1 + excess / _LEAD)
 
 
 def _library_among(sources: Any) -> Library | None:

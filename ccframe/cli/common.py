@@ -39,6 +39,7 @@ def method_options(function: Callable[..., Any]) -> Callable[..., Any]:
         type=click.Choice(PROTOCOLS),
         help="The paper's representation and scorer; a search aligns everything and applies its filter.",
     )
+    @click.option("--no-letters", is_flag=True, help="Leave the amino acids out, and compare the maps alone.")
     @click.option(
         "--set", "settings", metavar="NAME=VALUE", multiple=True, help="An option of a plugin in use."
     )
@@ -48,7 +49,7 @@ def method_options(function: Callable[..., Any]) -> Callable[..., Any]:
             raise click.UsageError("choose one of --fast and --sensitive")
         method = {name: kwargs.pop(name) for name in ("aligner", "scorer", "representation", "protocol")}
         method["mode"] = "fast" if fast else "sensitive" if sensitive else "default"
-        method["options"] = {}
+        method["letters"], method["options"] = not kwargs.pop("no_letters"), {}
         for setting in settings:
             name, equals, value = setting.partition("=")
             if not equals:

@@ -127,7 +127,18 @@ def find(db: Path, records_format: str | None, **filters: Any) -> None:
         raise click.UsageError("say what to find, with --fold, --label or --template")
     with Results(db) as results:
         rows = results.find(**filters)
-    names = ("run", "query", "domain_range", "template", "label", "rank", "fold_score", "rc", "evalue")
+    names = (
+        "run",
+        "query",
+        "domain_range",
+        "template",
+        "label",
+        "rank",
+        "fold_score",
+        "rc",
+        "evalue",
+        "prob",
+    )
     print_records(names, [[row[name] for name in names] for row in rows], records_format)
     if not rows:
         click.echo("No query has such a hit among those that were reported.", err=True)

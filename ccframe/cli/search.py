@@ -47,7 +47,7 @@ def count_or_all(ctx: click.Context, param: click.Parameter | None, text: str | 
 @click.option(
     "--circular/--no-circular",
     default=None,
-    help="Look for circular permutations.  [default: where no convincing hit covers a domain]",
+    help="Also shortlist rotations of the query, or report no circular permutations at all.",
 )
 @click.option(
     "--stats",
@@ -73,8 +73,8 @@ def command(
 ) -> None:
     """Find the templates that best match each query.
 
-    A QUERY is a map or a structure, or a folder or archive of them. One that cannot be used is reported
-    and skipped, and the exit code is then 3. An interrupted search goes on when it is run again.
+    A QUERY is a sequence, a map or a structure, or a folder or archive of them. One that cannot be used is
+    reported and skipped, and the exit code is then 3. An interrupted search goes on when it is run again.
     """
     if merge and keywords["shard"]:
         raise click.UsageError("--merge needs all the predictions, so it cannot go with --shard")

@@ -13,6 +13,9 @@ from ccframe.model.errors import InputError
 TIE_BREAK = "tie_break"
 """An aligner's column of this name orders hits of equal score, highest first."""
 
+TRIES = "tries"
+"""A circular permutation has this column: how many ways it was chosen from, which a scorer may charge for."""
+
 
 def offsets_of(counts: Sequence[int] | np.ndarray) -> np.ndarray:
     """Where each of several concatenated pieces starts, and where the last one ends."""

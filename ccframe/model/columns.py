@@ -9,12 +9,12 @@ from ccframe.model import pairwise
 Columns = dict[str, np.ndarray]
 """Equally long arrays by column name. Text has dtype object. A missing value is NaN or None."""
 
-RC, EVALUE = "rc", "evalue"
+RC, EVALUE, PROB, CONTEXT = "rc", "evalue", "prob", "context_score"
 POSITIONS = ("qstart", "qend", "tstart", "tend", "qcut")  # -1 where there is none
 STANDARD = (
     *("query", "template", "rank", RC, "label", EVALUE, "fold_score", "aligner_score"),
     *("qstart", "qend", "tstart", "tend", "qcov", "tcov", "alnlen", "qlen", "tlen"),
-    *("domain", "domain_range", "domain_rank", "fold", "fold_name"),
+    *("domain", "domain_range", "domain_rank", "fold", "fold_name", PROB, CONTEXT),
 )
 FROM_INFO = ("aligner", "scorer", "representation", "mode")
 DERIVED = ("target", "bits", "copies", *FROM_INFO, *pairwise.COLUMNS)  # computed when asked for

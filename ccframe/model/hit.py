@@ -14,7 +14,7 @@ import numpy as np
 
 from ccframe.model import pairwise
 from ccframe.model.alignment import Alignment, Alignments
-from ccframe.model.columns import DERIVED, EVALUE, FROM_INFO, RC, STANDARD, Columns
+from ccframe.model.columns import DERIVED, EVALUE, FROM_INFO, PROB, RC, STANDARD, Columns
 from ccframe.model.errors import InputError, OptionError
 from ccframe.model.info import SearchInfo
 from ccframe.model.map import Map
@@ -117,7 +117,9 @@ class Domain(Part):
 
 
 def _candidate(hit: Hit) -> Candidate:
-    stored = {name: hit.columns.get(name) for name in ("template", "label", "fold", "fold_name", RC, EVALUE)}
+    stored = {
+        name: hit.columns.get(name) for name in ("template", "label", "fold", "fold_name", RC, EVALUE, PROB)
+    }
     scorer = hit.info.scorer
     return Candidate(**stored, scorer=scorer, score=hit.columns.get(scorer), cut=hit.qauthor_cut)  # type: ignore[arg-type]
 

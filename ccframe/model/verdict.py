@@ -7,6 +7,7 @@ from typing import Literal
 
 CONVINCING_EVALUE = 0.01
 PLAUSIBLE_EVALUE = 1.0
+LIKELY = 0.5  # the probability from which a superfamily is named
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Candidate:
     scorer: str  # the name of the score that ranked it
     score: float | None
     cut: str | None = None  # of a circular permutation, as the column qauthor_cut
+    prob: float | None = None  # of a shared superfamily
 
     @property
     def convincing(self) -> bool:
@@ -65,6 +67,12 @@ class Verdict:
             "unconvincing": f"Nothing convincing was found (E > {PLAUSIBLE_EVALUE:g}). Closest: {self.best}.",
             "uncalibrated": f"Best: {self.best}. There is no calibrated E-value to say how sure that is.",
         }[self.status]
+        if self.best.prob is not None and self.status != "unconvincing":
+            first += (
+                f" The probability that they share a superfamily is {min(self.best.prob, 0.99):.2f}"
+                + " or more" * (self.best.prob > 0.99)
+                + "."
+            )
         if self.runner_up is None:
             return [first]
         return [first, f"Runner-up{', also convincing' * self.runner_up.convincing}: {self.runner_up}."]

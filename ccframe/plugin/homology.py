@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ccframe.model import Map
 from ccframe.plugin.templates import Templates
 
 HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
-SURE_PVALUE = 1e-7
-"""Such a homologue counts whatever the map says. Weaker ones are too often of another fold."""
-
-HOMOLOGY = "homology"
-"""An aligner's column: phmmer's -ln P for such a homologue, and else 0."""
-
-_REPEAT = 5, 3  # letters, and how often they must recur to be masked
 _CHUNK = 20_000  # templates whose letters are held at once
 
 
@@ -34,22 +25,6 @@ class Homologues(NamedTuple):
     @property
     def pvalues(self) -> np.ndarray:
         return np.exp(-self.surprises)
-
-
-def letters_of(query: Map) -> str | None:
-    """Those that may count as evidence. None for a map or a structure, which is searched without them."""
-    return without_repeats(query.sequence) if query.predictor and query.sequence else None
-
-
-def without_repeats(sequence: str) -> str:
-    """A biased composition is corrected for, but each turn of a short period would pass for new evidence."""
-    (size, times), letters = _REPEAT, list(sequence)
-    words = [sequence[start : start + size] for start in range(len(letters) - size + 1)]
-    counts = Counter(words)
-    for start, word in enumerate(words):
-        if counts[word] >= times:
-            letters[start : start + size] = "X" * size
-    return "".join(letters)
 
 
 def homologues(sequence: str, templates: Templates, indices: np.ndarray | None = None) -> Homologues:

@@ -44,7 +44,8 @@ class Scorer(Protocol):
     name: str
     version: str = "1"
     higher_is_better: bool = True
-    transitive: bool = False  # its scores are log odds that compare across queries, so they may be blended
+    transitive: bool = False  # its scores are log odds that compare across queries, so hits may be reordered
+    columns: Sequence[str] = ()  # further ones, which `scores` fills
     options: Sequence[Option] = ()
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
@@ -62,6 +63,10 @@ class Scorer(Protocol):
     @abstractmethod
     def score(self, batch: Batch, settings: Settings) -> np.ndarray:
         """One number for each alignment. It may not depend on the rest of the batch."""
+
+    def scores(self, batch: Batch, settings: Settings) -> Columns:
+        """Its own column and the further ones."""
+        return {self.name: self.score(batch, settings)}
 
 
 class Statistics(Protocol):

@@ -57,3 +57,4 @@ class Settings:
     # Every option of the plugins in use, parsed, with defaults filled in.
     options: Mapping[str, Any] = field(default_factory=dict)
     versions: Mapping[str, str] = field(default_factory=dict)  # of the "aligner" and the ranking "scorer"
+    letters: bool = True  # whether the two sides' amino acids may count as evidence

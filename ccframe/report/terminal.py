@@ -16,6 +16,7 @@ from ccframe.report.verdict import verdicts
 _NUMBERS = {
     "plddt": "%.0f",
     "fold_score": "%.1f",
+    "prob": "%.2f",
     "rc": "%.3f",
     "qcov": "%.2f",
     "tcov": "%.2f",
@@ -26,6 +27,7 @@ _REMARKS = {
     "qauthor_cut": "a circular permutation: the template starts over at this residue of the query",
     "tauthor": "those of the template",
     "fold_score": "about the log odds of a shared fold",
+    "prob": "the probability of a shared superfamily",
     "log10_pvalue_query": "the paper's P-value, with the query's contacts as degrees of freedom",
     "log10_pvalue_template": "with the template's; unrelated proteins get small ones too",
     "rc_mean": "of rc over random alignments of these two maps",
@@ -69,7 +71,7 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     """One comparison, a line for each column that has a value."""
     printed = Printed(hits)
     if names is None:
-        hidden = ("rank", *POSITIONS, "domain", "domain_range", "domain_rank")
+        hidden = ("rank", *POSITIONS, "domain", "domain_range", "domain_rank", "context_score")
         stored = [name for name in stored_names(hits) if name not in hidden]
         names = [*stored[:2], *_place_names(hits), *stored[2:], "aligner", "representation"]
     width = max(map(len, names))
@@ -83,7 +85,7 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
 def _default_names(hits: Hits) -> list[str]:
     split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
     extra = [name for name in hits.columns if name not in (*STANDARD, "qcut")]
-    names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", *extra]
+    names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", "prob", *extra]
     names += [*_place_names(hits), "qcov", "tcov", "fold_name"]
     printed = Printed(hits)
     return [name for name in dict.fromkeys(names) if any(value is not None for value in printed[name])]

@@ -8,9 +8,11 @@ from ccframe.model import Contacts
 from ccframe.model.contents import LONG_RANGE
 from ccframe.model.mapset import Coordinates
 from ccframe.plugin.jit import kernel
+from ccframe.plugin.simd import LANES, fma, load, minimum, single, total, where
 
 BANDS = ("near", "middle", "far")  # of separation along the chain
 _FAR = 24
+_NEAR = 13.0  # Å
 REACHES = (10.0, 14.0, 20.0)  # Å
 TOLERANCES = (1.0, 2.5, 5.0)  # Å, as d0 in the TM-score
 # Å: each round of the superposition trusts pairs up to about this far apart.
@@ -21,14 +23,14 @@ _NARROWING = (8.0, 5.0, 3.5, 2.5)
 def contact_sums(
     x: np.ndarray, query: Contacts, templates: Contacts, offsets: np.ndarray, pairs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By template, in the last axis: the shares of each side and band; the trace by band; and the core.
+    """By template, in the last axis: the shares of each side and band, and the trace by band. Then by pair.
 
     The shares are of a map's squared weights: all, those with one end and with both in the alignment's
     span, and the aligned ones.
-    The core counts the residues whose own long-range contacts agree, by their r_c and by its square.
+    A pair gets the r_c of its two residues' own long-range contacts.
     """
     count, longest = len(templates.lengths), max(templates.lengths.max(), len(x))
-    shares, traces, core = np.zeros((2, 4, 3, count)), np.zeros((3, count)), np.zeros((2, count))
+    shares, traces, local = np.zeros((2, 4, 3, count)), np.zeros((3, count)), np.empty(len(pairs))
     partner, norms = np.empty((2, longest), np.int32), np.empty((3, longest), np.float32)
     sums, scales = np.empty((4, 3), np.float32), np.empty(2, np.float32)
     for t in range(count):
@@ -65,11 +67,56 @@ def contact_sums(
                 shares[side, 0, band, t] = outside + leaving + unaligned + aligned_sum
                 shares[side, 1, band, t], shares[side, 2, band, t] = leaving, unaligned + aligned_sum
                 shares[side, 3, band, t] = aligned_sum
-        for i, k in own:
-            rc = norms[2, k] / np.sqrt((norms[0, i] + 0.2) * (norms[1, k] + 0.2))
-            core[0, t] += rc
-            core[1, t] += rc * rc
-    return shares, traces, core
+        for pair in range(offsets[t], offsets[t + 1]):
+            i, k = pairs[pair]
+            local[pair] = norms[2, k] / np.sqrt((norms[0, i] + 0.2) * (norms[1, k] + 0.2))
+    return shares, traces, local
+
+
+@kernel
+def local_fits(
+    points: np.ndarray, templates: Coordinates, offsets: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """By pair, in two rows: how well its distances to the other pairs agree, as a smooth lDDT has it.
+
+    The first row is over the near ones, and the second weighs the far ones too. It is 0 without coordinates.
+    """
+    out, room = np.zeros((2, len(pairs))), len(points) + LANES
+    both, known = np.empty(7 * room, np.float32), np.empty(room, np.int64)
+    for t in range(len(offsets) - 1):
+        size = 0
+        for pair in range(offsets[t], offsets[t + 1]):
+            known[size] = pair
+            size += np.isfinite(
+                points[pairs[pair, 0], 0] + templates.cb[templates.offsets[t] + pairs[pair, 1], 0]
+            )
+        width = -(-size // LANES)
+        both[: 7 * width * LANES] = 0
+        for place in range(size):
+            i, k = pairs[known[place]]
+            both[6 * width * LANES + place] = 1
+            for axis in range(3):
+                both[axis * width * LANES + place] = points[i, axis]
+                both[(3 + axis) * width * LANES + place] = templates.cb[templates.offsets[t] + k, axis]
+        for place in range(size):
+            near = near_fit = wide = wide_fit = single(0.0)
+            for s in range(width):
+                a = b = single(0.0)
+                for axis in range(3):
+                    step = load(both, axis * width + s) - both[axis * width * LANES + place]
+                    a = fma(step, step, a)
+                    step = load(both, (3 + axis) * width + s) - both[(3 + axis) * width * LANES + place]
+                    b = fma(step, step, b)
+                # (a - b)² / 2 (a + b) is about the square of the distances' difference, and needs no root.
+                mean, gap = fma(a + b, 0.5, 1e-3), (a - b) * (a - b) * 0.25
+                weight = where(a > 30.0, load(both, 6 * width + s), 0.0)  # not the neighbours in the chain
+                close = where(minimum(a, b) < _NEAR**2, weight, 0.0)
+                near, near_fit = near + close, fma(close, mean / (mean + gap), near_fit)
+                weight = weight / fma(mean, 1 / _NEAR**2, 1.0)
+                wide, wide_fit = wide + weight, fma(weight, mean / fma(gap, 0.25, mean), wide_fit)
+            out[0, known[place]] = total(near_fit) / (total(near) + 1)
+            out[1, known[place]] = total(wide_fit) / (total(wide) + 1)
+    return out
 
 
 @kernel

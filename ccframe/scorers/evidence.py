@@ -1,7 +1,8 @@
-"""The named inputs of the fold score.
+"""The named inputs of the model of evidence.
 
 Most are congruence coefficients: of near, middle and far contacts, and over the whole maps, over the
 alignment's span or over its residues alone. That is how a good match to part of either map counts.
+Others say how alike the letters are, and whether they are so where the structures agree.
 """
 
 from __future__ import annotations
@@ -10,23 +11,45 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ccframe import fitted
 from ccframe.model import Alignments, Contacts, Map
 from ccframe.model.contents import Contents
+from ccframe.model.letters import KINDS, blosum, codes_of
 from ccframe.plugin import Batch, Settings
 from ccframe.scorers import agreement
 from ccframe.scorers.agreement import BANDS, REACHES, TOLERANCES
+from ccframe.scorers.letters import Pairings
 
 Evidence = dict[str, np.ndarray | float]
+
+RISING = ("homologous", "congruent", "exact")
+"""The inputs that grow with likeness and have no ceiling. Each is highest for a protein's own copy."""
+
+TRAITS = (
+    *("query_has_points", "query_length", "query_near_density", "query_far_density", "query_sharpness"),
+    *("query_clustering", "query_order", "query_by_separation", "query_hand", "monotony"),
+)
+"""Those of the query alone."""
+
+_OF_THE_INDEX = (
+    *("likeness", "same_centre", "query_to_centre", "template_to_centre"),
+    *("query_familiar", "query_crowd", "template_crowd"),
+)
 
 
 class Query(NamedTuple):
     contents: Contents
     contacts: Contacts
+    codes: np.ndarray
+    monotony: float  # the chance that two of its letters are the same; 0 without a sequence
 
     @classmethod
-    def of(cls, protein: Map) -> Query:
+    def of(cls, protein: Map, letters: bool = True) -> Query:
         contents = Contents.of(protein)
-        return cls(contents, Contacts.of([contents.weights]))
+        counts = np.bincount(codes_of(protein, masked=False) * letters, minlength=KINDS)[1:]
+        is_sequence = np.count_nonzero(counts) > 1
+        monotony = counts @ (counts - 1) / (counts.sum() * (counts.sum() - 1)) if is_sequence else 0.0
+        return cls(contents, Contacts.of([contents.weights]), codes_of(protein) * letters, monotony)
 
 
 def evidence(batch: Batch, settings: Settings) -> Evidence:
@@ -41,12 +64,17 @@ def evidence(batch: Batch, settings: Settings) -> Evidence:
     found |= {"objective": objective, "objective_by_size": objective / np.sqrt(size)}
     found |= {"seed": np.arcsinh(seed / 10), "seed_by_size": seed / size}
     found |= {"seed_by_query": seed / m, "seed_by_template": seed / n}
-    return (
-        found
-        | _shape(alignments, m, n)
-        | _contacts(query, batch, m, n, size)
-        | _space(query, batch, m, n, size)
-    )
+    path = alignments.columns["path"] - alignments.columns["letters"]
+    found |= {"path": np.arcsinh(path / 10), "path_by_size": path / size}
+    found |= {name: alignments.columns[name] for name in _OF_THE_INDEX}
+    by_contacts, local_rc = _contacts(query, batch, m, n, size)
+    in_space, local_fits = _space(query, batch, m, n, size)
+    pairings = Pairings.of(query.codes, batch)
+    local = {"rc": local_rc.clip(min=0), "fit": local_fits[0], "wide_fit": local_fits[1]}
+    found |= _shape(alignments, m, n) | by_contacts | in_space | _cores(pairings, local, m, size)
+    found |= _letters(query, alignments, pairings, local, size)
+    # Contacts and letters cannot tell a protein from its mirror image, which has no natural fold.
+    return found | {name: found[name] * min(1 + query.contents.hand, 1) for name in RISING}
 
 
 def contact_cover(query: Query, batch: Batch) -> np.ndarray:
@@ -79,9 +107,11 @@ def _shape(alignments: Alignments, m: float, n: np.ndarray) -> Evidence:
     return found
 
 
-def _contacts(query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndarray) -> Evidence:
+def _contacts(
+    query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndarray
+) -> tuple[Evidence, np.ndarray]:
     alignments = batch.alignments
-    shares, traces, core = agreement.contact_sums(
+    shares, traces, local = agreement.contact_sums(
         query.contents.weights, query.contacts, batch.contacts, alignments.offsets, alignments.pairs
     )
     # The middle band becomes all long-range contacts. The 1 keeps a band that is nearly empty from counting.
@@ -110,12 +140,13 @@ def _contacts(query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndar
         x_aligned[1] / x_spanned[1],
         y_aligned[1] / y_spanned[1],
     )
-    for name, count in zip(("core", "sharp_core"), np.maximum(core, 0), strict=True):
-        found |= {name: np.log1p(count), f"{name}_by_size": count / size, f"{name}_by_query": count / m}
-    return found
+    found["exact"] = -np.log(1.001 - np.clip(found["rc_middle"], 0, 1))
+    return found, local
 
 
-def _space(query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndarray) -> Evidence:
+def _space(
+    query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndarray
+) -> tuple[Evidence, np.ndarray]:
     """What needs the template's coordinates, or those of both. It is 0 where they are lacking."""
     aligned, points = (batch.alignments.offsets, batch.alignments.pairs), query.contents.points
     coordinates = batch.templates.coordinates(batch.indices)
@@ -129,4 +160,48 @@ def _space(query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndarray
         name = f"overlap_{tolerance:g}"
         found |= {name: np.log1p(count), f"{name}_by_size": count / size}
         found |= {f"{name}_by_query": count / m, f"{name}_by_template": count / n}
-    return found
+    found["superposed"] = counts[0] / np.sqrt(size)
+    if points is None:
+        return found, np.zeros((2, len(aligned[1])))
+    return found, agreement.local_fits(points, coordinates, *aligned)
+
+
+def _cores(pairings: Pairings, local: dict[str, np.ndarray], m: float, size: np.ndarray) -> Evidence:
+    """How many pairs agree by each local measure, and how many agree very well."""
+    found: Evidence = {}
+    for measure, values in local.items():
+        for name, count in (
+            (f"{measure}_core", values),
+            (f"{measure}_sharp_core", np.square(values * values)),
+        ):
+            count = pairings.total(count)
+            found |= {name: np.log1p(count), f"{name}_by_size": count / size, f"{name}_by_query": count / m}
+    return found | {"congruent": np.expm1(found["rc_sharp_core"]) / np.sqrt(size)}
+
+
+def _letters(
+    query: Query, alignments: Alignments, pairings: Pairings, local: dict[str, np.ndarray], size: np.ndarray
+) -> Evidence:
+    """It is all 0 where a side has none."""
+    matrix, own, other = fitted.weights("substitutions")["matrix"], pairings.own, pairings.other
+    z = pairings.z_scores(matrix)
+    seed, homology = alignments.columns["letters"], alignments.column("homology")
+    found = {
+        "has_letters": np.ones(len(z)),
+        "letters_z": np.arcsinh(z / 3),
+        "blosum_z": np.arcsinh(pairings.z_scores(blosum()) / 3),
+        "identity": np.sqrt(pairings.total((own == other) & (own > 0)) / size),
+        "letters_seed": np.arcsinh(seed / 10),
+        "letters_seed_by_size": seed / size,
+        "sequence": np.arcsinh(alignments.column("sequence") / 5),
+        "homology": np.log1p(homology),
+        "homologous": homology,
+    }
+    scores = matrix[own, other]
+    excess = scores - (pairings.total(scores) / size)[pairings.rows]
+    for measure, values in local.items():
+        found[f"letters_by_{measure}"] = pairings.total(excess * values * values) / np.sqrt(size)
+    has_letters = np.isfinite(z + homology)
+    return {name: np.where(has_letters, values, 0) for name, values in found.items()} | {
+        "monotony": query.monotony
+    }

@@ -1,4 +1,4 @@
-"""The default ranking: how strongly an annealed alignment speaks for a shared fold.
+"""The default ranking: how strongly an annealed alignment speaks for a shared fold, and for a superfamily.
 
 r_c alone does not compare across sizes, so a small network weighs it with the rest of the evidence.
 """
@@ -10,27 +10,25 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe import fitted
-from ccframe.model import Map, Representation
+from ccframe.model import Columns, Map, Representation
+from ccframe.model.alignment import TRIES
+from ccframe.model.columns import PROB
 from ccframe.plugin import Batch, Scorer, Settings, Templates
-from ccframe.scorers.sequence_evidence import with_sequence_evidence
 
 if TYPE_CHECKING:
     from ccframe.scorers.evidence import Query
 
-# The index's cosine knows folds that no alignment shows. It has learnt most of the fit's queries by heart, so
-# its weight is not the network's to find: it was chosen on the superfamilies set aside.
-_LIKENESS_WEIGHT, _USUAL_LIKENESS = 4.0, 0.5
-
 
 class FoldScore(Scorer):
-    """About the log odds that query and template share a fold."""
+    """About the log odds that query and template share a fold, with the probability of a superfamily."""
 
     name = "fold_score"
     transitive = True
+    columns = (PROB,)
 
     @property
     def version(self) -> str:  # type: ignore[override]
-        return fitted.digest("fold_score")
+        return fitted.digest("evidence")
 
     def objection(self, query: Map, templates: Templates, settings: Settings) -> str | None:
         if settings.aligner != "annealed":
@@ -42,12 +40,15 @@ class FoldScore(Scorer):
     def prepare_query(self, query: Map, settings: Settings) -> Query:
         from ccframe.scorers.evidence import Query
 
-        return Query.of(query)
+        return Query.of(query, settings.letters)
 
     def score(self, batch: Batch, settings: Settings) -> np.ndarray:
+        return self.scores(batch, settings)[self.name]
+
+    def scores(self, batch: Batch, settings: Settings) -> Columns:
         from ccframe.scorers.evidence import evidence
 
         # The descriptors are too sure of the proteins that they were fitted on, which a user's is not.
-        inputs = evidence(batch, settings) | {"query_was_fitted": 0.0}
-        likeness = _LIKENESS_WEIGHT * (batch.alignments.columns["likeness"] - _USUAL_LIKENESS)
-        return with_sequence_evidence(batch, fitted.judge("fold_score", inputs) + likeness, settings)
+        odds = fitted.judge("evidence", evidence(batch, settings) | {"query_was_fitted": 0.0})
+        fold, superfamily = odds - np.log(np.fmax(batch.alignments.column(TRIES), 1))
+        return {self.name: fold, PROB: np.exp(-np.logaddexp(0, -superfamily))}

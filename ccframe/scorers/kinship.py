@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING
 
 from ccframe import fitted
 from ccframe.model import Columns, Map
-from ccframe.model.pairwise import letters
 from ccframe.plugin import Batch, Settings, Statistics
-from ccframe.plugin.homology import without_repeats
-from ccframe.scorers.letters import pairings, z_scores
+from ccframe.scorers.letters import Pairings
 
 if TYPE_CHECKING:
     from ccframe.scorers.evidence import Query
@@ -25,14 +23,14 @@ class Kinship(Statistics):
     def version(self) -> str:  # type: ignore[override]
         return fitted.digest("substitutions")
 
-    def prepare_query(self, query: Map, settings: Settings) -> tuple[str, Query]:
+    def prepare_query(self, query: Map, settings: Settings) -> Query:
         from ccframe.scorers.evidence import Query
 
-        return without_repeats(letters(query)), Query.of(query)
+        return Query.of(query, settings.letters)
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
         from ccframe.scorers.evidence import contact_cover
 
-        sequence, query = batch.prepared
-        z = z_scores(pairings(sequence, batch), fitted.weights("substitutions")["matrix"])
+        query = batch.prepared
+        z = Pairings.of(query.codes, batch).z_scores(fitted.weights("substitutions")["matrix"])
         return {"sequence_z": z, "contact_cover": contact_cover(query, batch)}

@@ -7,52 +7,39 @@ from functools import partial
 
 import numpy as np
 
-from ccframe.domains import split
 from ccframe.model import InputError, Map, Representation
-from ccframe.search.boundaries import divided, joined, whole_if_faint
+from ccframe.search.boundaries import domains_of
 from ccframe.search.circular import with_permutations
+from ccframe.search.context import with_context
 from ccframe.search.ranking import Ranking
-from ccframe.search.relatives import reranked_by_relatives
 from ccframe.search.repeats import with_further_copies
 from ccframe.search.stages import Stages
-from ccframe.search.waves import next_wave, with_all_that_pass
+from ccframe.search.waves import next_wave, with_all_that_pass, with_homologues
 
 
 def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ranking]:
     """A ranking for each domain. `selection` is the positions that the user's range chose."""
-    method, parts, rank_part = stages.method, _parts(stages, selection), partial(rank, stages)
-    if method.gives_evalues and method.request.split and selection is None:
-        wholes = map(rank_part, joined(stages, parts))
-        rankings = [each for whole in wholes for each in divided(stages, whole, rank_part)]
-        rankings = whole_if_faint(stages, rankings, rank_part)
+    query, request, rank_part = stages.query, stages.method.request, partial(rank, stages)
+    if selection is not None:
+        selected = replace(query.take(selection), id=f"{query.id} ({query.range_text(selection)})")
+        check_contacts(selected, selected.to_dense(request.representation), request.representation)
+        rankings = [rank_part(selection)]
     else:
-        rankings = list(map(rank_part, parts))
-    for refine in (with_all_that_pass, reranked_by_relatives, with_further_copies):
-        rankings = [refine(stages, ranking) for ranking in rankings]
-    rankings = [with_permutations(stages, ranking, rank_part) for ranking in rankings]
+        check_contacts(query, stages.whole.weights, request.representation)
+        rankings = domains_of(stages, rank_part) if request.split else [rank_part(np.arange(len(query)))]
+    rankings = [with_permutations(stages, with_all_that_pass(stages, each), rank_part) for each in rankings]
+    rankings = [with_context(stages, with_further_copies(stages, each)) for each in rankings]
     return sorted(rankings, key=lambda ranking: ranking.positions[0])
 
 
 def rank(stages: Stages, positions: np.ndarray) -> Ranking:
     """Search these positions of the query."""
     part = stages.part(positions)
-    shortlist = stages.with_homologues(stages.shortlist(part, stages.sizes(len(positions))))
+    shortlist = stages.shortlist(part, stages.sizes(len(positions)))
     ranking = Ranking.empty(part, positions, stages.library_size, shortlist)
-    while len(wave := stages.targets.by_length(next_wave(stages, ranking))):
-        alignments = stages.align(part, wave)
-        ranking = ranking.including(stages.score(part, wave, alignments))
-    return ranking
-
-
-def _parts(stages: Stages, selection: np.ndarray | None) -> list[np.ndarray]:
-    """The user's choice, or else the domains that the map shows, or else all of it."""
-    query, request = stages.query, stages.method.request
-    if selection is not None:
-        selected = replace(query.take(selection), id=f"{query.id} ({query.range_text(selection)})")
-        check_contacts(selected, selected.to_dense(request.representation), request.representation)
-        return [selection]
-    check_contacts(query, stages.whole.weights, request.representation)
-    return (split(query) if request.split else []) or [np.arange(len(query))]
+    while len(wave := next_wave(stages, ranking)):
+        ranking = ranking.including(stages.align_and_score(part, wave))
+    return with_homologues(stages, ranking)
 
 
 def check_contacts(protein: Map, weights: np.ndarray, representation: str | None) -> None:

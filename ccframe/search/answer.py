@@ -11,6 +11,7 @@ from importlib import metadata
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
+from ccframe.model.columns import CONTEXT
 from ccframe.model.contents import Contents
 from ccframe.model.hit import Part
 from ccframe.search.ranking import Ranking
@@ -22,14 +23,15 @@ version = cache(lambda: metadata.version("ccframe"))
 
 def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ...] = ()) -> Hits:
     query, method, request = stages.query, stages.method, stages.method.request
-    passed = [np.flatnonzero(ranking.passing()) for ranking in rankings]
-    parts, tables, merits = [], [], []
-    for number, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):
+    merits = [ranking.columns.get(CONTEXT, ranking.merit) for ranking in rankings]
+    orders = [np.argsort(-each, kind="stable") for each in merits]
+    passed = [order[ranking.passing()[order]] for ranking, order in zip(rankings, orders, strict=True)]
+    parts, tables = [], []
+    for number, (ranking, order, rows) in enumerate(zip(rankings, orders, passed, strict=True), 1):
         rows, leaders = rows[: request.top], leaders_of(stages.targets, ranking)
         label = {"domain": number, "domain_range": query.range_text(ranking.positions)}
         tables.append(_table(stages, stages.described(ranking.take(rows)), np.arange(len(rows)), label))
-        merits.append(np.sort(ranking.merit[rows])[::-1])
-        leading = _table(stages, ranking.take(leaders), leaders, label)
+        leading = _table(stages, ranking.take(leaders), np.argsort(order)[leaders], label)
         scores = ranking.columns[method.scorer]
         parts.append(Part(number, ranking.positions, str(label["domain_range"]), scores, leading))
     hits = tables[0]
@@ -37,7 +39,8 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
         filled = [table for table in tables if len(table)] or tables
         columns = {name: np.concatenate([table.columns[name] for table in filled]) for name in hits.columns}
         hits = Hits(query, columns, Alignments.concatenate(table.alignments for table in tables))
-        hits = hits.take(np.argsort(-np.concatenate(merits), kind="stable"))
+        reported = [merit[rows[: request.top]] for merit, rows in zip(merits, passed, strict=True)]
+        hits = hits.take(np.argsort(-np.concatenate(reported), kind="stable"))
         hits.columns["rank"] = np.arange(1, len(hits) + 1)
     info = SearchInfo(
         aligner=method.aligner.name,

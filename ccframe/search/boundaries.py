@@ -100,7 +100,7 @@ def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
 
 def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
     part = stages.part(positions)
-    found = stages.glance(part, stages.effort.glance // 3)  # only a close template can join two parts
+    found = stages.glance(part, 10)  # only a close template can join two parts
     return Ranking.empty(part, positions, stages.library_size).including(found)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ccframe.model import InputError, Map, OptionError, PluginError
-from ccframe.model.columns import EVALUE, RC
+from ccframe.model.columns import CONTEXT, EVALUE, RC
 from ccframe.plugin import Aligner, Prefilter, Registry, Scorer, Settings, Statistics, Templates
 from ccframe.search.request import Request
 from ccframe.store.index import RESERVED_COLUMNS
@@ -67,7 +67,10 @@ class Method:
     @property
     def columns(self) -> list[str]:
         """Those that plugins fill. They are the same for every query, whoever sits it out."""
-        return list(dict.fromkeys([*self.scorers, "aligner_score", *(each for _, each in self._reported())]))
+        context = [CONTEXT] * any(each.transitive for each in self.scorers.values())
+        return list(
+            dict.fromkeys([*self.scorers, "aligner_score", *(each for _, each in self._reported()), *context])
+        )
 
     @property
     def higher_is_better(self) -> bool:
@@ -88,7 +91,13 @@ class Method:
         options = _parse_options(self.plugins, request.options)
         versions = {"aligner": str(self.aligner.version), "scorer": str(self.scorers[self.scorer].version)}
         return Settings(
-            self.aligner.name, self.scorer, request.representation, request.mode, options, versions
+            self.aligner.name,
+            self.scorer,
+            request.representation,
+            request.mode,
+            options,
+            versions,
+            request.letters,
         )
 
     def settings_of(self, plugin: Plugin) -> Settings:
@@ -97,7 +106,7 @@ class Method:
         if plugin is self.aligner:
             return replace(self.settings, scorer=Settings.scorer, options=own, versions={})
         if plugin is self.prefilter:
-            return Settings(mode=self.request.mode, options=own)
+            return Settings(mode=self.request.mode, options=own, letters=self.request.letters)
         return replace(self.settings, options={**self.settings.options, **own})
 
     def check_kind(self, protein: Map) -> None:
@@ -160,7 +169,7 @@ class Method:
             raise PluginError(f"plugin {plugin.name} failed: {error}") from error
 
     def _reported(self) -> list[tuple[str, str]]:
-        """Each column of statistics, after its backend. Those that run unasked add one between them."""
+        """Each further column, after its plugin. The backends that run unasked add one between them."""
         unasked = [name for name in _giving_evalues(self.statistics) if name not in self.request.stats]
         asked = [
             (name, each)
@@ -168,7 +177,8 @@ class Method:
             if name not in unasked
             for each in self.statistics[name].columns
         ]
-        return [(name, EVALUE) for name in unasked[:1] if self.reports_evalues] + asked
+        scored = [(name, each) for name, scorer in self.scorers.items() for each in scorer.columns]
+        return [(name, EVALUE) for name in unasked[:1] if self.reports_evalues] + asked + scored
 
     def _check_options(self) -> None:
         known = self.settings.options
@@ -180,7 +190,7 @@ class Method:
                 )
 
     def _check_columns(self) -> None:
-        owners = dict.fromkeys(RESERVED_COLUMNS, "ccframe itself")
+        owners = dict.fromkeys((*RESERVED_COLUMNS, CONTEXT), "ccframe itself")
         for name, column in [(name, name) for name in self.scorers] + self._reported():
             if column.lower() in owners:
                 raise OptionError(f"{name} and {owners[column.lower()]} would both fill the column {column}")
@@ -216,4 +226,5 @@ def _as_in_the_paper(request: Request, aligner: Aligner) -> Request:
         significant=True,
         split=False,
         circular=False,
+        letters=False,
     )

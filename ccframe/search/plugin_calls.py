@@ -76,10 +76,10 @@ class PluginCalls:
             return one_each(scores, len(indices))
 
     def vectors(self, numbers: np.ndarray) -> Any:
-        prefilter: Any = self.method.prefilter
-        settings = self.method.settings_of(prefilter)
-        with self._blaming(f"prefilter {prefilter.name}", numbers):
-            return prefilter.vectors(*self.targets.locate(numbers, settings.representation), settings)
+        return self._optional("vectors", numbers)
+
+    def rotations(self, numbers: np.ndarray) -> Any:
+        return self._optional("rotations", numbers, self._prepare(self.method.prefilter))
 
     def align(self, numbers: np.ndarray) -> Alignments:
         aligner = self.method.aligner
@@ -95,15 +95,13 @@ class PluginCalls:
         for name, scorer in self.method.scorers.items():
             if name not in self.method.objections:
                 with self._blaming(f"scorer {name}", numbers):
-                    scores = scorer.score(self._for(scorer, batch), self.method.settings_of(scorer))
-                    columns[name] = one_each(scores, len(batch))
+                    scores = scorer.scores(self._for(scorer, batch), self.method.settings_of(scorer))
+                    columns |= {each: one_each(scores[each], len(batch)) for each in (name, *scorer.columns)}
         return self._per_pair(numbers, batch, columns, reported_only=False)
 
-    def per_pair(
-        self, numbers: np.ndarray, alignments: Alignments, columns: Columns, reported_only: bool
-    ) -> Columns:
-        """Add the statistics of these scores."""
-        return self._per_pair(numbers, self._batch(numbers, alignments), columns, reported_only)
+    def describe(self, numbers: np.ndarray, alignments: Alignments, columns: Columns) -> Columns:
+        """Add the per-pair statistics that are had for reported hits only."""
+        return self._per_pair(numbers, self._batch(numbers, alignments), columns, reported_only=True)
 
     def per_query(self, columns: Columns, library_size: int, reported_only: bool = False) -> Columns:
         """Add the statistics that need all of a query's scores."""
@@ -120,6 +118,17 @@ class PluginCalls:
         plugin: Any = self.method.aligner if call.func is PluginCalls.align else self.method.prefilter
         return PluginError(f"{plugin.name} crashed its process{self._on(call.keywords.get('numbers'))}")
 
+    def _optional(self, name: str, numbers: np.ndarray, *query: Any) -> Any:
+        """A method that a prefilter may lack, as does an aligner that is its own."""
+        prefilter: Any = self.method.prefilter
+        if not hasattr(prefilter, name):
+            return None
+        settings = self.method.settings_of(prefilter)
+        with self._blaming(f"prefilter {prefilter.name}", numbers):
+            return getattr(prefilter, name)(
+                *query, *self.targets.locate(numbers, settings.representation), settings
+            )
+
     def _per_pair(self, numbers: np.ndarray, batch: Batch, columns: Columns, reported_only: bool) -> Columns:
         added: Columns = {}
         for backend in self.method.backends(reported_only):
@@ -130,7 +139,7 @@ class PluginCalls:
                 )
         return columns | added
 
-    def _prepare(self, plugin: Plugin) -> Any:
+    def _prepare(self, plugin: Any) -> Any:
         with self._lock:
             if id(plugin) not in self._prepared and hasattr(plugin, "prepare_query"):
                 with one_blas_thread():

@@ -9,7 +9,7 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns
 from ccframe.model.alignment import TIE_BREAK
-from ccframe.model.columns import EVALUE
+from ccframe.model.columns import CONTEXT, EVALUE
 from ccframe.search.plugin_calls import PluginCalls
 
 NONE = np.empty(0, np.int64)
@@ -40,7 +40,7 @@ class Ranking:
     def empty(
         cls, part: PluginCalls, positions: np.ndarray, library_size: int, shortlist: np.ndarray = NONE
     ) -> Ranking:
-        columns = dict.fromkeys(part.method.columns, np.empty(0))
+        columns = {name: np.empty(0) for name in part.method.columns if name != CONTEXT}
         return cls(part, positions, library_size, shortlist, NONE, columns, Alignments.of([]), NONE)
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ from ccframe.search.stages import Stages
 from ccframe.store.targets import Targets
 
 _ROOM = 0.7  # of the domain's length: a shorter rest of a template holds no copy
-_AT_ONCE = 12  # templates
+_AT_ONCE = 4  # templates
 
 
 def with_further_copies(stages: Stages, ranking: Ranking) -> Ranking:
@@ -24,7 +24,6 @@ def with_further_copies(stages: Stages, ranking: Ranking) -> Ranking:
     lowest, highest = hits.bounds()
     rests = np.maximum(lowest[:, 1], stages.targets.lengths[hits.templates] - highest[:, 1] - 1)
     hits = hits.take(rests >= _ROOM * len(ranking.positions))
-    hits = hits.take(slice(stages.effort.copies if request.evalue is None else None))
     for start in range(0, len(hits), _AT_ONCE):
         before = len(ranking)
         ranking = _with_copies_beside(stages, ranking, hits.take(slice(start, start + _AT_ONCE)))

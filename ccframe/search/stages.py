@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,9 +14,9 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns, Map
 from ccframe.model.columns import EVALUE
+from ccframe.model.letters import codes_of
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.scheduling import Call, Cost, Workers
-from ccframe.search.effort import EFFORTS
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import NONE, Ranking, Scored
@@ -25,6 +26,12 @@ _CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how 
 _SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
 _WIDER = 4  # in a glance, each stage of the prefilter keeps so many times as many as the next
 _HOMOLOGOUS_PVALUE = 1e-4  # of phmmer: such a template is aligned whatever the prefilter says
+_USUAL_LENGTH, _MOST_SCALE = 150, 2
+
+
+def scaled(count: int, length: int) -> int:
+    """A short domain is quick to align and hard to shortlist for, and a long one the opposite."""
+    return math.ceil(count * min(max(_USUAL_LENGTH / length, 1 / _MOST_SCALE), _MOST_SCALE))
 
 
 class Stages:
@@ -49,7 +56,6 @@ class Stages:
         )
         self.searched = len(targets) - len(excluded)
         self.library_size = method.request.library_size or self.searched
-        self.effort = EFFORTS[method.request.mode]
         self.whole = PluginCalls(query, method, targets)
         self._parts = {np.arange(len(query)).tobytes(): self.whole}
         self.work = Cost()  # of the workers
@@ -78,20 +84,16 @@ class Stages:
         """How many templates each stage of the prefilter keeps: no stages if all templates are aligned."""
         sizes = self._mode_sizes() if self.method.shortlisted_by else []
         if self.method.gives_evalues:  # else all of the shortlist is aligned, as its prefilter meant
-            sizes = [self.effort.scaled(size, length) for size in sizes]
+            sizes = [scaled(size, length) for size in sizes]
         return [max(size, self.method.request.top or 1) for size in sizes]
 
     @cached_property
     def homologues(self) -> np.ndarray:
-        """What a sequence search finds, if the query was given as a sequence."""
-        if not (self.query.predictor and self.query.sequence and self.method.shortlisted_by):
+        """What a sequence search finds, if the query's letters count."""
+        has_letters = self.method.request.letters and codes_of(self.query).any()
+        if not (has_letters and self.query.sequence and self.method.shortlisted_by):
             return NONE
         return np.setdiff1d(self.targets.homologues(self.query.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
-
-    def with_homologues(self, shortlist: np.ndarray) -> np.ndarray:
-        if not (len(shortlist) and len(self.homologues)):
-            return shortlist
-        return np.concatenate([self.homologues, shortlist[~np.isin(shortlist, self.homologues)]])
 
     def shortlist(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
         """The templates that the prefilter's stages leave, the most promising first."""
@@ -101,11 +103,11 @@ class Stages:
             return self.only
         return self._prefilter(part, sizes) if sizes else self._everything()
 
-    def glance(self, part: PluginCalls, count: int, known: np.ndarray = NONE) -> Scored:
-        """A brief search, to try a guess: of the `known` templates and a shortlist of `count`."""
+    def glance(self, part: PluginCalls, count: int) -> Scored:
+        """A brief search, to try a guess: of a shortlist of `count`."""
         last_first = enumerate(self._mode_sizes()[::-1])
         sizes = [min(size, count * _WIDER**later) for later, size in last_first]
-        return self.align_and_score(part, np.union1d(known, self.shortlist(part, sizes[::-1])))
+        return self.align_and_score(part, self.shortlist(part, sizes[::-1]))
 
     def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
         if not len(numbers):
@@ -127,38 +129,33 @@ class Stages:
         return Scored(numbers, alignments, _joined(self._run(part, calls)))
 
     def vectors(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray | None:
-        """The prefilter's, if it has any. Looking them up needs no worker."""
-        if not hasattr(self.method.prefilter, "vectors"):
-            return None
-        owners = self.targets.owners(numbers)
-        pieces = [part.vectors(numbers[owners == owner]) for owner in np.unique(owners)]
-        if pieces[0] is None:
-            return None
-        return np.concatenate(pieces)[np.argsort(np.argsort(owners, kind="stable"))]
+        return self._by_library(part.vectors, numbers)
 
-    def with_statistics(self, part: PluginCalls, scored: Scored, reported_only: bool = False) -> Scored:
-        """Add the per-pair statistics of these scores. One of those for reported hits may take seconds."""
-        numbers, alignments, columns = scored
-        calls = [
-            partial(
-                PluginCalls.per_pair,
-                numbers=numbers[chunk],
-                alignments=alignments.take(chunk),
-                columns={name: values[chunk] for name, values in columns.items()},
-                reported_only=reported_only,
-            )
-            for chunk in _chunks(part, numbers, 1, _SCORED_CELLS, most=int(reported_only), squares=True)
-        ]
-        return scored._replace(columns=_joined(self._run(part, calls)))
+    def rotations(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray | None:
+        return self._by_library(part.rotations, numbers)
 
     def described(self, ranking: Ranking) -> Ranking:
-        """With the statistics that are had for reported hits only."""
+        """With the statistics that are had for reported hits only. One of those may take seconds."""
         if not (self.method.backends(reported_only=True) and len(ranking)):
             return ranking
-        columns = self.with_statistics(ranking.part, ranking.scored(), reported_only=True).columns
+        hits = (ranking.take(slice(row, row + 1)).scored() for row in range(len(ranking)))
+        columns = _joined(
+            self._run(
+                ranking.part,
+                [partial(PluginCalls.describe, numbers=a, alignments=b, columns=c) for a, b, c in hits],
+            )
+        )
         return replace(
             ranking, columns=ranking.part.per_query(columns, self.library_size, reported_only=True)
         )
+
+    def _by_library(self, ask: Callable[[np.ndarray], Any], numbers: np.ndarray) -> np.ndarray | None:
+        """What the prefilter says of each template, if anything. That is too quick to need a worker."""
+        owners = self.targets.owners(numbers)
+        pieces = [ask(numbers[owners == owner]) for owner in np.unique(owners)]
+        if pieces[0] is None:
+            return None
+        return np.concatenate(pieces)[np.argsort(np.argsort(owners, kind="stable"))]
 
     def _mode_sizes(self) -> list[int]:
         prefilter: Any = self.method.prefilter

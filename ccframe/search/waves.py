@@ -6,26 +6,37 @@ from dataclasses import replace
 
 import numpy as np
 
+from ccframe.model.columns import PROB
 from ccframe.search.ranking import Ranking
-from ccframe.search.stages import Stages
+from ccframe.search.stages import Stages, scaled
 
-_FEWEST_NOTABLE = 2  # hits in the tail, of which chance may give one
+# By mode: the templates in a wave, of which the first is double, and the E-value of a hit of note.
+WAVES = {"fast": (30, 1), "default": (40, 3), "sensitive": (150, 20)}
 
 
 def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
     """The templates to align next, or none. Without E-values that is the whole shortlist at once."""
     method, done, shortlist = stages.method, len(ranking), ranking.shortlist
-    effort = stages.effort
     if not (method.shortlisted_by and method.gives_evalues):
         return shortlist[done:]
-    first_wave, wave = (
-        effort.scaled(size, len(ranking.positions)) for size in (effort.first_wave, effort.wave)
-    )
+    wave, notable = WAVES[method.request.mode]
+    wave = scaled(wave, len(ranking.positions))
     if not done:
-        return shortlist[: max(first_wave, method.request.top or 0) + len(stages.homologues)]
-    notable = ranking.templates[stages.evalues(ranking) <= effort.notable]
-    is_dry = (notable[:, None] == shortlist[:done][-wave:]).sum() < _FEWEST_NOTABLE
+        return shortlist[: max(2 * wave, method.request.top or 0)]
+    found = ranking.templates[stages.evalues(ranking) <= notable]
+    is_dry = (found[:, None] == shortlist[:done][-wave:]).sum() <= 1  # chance may give one
     return shortlist[done : done + wave * (not is_dry)]
+
+
+def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
+    """What phmmer finds is aligned too. A structure, or a map, needs that only if it finds nothing itself."""
+    reads_letters = stages.method.gives_evalues and PROB in ranking.columns
+    if not (stages.query.predictor or (reads_letters and not len(stages.convincing(ranking)))):
+        return ranking
+    done, rest = np.split(ranking.shortlist, [len(ranking)])
+    missed = np.setdiff1d(stages.homologues, done)
+    shortlist = np.concatenate([done, missed, rest[~np.isin(rest, missed)]])
+    return replace(ranking, shortlist=shortlist).including(stages.align_and_score(ranking.part, missed))
 
 
 def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
@@ -37,7 +48,7 @@ def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
         and (passing := ranking.passing()).sum() < (request.top or np.inf)
     ):
         done, shortlist = len(ranking), ranking.shortlist
-        step = max(stages.effort.wave, done // 2)
+        step = max(WAVES[request.mode][0], done // 2)
         if not np.isin(ranking.templates[passing], shortlist[:done][-step:]).any():
             break
         if done == len(shortlist):

@@ -82,12 +82,6 @@ class Calibration:
         zero, unit = self._scale(traits)
         return np.exp(np.interp((self.sign * scores - zero) / unit, *np.transpose(self.curve)))
 
-    def scores_at(self, log_chances: np.ndarray, traits: Mapping[str, float]) -> np.ndarray:
-        """The scores that have these chances. Past the curve's end, its tail goes on."""
-        (zero, unit), (places, logs) = self._scale(traits), np.transpose(self.curve)
-        beyond = np.maximum(logs[-1] - log_chances, 0) * (places[-1] - places[-2]) / (logs[-2] - logs[-1])
-        return self.sign * (zero + unit * (np.interp(-log_chances, -logs, places) + beyond))
-
     def _scale(self, traits: Mapping[str, float]) -> tuple[float, float]:
         (terms,) = _terms(np.array([[traits[name] for name in _TRAITS]]), np.array(self.trait_ranges))
         return terms @ self.zero, np.exp(terms @ self.log_unit)
@@ -179,7 +173,9 @@ def _curve(places: Sequence[np.ndarray], searched: float) -> list[tuple[float, f
     """
     best, pooled = np.array([each[0] for each in places]), np.sort(np.concatenate(places))[::-1]
     start = np.quantile(best, 1 - _TAIL)
-    decay = max((best[best >= start] - start).mean(), 1e-3)
+    # The very highest are mostly real relatives that the labels part, so they count as the next ones do.
+    excess = best[best >= start] - start
+    decay = max(excess.clip(max=np.quantile(excess, 1 - _TAIL)).mean() / (1 - _TAIL), 1e-3)
     counts = [count for count in _COUNTS if 2 * count * len(places) <= len(pooled)]
     points = [(pooled[count * len(places)], np.log(count)) for count in counts]
     points = [point for point in points if point[0] < start - decay] + [(start, np.log(_TAIL))]

@@ -14,6 +14,7 @@ _ADDED_COLUMNS = {  # by the format that lacks them
     2: [
         *(("queries", column) for column in ("description TEXT", "taxid INTEGER", "taxname TEXT")),
         *(("hits", column) for column in ("template_description TEXT", "taxid INTEGER", "taxname TEXT")),
+        ("hits", "prob REAL"),
         ("answers", "contents INTEGER"),
         *((table, "checksum INTEGER") for table in (*_SEALED, "answers")),
     ],

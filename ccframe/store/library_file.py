@@ -151,7 +151,8 @@ class LibraryFile:
         def attribute(name: bytes, dtype: type) -> int:
             if (stored := h5a.open(item, name)).shape:
                 raise ValueError
-            stored.read(value := np.zeros((), dtype))
+            value: np.ndarray = np.zeros((), dtype)
+            stored.read(value)
             return int(value)
 
         if about.type != h5o.TYPE_DATASET:

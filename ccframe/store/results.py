@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import math
 import operator
 import os
 import sqlite3
@@ -17,7 +18,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ccframe.model import Hit, Hits, OptionError, StoreError
+from ccframe.model.columns import CONTEXT
 from ccframe.model.superposed import TemplateFinder
+from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.store import index_codec as codec
 from ccframe.store import index_merge
 from ccframe.store.index import CHECKED_FROM, Index
@@ -67,8 +70,9 @@ class Run:
             for value, place in zip(hits.values("evalue"), hits.values("domain_rank"), strict=True)
             if place == top
         ]
+        ordered_up_to = CONVINCING_EVALUE if CONTEXT in hits.columns else math.inf
         was_cut_short = hits.info.aligned > (top or 0) and any(
-            last is not None and last <= evalue for last in lasts
+            last is not None and min(last, ordered_up_to) <= evalue for last in lasts
         )
         return was_cut_short or (cut is not None and cut < evalue)
 

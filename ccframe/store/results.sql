@@ -113,6 +113,7 @@ CREATE TABLE hits (  -- those reported. Plugins add their columns when first use
     template_description TEXT,
     taxid INTEGER,             -- the template's organism
     taxname TEXT,
+    prob REAL,                 -- of a shared superfamily
     PRIMARY KEY (answer, rank)
 ) WITHOUT ROWID;
 
@@ -175,7 +176,7 @@ SELECT
     nullif(qstart + 1, 0) AS qstart, nullif(qend + 1, 0) AS qend,
     nullif(tstart + 1, 0) AS tstart, nullif(tend + 1, 0) AS tend,
     qcov, tcov, alnlen, qlen, tlen, domain, domain_range, domain_rank, library, representation, answer,
-    nullif(qcut + 1, 0) AS qcut, template_description, hits.taxid, hits.taxname
+    nullif(qcut + 1, 0) AS qcut, template_description, hits.taxid, hits.taxname, prob
 FROM queries JOIN answers ON id = queries.answer JOIN hits USING (answer);
 
 CREATE VIEW best_hits AS  -- of each domain of each query

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ccframe.domains.cuts import cheapest_cut
-from ccframe.domains.graph import Graph
 from ccframe.model import Map
 from ccframe.model.beta_carbons import from_trace
+from ccframe.model.pairwise import letters
 
 
 class Altered(NamedTuple):
@@ -25,8 +24,8 @@ class Altered(NamedTuple):
         return Altered(self.map.take(positions), self.origins[positions])
 
 
-def structure_of(ca: np.ndarray, cb: np.ndarray) -> Map:
-    return Map("altered", "coordinates", ca=ca, cb=cb)
+def structure_of(ca: np.ndarray, cb: np.ndarray, sequence: str | None = None) -> Map:
+    return Map("altered", "coordinates", ca=ca, cb=cb, sequence=sequence)
 
 
 def atoms_of(structure: Map) -> np.ndarray:
@@ -37,13 +36,13 @@ def atoms_of(structure: Map) -> np.ndarray:
 def shaken(structure: Map, random: Generator) -> Map:
     """A measured CB lies a little way from one built on a CA trace, and two crystals differ."""
     ca, cb = atoms_of(structure)
-    return structure_of(ca, cb + random.normal(0, random.uniform(0, 0.3), cb.shape))
+    return structure_of(ca, cb + random.normal(0, random.uniform(0, 0.3), cb.shape), structure.sequence)
 
 
 def mirrored(structure: Map, random: Generator) -> Map:
     """With all its atoms, or as a CA trace, on which a reader builds the CB atoms of L-amino acids."""
     ca, cb = -atoms_of(structure)
-    return structure_of(ca, cb if random.random() < 0.5 else from_trace(ca))
+    return structure_of(ca, cb if random.random() < 0.5 else from_trace(ca), structure.sequence)
 
 
 def fragment(domain: Altered, random: Generator, least: float = 0.45) -> Altered:
@@ -54,8 +53,12 @@ def fragment(domain: Altered, random: Generator, least: float = 0.45) -> Altered
 
 def lobes(domain: Altered) -> list[Altered]:
     """The sides of its cheapest cut. They pack as a real chain's domains do, and tighter than `docked`."""
-    side, n = cheapest_cut(Graph.of(domain.map)), len(domain.map)
-    return [domain.take(np.flatnonzero(each)) for each in (side, ~side) if 30 <= each.sum() <= 0.7 * n]
+    n, before = len(domain.map), np.arange(1, len(domain.map))
+    later = np.triu(domain.map.to_dense())
+    broken = (later.sum(axis=1) - later.sum(axis=0)).cumsum()[:-1]
+    costs = np.where(np.minimum(before, n - before) < 30, np.inf, broken / np.sqrt(before * (n - before)))
+    sides = np.split(np.arange(n), [costs.argmin() + 1])
+    return [domain.take(side) for side in sides if 30 <= len(side) <= 0.7 * n]
 
 
 def without_loops(domain: Altered, random: Generator) -> Altered:
@@ -71,14 +74,19 @@ def without_loops(domain: Altered, random: Generator) -> Altered:
     if domain.map.kind != "coordinates" or random.random() < 0.6:
         return domain.take(np.flatnonzero(~gone))
     masked = np.where(gone[:, None], np.nan, atoms_of(domain.map))
-    return Altered(structure_of(*masked), np.where(gone, -1, domain.origins))
+    return Altered(
+        structure_of(masked[0], masked[1], domain.map.sequence), np.where(gone, -1, domain.origins)
+    )
 
 
 def with_tails(domain: Altered, random: Generator) -> Altered:
     """Disordered ends, which have no coordinates."""
     ends = tuple(random.integers(0, len(domain.map) // 2 + 10, 2).tolist())
     atoms = np.pad(atoms_of(domain.map), [(0, 0), ends, (0, 0)], constant_values=np.nan)
-    return Altered(structure_of(*atoms), np.pad(domain.origins, ends, constant_values=-1))
+    sequence = "X" * ends[0] + letters(domain.map) + "X" * ends[1]
+    return Altered(
+        structure_of(atoms[0], atoms[1], sequence), np.pad(domain.origins, ends, constant_values=-1)
+    )
 
 
 def docked(domain: Altered, other: Map, random: Generator) -> Altered:
@@ -96,7 +104,10 @@ def docked(domain: Altered, other: Map, random: Generator) -> Altered:
     n = len(domain.map)
     at = random.choice([0, n, int(random.integers(n))], p=[0.45, 0.45, 0.1])
     atoms = np.concatenate([own[:, :at], added, own[:, at:]], axis=1)
-    return Altered(structure_of(*atoms), np.insert(domain.origins, at, np.full(len(other), -1)))
+    chain = structure_of(
+        atoms[0], atoms[1], letters(domain.map)[:at] + letters(other) + letters(domain.map)[at:]
+    )
+    return Altered(chain, np.insert(domain.origins, at, np.full(len(other), -1)))
 
 
 def anyhow(domain: Altered, random: Generator) -> Altered:

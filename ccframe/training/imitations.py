@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from ccframe.model import Map
 from ccframe.model.beta_carbons import from_trace
+from ccframe.model.letters import AMINO_ACIDS
 
 
 def _field(n: int, width: float, random: Generator) -> np.ndarray:
@@ -90,22 +91,52 @@ def distances(structure: Map, random: Generator) -> Map:
 
 def imitation(structure: Map, random: Generator) -> Map:
     kinds = [probabilities, couplings, contact_list, distances]
-    return kinds[random.choice(len(kinds), p=[0.42, 0.3, 0.2, 0.08])](structure, random)
+    made = kinds[random.choice(len(kinds), p=[0.42, 0.3, 0.2, 0.08])](structure, random)
+    return replace(made, sequence=structure.sequence)
+
+
+def monotonous(length: int, random: Generator) -> str:
+    """Letters of low complexity: a few amino acids, often in a loose period such as a coiled coil's."""
+    shares = random.dirichlet(np.full(len(AMINO_ACIDS), random.uniform(0.1, 0.4))) * 0.85 + 0.15 / len(
+        AMINO_ACIDS
+    )
+    letters = random.choice(list(AMINO_ACIDS), length, p=shares)
+    period = np.resize(letters[: random.choice([3, 7, 7, 14])], length)
+    return "".join(np.where(random.random(length) < random.uniform(0, 0.7), period, letters))
+
+
+def scrambled(structure: Map, random: Generator) -> Map:
+    """An imitation whose short pieces are in another order, or that has only short-range contacts."""
+    n, made = len(structure), imitation(structure, random)
+    if made.scores is not None and random.random() < 0.5:
+        return replace(made, scores=made.scores * (_separations(n) < random.integers(5, 30)))
+    pieces = np.array_split(np.arange(n), max(n // int(random.integers(1, 7)), 2))
+    return made.take(np.concatenate([pieces[number] for number in random.permutation(len(pieces))]))
+
+
+def coiled_coil(length: int, random: Generator) -> Map:
+    """One helix, or two that run side by side in opposite ways, by Crick's equations."""
+    strands, radius = list[np.ndarray](), random.uniform(4.4, 5.4)
+    for count in [length] if length < 110 or random.random() < 0.5 else [length // 2, length - length // 2]:
+        steps = np.arange(count) - count / 2
+        major, minor = np.radians(-3.6) * steps, np.radians(102.86) * steps + random.normal(0.7, 0.2)
+        across, along = radius + 2.26 * np.cos(minor), 2.26 * np.sin(minor)
+        x, y = across * np.cos(major) - along * np.sin(major), across * np.sin(major) + along * np.cos(major)
+        strands.append(np.column_stack([x, y, 1.48 * steps + 0.2 * along]) * ((-1, 1, -1) if strands else 1))
+    trace = np.concatenate(strands) + random.normal(0, 0.1, (length, 3))
+    heptads = ("LLIVAEKQM" if place % 7 in (0, 3) else "EEKKQRADSLN" for place in range(length))
+    letters = "".join(each[random.integers(len(each))] for each in heptads)
+    return Map("coil", "coordinates", ca=trace, cb=from_trace(trace), sequence=letters)
 
 
 def nonsense(structure: Map, random: Generator) -> Map:
-    """A map of no domain: a shuffle of this one, a lone helix, or flat, fading, noisy or nearly empty."""
+    """A map of no domain: a shuffle of this one, a coiled coil, or flat, fading, noisy or nearly empty."""
     draw, n = random.random(), int(np.exp(random.uniform(np.log(10), np.log(700))))
-    if draw < 0.1:
-        turns = np.radians(100) * np.arange(min(n, 120))
-        helix = np.column_stack([2.3 * np.cos(turns), 2.3 * np.sin(turns), 0.86 * turns])
-        return Map("helix", "coordinates", ca=helix, cb=from_trace(helix))
-    if draw < 0.3:
-        pieces = np.array_split(
-            np.arange(len(structure)), max(len(structure) // int(random.integers(1, 7)), 2)
-        )
-        order = np.concatenate([pieces[number] for number in random.permutation(len(pieces))])
-        return imitation(structure, random).take(order)
+    if draw < 0.35:
+        coil = coiled_coil(min(n + 10, 400), random)
+        return coil if random.random() < 0.6 else imitation(coil, random)
+    if draw < 0.5:
+        return replace(scrambled(structure, random), sequence=None)
     fading = (1 + _separations(n) / random.uniform(1, 10)) ** -random.choice([0, random.uniform(0, 2)])
     odds = random.uniform(-5, 2) + random.choice([0, random.uniform(0, 3)]) * _field(
         n, random.uniform(0, 3), random
@@ -117,4 +148,5 @@ def nonsense(structure: Map, random: Generator) -> Map:
             10 ** random.uniform(-2.5, 0.5),
         )
         scores /= scores.max()
-    return Map("nonsense", "probabilities", scores=scores)
+    letters = monotonous(n, random) if random.random() < 0.5 else "".join(random.choice(list(AMINO_ACIDS), n))
+    return Map("nonsense", "probabilities", scores=scores, sequence=letters)

@@ -1,10 +1,12 @@
-"""The Muon optimiser (Jordan et al., 2024), in single precision: PyTorch's is slow on most processors."""
+"""The Muon optimiser (Jordan et al., 2024), in the processor's quickest precision, unlike PyTorch's."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 import torch
+
+from ccframe.training.networks import PRODUCTS
 
 
 class Muon(torch.optim.Optimizer):
@@ -29,8 +31,8 @@ def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
     """Brings each singular value near 1, by five rounds of a quintic polynomial."""
     if len(matrix) > len(matrix.T):
         return _orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = (matrix / (matrix.norm() + 1e-12)).to(PRODUCTS)
     for _ in range(5):
         gram = matrix @ matrix.T
         matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
-    return matrix
+    return matrix.float()

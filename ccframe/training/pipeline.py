@@ -16,25 +16,29 @@ import torch
 from joblib import Parallel, delayed
 
 from ccframe import fitted
+from ccframe.aligners import Descriptors
+from ccframe.aligners.windows import DIMENSIONS, UNIT
 from ccframe.analysis.calibrate import fit_calibrations
 from ccframe.model import Map, MapSet
+from ccframe.plugin import Settings
+from ccframe.scorers.evidence import RISING, TRAITS
 from ccframe.stats import evalue
 from ccframe.training import alterations, descriptors, index, judges, records, substitutions, views
 from ccframe.training.corpus import Corpus
+from ccframe.training.descriptors import Pupil
 from ccframe.training.imitations import imitation
 from ccframe.training.judges import Example, Recipe
 from ccframe.training.trials import Bench
 
 # For each scan: queries, what the stages before it leave, and how it is fitted.
 SCANS = {
-    "scan_of_blocks": (1200, (1200,), Recipe(hidden=8, epochs=12, tolerated=100)),
-    "scan_of_residues": (1200, (1500, 400), Recipe(hidden=8, epochs=20, tolerated=30)),
+    "scan_of_blocks": (800, (1200,), Recipe(hidden=8, epochs=12, tolerated=100)),
+    "scan_of_residues": (800, (1500, 400), Recipe(hidden=8, epochs=20, tolerated=30)),
 }
-SCORE = 6000, (2000, 600, 350), Recipe(hidden=32, epochs=5, calibration=0.5, closeness=0.1)
-CALIBRATION_QUERIES = 600  # structures, and as many predicted maps
-# The fold score has seen the calibration's queries, and the descriptors most of its templates. Against
-# unseen templates, a structure's strangers trail off so much more slowly. A predicted map's do not.
-TAIL_STRETCH = 1.35
+ALIGNED = 11_000, (1500, 500, 350)  # likewise, for the evidence and the context
+EVIDENCE = Recipe(hidden=40, epochs=8, calibration=(0.5, 0.3), closeness=0.1, rising=RISING, traits=TRAITS)
+CONTEXT = Recipe(hidden=8, epochs=10, calibration=(0.2,))
+CALIBRATION_QUERIES = 500  # structures, and as many predicted maps
 
 Arrays = dict[str, np.ndarray]
 
@@ -63,37 +67,46 @@ class Pipeline:
                 draft.write_text("[\n" + ",\n".join(map(json.dumps, found)) + "\n]\n")
             else:
                 arrays = self.scan(name) if name in SCANS else getattr(self, name)()
-                np.savez(draft, record=json.dumps(record), **arrays)
+                np.savez_compressed(draft, record=json.dumps(record), **arrays)
             draft.replace(path)
         shutil.copy(path, fitted.FOLDER)
         forget_loaded_files()
 
     def descriptors(self) -> Arrays:
-        steps = self._scaled(descriptors.STEPS)
-        return _arrays(descriptors.fit(self.corpus, self.views, self.work / "descriptors.checkpoint", steps))
+        return _arrays(self.pupil.descriptors)
 
     def index(self) -> Arrays:
-        weights = fitted.weights("descriptors")
-        net = descriptors.Network(weights["first.weight"].shape[1]).eval()
-        net.load_state_dict({name: torch.from_numpy(weights[name]) for name in net.state_dict()})
-        pooled = index.pool(net, [view for own in self.views.values() for view in own.all()])
-        return _arrays(index.fit(self.corpus, self.views, pooled, self._scaled(index.STEPS)))
+        return _arrays(index.fit(self.corpus, self.views, self.pupil, self._scaled(index.STEPS)))
+
+    def superfamilies(self) -> Arrays:
+        """Their centres in the index, as whole numbers, by dimension."""
+        taught, wholes = np.flatnonzero(~self.corpus.aside), Descriptors().vectors
+        _, which, sizes = np.unique(
+            self.corpus.superfamilies[taught], return_inverse=True, return_counts=True
+        )
+        sums = np.zeros((len(sizes), DIMENSIONS))
+        np.add.at(sums, which, wholes(self.bench.templates, taught, Settings()))
+        centres = (UNIT * sums.T / np.linalg.norm(sums, axis=1)).round()
+        return {"centres": np.ascontiguousarray(centres, np.float32), "sizes": sizes.astype(np.float32)}
 
     def scan(self, name: str) -> Arrays:
-        return self._judge(self.bench.scan_example, *SCANS[name])
-
-    def fold_score(self) -> Arrays:
-        return self._judge(self.bench.score_example, *SCORE)
+        count, sizes, recipe = SCANS[name]
+        return judges.fit(self._examples(self.bench.scan_example, count, sizes), recipe)
 
     def substitutions(self) -> Arrays:
-        return substitutions.fit(self.corpus, self._scaled(substitutions.QUERIES), np.random.default_rng(0))
+        count = self._scaled(substitutions.QUERIES)
+        return substitutions.fit(self.corpus, self.bench.templates, count, np.random.default_rng(0))
 
-    def _judge(
-        self, example: Callable[..., Example], count: int, sizes: Sequence[int], recipe: Recipe
-    ) -> Arrays:
+    def evidence(self) -> Arrays:
+        return judges.fit(self.aligned, EVIDENCE)
+
+    def context(self) -> Arrays:
+        unseen = (each for each in self.aligned if not each.inputs["query_was_fitted"].any())
+        return judges.fit(list(map(self.bench.context_example, unseen)), CONTEXT)
+
+    def _examples(self, example: Callable[..., Example], count: int, sizes: Sequence[int]) -> list[Example]:
         trials = self.bench.trials(self._scaled(count), np.random.default_rng(len(sizes)))
-        in_threads = Parallel(self.threads, prefer="threads")
-        return judges.fit(in_threads(delayed(example)(trial, sizes) for trial in trials), recipe)
+        return Parallel(self.threads, prefer="threads")(delayed(example)(trial, sizes) for trial in trials)
 
     def calibrations(self) -> list[dict[str, Any]]:
         corpus = self.corpus
@@ -101,9 +114,6 @@ class Pipeline:
         found = fit_calibrations(
             self.unseen_queries(), MapSet.of(corpus.structures), folds, threads=self.threads
         )
-        found = [
-            replace(each, curve=_stretched(each.curve)) if each.for_structures else each for each in found
-        ]
         # The sensitive mode finds the same unrelated templates first, as the benchmarks confirm.
         return [asdict(replace(each, mode="sensitive")) for each in found]
 
@@ -127,6 +137,16 @@ class Pipeline:
         return views.gather(self.corpus, np.random.default_rng(0))
 
     @cached_property
+    def pupil(self) -> Pupil:
+        """From its checkpoint, as far as that goes."""
+        steps = self._scaled(descriptors.STEPS)
+        return descriptors.fit(self.corpus, self.views, self.work / "descriptors.checkpoint", steps)
+
+    @cached_property
+    def aligned(self) -> list[Example]:
+        return self._examples(self.bench.evidence_example, *ALIGNED)
+
+    @cached_property
     def bench(self) -> Bench:
         return Bench(self.corpus, np.random.default_rng(0))
 
@@ -135,12 +155,6 @@ class Pipeline:
 
     def _record(self, name: str) -> dict[str, Any]:
         return self.corpus.describe() | {"effort": self.effort, "inputs": records.mean_inputs(name)}
-
-
-def _stretched(curve: Sequence[Sequence[float]]) -> list[Sequence[float]]:
-    """Its last piece is the extrapolated tail."""
-    (start, _), (end, log_chance) = curve[-2:]
-    return [*curve[:-1], [start + TAIL_STRETCH * (end - start), log_chance]]
 
 
 def forget_loaded_files() -> None:

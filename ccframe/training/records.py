@@ -16,11 +16,13 @@ import numpy as np
 from ccframe import examples, fitted
 from ccframe.aligners import Descriptors, descriptors
 from ccframe.aligners.prefilter import scan_evidence
+from ccframe.aligners.windows import UNIT
 from ccframe.inputs import load
 from ccframe.model import Map, MapSet
 from ccframe.model.contents import Contents
 from ccframe.plugin import Settings, Templates
 from ccframe.scorers import FoldScore
+from ccframe.search.context import context_evidence
 from ccframe.stats.evalue import shipped
 from ccframe.training.batches import aligned_batch, evidence_of
 
@@ -36,6 +38,10 @@ def _hidden(query: Map, templates: Templates) -> Inputs:
     return {str(number): column for number, column in enumerate(descriptors.hidden_numbers(query).T)}
 
 
+def _vectors(query: Map, templates: Templates) -> Inputs:
+    return {str(number): column / UNIT for number, column in enumerate(descriptors.describe(query).windows.T)}
+
+
 def _scan(level: int, query: Map, templates: Templates) -> Inputs:
     return scan_evidence(
         Descriptors().prepare_query(query, Settings()), templates, np.arange(len(templates)), level
@@ -46,20 +52,32 @@ def _evidence(query: Map, templates: Templates) -> Inputs:
     return evidence_of(query, templates, np.arange(len(templates)))
 
 
+def _alignments(query: Map, templates: Templates) -> Inputs:
+    found = aligned_batch(query, templates, np.arange(len(templates))).alignments
+    return {"size": found.sizes, "score": found.scores, "path": found.columns["path"]}
+
+
 def _scores(query: Map, templates: Templates) -> Inputs:
     scores = FoldScore().score(aligned_batch(query, templates, np.arange(len(templates))), Settings())
     return {"fold_score": scores, **Contents.of(query).traits}
+
+
+def _context(query: Map, templates: Templates) -> Inputs:
+    order = np.argsort(-(scores := _scores(query, templates)["fold_score"]))
+    return context_evidence(scores[order], Descriptors().vectors(templates, order, Settings()))
 
 
 # By file, in the order of fitting.
 INPUTS: dict[str, Callable[[Map, Templates], Inputs]] = {
     "descriptors": _features,
     "index": _hidden,
+    "superfamilies": _vectors,
     "scan_of_blocks": partial(_scan, descriptors.BLOCKS),
     "scan_of_residues": partial(_scan, descriptors.RESIDUES),
-    "fold_score": _evidence,
+    "substitutions": _alignments,
+    "evidence": _evidence,
+    "context": _context,
     "calibrations": _scores,
-    "substitutions": _scores,
 }
 
 

@@ -14,24 +14,26 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from ccframe.aligners import Descriptors
-from ccframe.model import MapSet
-from ccframe.model.pairwise import letters
+from ccframe.model.letters import blosum, codes_of
 from ccframe.plugin import Settings, Templates
-from ccframe.scorers import FoldScore
-from ccframe.scorers.letters import blosum, pairings
+from ccframe.scorers.letters import Pairings
 from ccframe.training.batches import aligned_batch
 from ccframe.training.corpus import SUPERFAMILY, Corpus
 
-QUERIES, NEAREST = 5000, 80  # and templates for each
-DOUBTFUL = -2, 18  # fold scores: beyond these the letters decide nothing
+QUERIES, NEAREST = 4000, 60  # and templates for each
 _UNIT = 0.25  # log odds, for an excess of BLOSUM62 that is the root of the alignment's size
 _RIDGE = 0.3
 _FINENESS = 4  # whole numbers to a unit of BLOSUM62
 
 
-def fit(corpus: Corpus, queries: int, random: Generator) -> dict[str, np.ndarray]:
-    """A logistic regression on a shared superfamily, which starts from BLOSUM62."""
-    excess, known, related, worth = map(np.concatenate, zip(*_examples(corpus, queries, random), strict=True))
+def fit(corpus: Corpus, templates: Templates, queries: int, random: Generator) -> dict[str, np.ndarray]:
+    """A logistic regression on a shared superfamily, which starts from BLOSUM62.
+
+    The `templates` start with the corpus's domains.
+    """
+    excess, known, related, worth = map(
+        np.concatenate, zip(*_examples(corpus, templates, queries, random), strict=True)
+    )
     prior, count = blosum()[1:, 1:].ravel(), known.shape[1]
     # Centred, but for the constant, so that the fit converges sooner.
     inputs, start = np.hstack([known - known.mean(axis=0) * (known.std(axis=0) > 0), excess]), excess @ prior
@@ -45,27 +47,30 @@ def fit(corpus: Corpus, queries: int, random: Generator) -> dict[str, np.ndarray
     return {"matrix": np.pad(np.rint(_FINENESS * matrix).astype(np.int64).reshape(20, 20), (1, 0))}
 
 
-def _examples(corpus: Corpus, queries: int, random: Generator) -> Iterator[tuple[np.ndarray, ...]]:
+def _examples(
+    corpus: Corpus, templates: Templates, queries: int, random: Generator
+) -> Iterator[tuple[np.ndarray, ...]]:
     """By query and template: the letters' excess, what is known without them, the truth, and its weight."""
-    templates, prefilter, settings = (
-        Templates(MapSet.of(corpus.structures)),
-        Descriptors(),
-        Settings(mode="fast"),
+    prefilter, settings = Descriptors(), Settings(mode="fast")
+    aside, chances = (
+        np.r_[np.flatnonzero(corpus.aside), len(corpus) : len(templates)],
+        corpus.thinning * ~corpus.aside,
     )
-    aside, chances = np.flatnonzero(corpus.aside), corpus.thinning * ~corpus.aside
     for number in random.choice(len(corpus), queries, p=chances / chances.sum()):
         query = corpus.structures[number]
         prepared, excluded = prefilter.prepare_query(query, settings), np.union1d(aside, [number])
         indices, _ = prefilter.candidates(prepared, templates, NEAREST, excluded, settings)
         batch = aligned_batch(query, templates, indices, "fast")
-        scores, sizes = FoldScore().score(batch, settings), np.maximum(batch.alignments.sizes, 1)
+        found, sizes = batch.alignments, np.maximum(batch.alignments.sizes, 1)
+        path, objective = found.columns["path"] - found.columns["letters"], np.sqrt(found.scores.clip(min=0))
+        shape = np.arcsinh(path / 10), objective, objective / np.sqrt(sizes), np.log(sizes)
         columns = (
-            _excess(pairings(letters(query), batch), sizes),
-            np.column_stack([np.ones(len(batch)), scores, np.log(sizes)]),
+            _excess(Pairings.of(codes_of(query), batch).counts, sizes),
+            np.column_stack([np.ones(len(batch)), *shape]),
             corpus.kinship(corpus.labels[number])[indices] >= SUPERFAMILY,
             corpus.thinning[indices] / corpus.thinning.max(),
         )
-        yield tuple(column[(scores > DOUBTFUL[0]) & (scores < DOUBTFUL[1])] for column in columns)
+        yield tuple(column[found.column("homology") == 0] for column in columns)  # the rest need no matrix
 
 
 def _excess(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

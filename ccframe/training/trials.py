@@ -9,29 +9,35 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ccframe import fitted
 from ccframe.aligners import Descriptors
 from ccframe.aligners.prefilter import SCANS, scan_evidence
 from ccframe.model import Map, MapSet
+from ccframe.model.letters import AMINO_ACIDS
 from ccframe.plugin import Settings, Templates
+from ccframe.plugin.settings import Mode
+from ccframe.scorers.evidence import Evidence
+from ccframe.search.context import context_evidence
 from ccframe.training import alterations
 from ccframe.training.alterations import Altered
 from ccframe.training.batches import evidence_of
-from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, Corpus
-from ccframe.training.imitations import imitation, nonsense
+from ccframe.training.corpus import FAMILY, FOLD, Corpus
+from ccframe.training.imitations import coiled_coil, imitation, monotonous, nonsense, scrambled
 from ccframe.training.judges import Example
 
 LONGEST = 600  # residues
 MEMBERS = (2, 2, 2, 3, 3, 4, 6)  # domains in a chain
-CHAINS, MAPS = 0.12, 0.05  # further templates for each domain: whole chains, and maps that are no structures
+# Further templates for each domain: whole chains, maps that are no structures, and coiled coils.
+CHAINS, MAPS, COILS = 0.12, 0.05, 0.01
 ITSELF = FAMILY + 1
-# By kinship: how many relatives a query is compared with, and what finding all of them is worth.
-RELATIVES = {FOLD: (20, 2.5), SUPERFAMILY: (16, 2.0), FAMILY: (8, 1.0), ITSELF: (3, 0.5)}
-HARDEST, OTHERS, UNLISTED = 90, 40, 12  # templates of other folds
+WORTH = np.array([0, 0, 2.5, 2.0, 1.0, 0.5])  # by kinship: of finding all such relatives
+HEAD, RIVALS, FURTHER, UNLISTED = 110, 20, 16, 6  # templates that a query is aligned to
 # How often each sort of query is drawn.
-SORTS = {"whole": 0.26, "altered": 0.14, "lobe": 0.04, "chain": 0.02, "mirrored": 0.025}
-SORTS |= {"predicted": 0.35, "imitated": 0.135, "nonsense": 0.03}
-FAST = 0.4  # the share of queries that are aligned in that mode
-ASIDE_WEIGHT = 3  # of a query that the descriptors have not seen
+SORTS = {"whole": 0.4, "altered": 0.1, "lobe": 0.03, "chain": 0.015, "mirrored": 0.02}
+SORTS |= {"predicted": 0.25, "imitated": 0.11, "nonsense": 0.03, "faint": 0.025, "monotonous": 0.02}
+FAST, NAMELESS = 0.3, 0.15  # the shares of queries that are aligned in that mode, and that have no letters
+TAGS, TAGGED = 4, 0.02  # peptides that unrelated proteins share, and how many of all have each
+ASIDE_WEIGHT = 8  # of a query that the descriptors have not seen
 
 
 class Trial(NamedTuple):
@@ -63,14 +69,25 @@ class Bench:
                 protein = imitation(corpus.structures[(number := self._draw(random, 300))], random)
             maps.append(protein)
             parts.append([number])  # type: ignore[list-item]
+        maps += [coiled_coil(length, random) for length in random.integers(30, 400, int(COILS * len(corpus)))]
         self.parts = np.array([np.resize(members, max(MEMBERS)) for members in parts])
-        self.templates = Templates(
-            MapSet.of(replace(each, id=str(number)) for number, each in enumerate(maps))
-        )
+        self._tags = [
+            "".join(random.choice(list(AMINO_ACIDS), size)) for size in random.integers(8, 24, TAGS)
+        ]
+        named = (replace(self._tagged(each, random), id=str(number)) for number, each in enumerate(maps))
+        self.templates = Templates(MapSet.of(named))
+
+    def _tagged(self, protein: Map, random: Generator) -> Map:
+        if not protein.sequence or len(protein) < 80 or random.random() > TAGS * TAGGED:
+            return protein
+        tag = self._tags[random.integers(TAGS)]
+        return replace(protein, sequence=tag + protein.sequence[len(tag) :])
 
     def _draw(self, random: Generator, longest: int, aside_weight: float = 1) -> int:
         corpus = self.corpus
-        chances = corpus.thinning * (corpus.lengths <= longest) * np.where(corpus.aside, aside_weight, 1)
+        # As a query, a member of a large superfamily is likelier than the other fits make it.
+        thinning = corpus.thinning ** (1 if aside_weight == 1 else 0.4)
+        chances = thinning * (corpus.lengths <= longest) * np.where(corpus.aside, aside_weight, 1)
         return int(random.choice(len(corpus), p=chances / chances.sum()))
 
     def trials(self, count: int, random: Generator) -> Iterator[Trial]:
@@ -97,9 +114,12 @@ class Bench:
                 query, kinship = self._query(sort, number, random)
             if number is not None and kinship[number] > 0:
                 kinship[number] = ITSELF
-            by_template = kinship[self.parts].max(axis=1)
+            by_template = np.pad(kinship[self.parts].max(axis=1), (0, len(self.templates) - len(self.parts)))
             if sort == "predicted":  # or it might meet its very own map
                 by_template[(by_template == ITSELF) & ~self.templates.maps.are_structures] = -1
+            query = self._tagged(query, random)
+            if sort not in ("faint", "monotonous") and random.random() < NAMELESS:
+                query = replace(query, sequence=None)
             yield Trial(
                 query, sort, by_template, number is not None and not corpus.aside[number], *random.spawn(1)
             )
@@ -124,6 +144,12 @@ class Bench:
             return alterations.mirrored(structure, random), 0 * kinship
         if sort == "nonsense":
             return nonsense(structure, random), 0 * kinship
+        if sort == "faint":  # only its letters are right
+            return replace(scrambled(structure, random), sequence=structure.sequence), kinship
+        if sort == "monotonous":  # a predictor's guess at such letters is no evidence, however like a fold
+            return replace(
+                imitation(structure, random), sequence=monotonous(len(structure), random)
+            ), 0 * kinship
         if sort == "whole":
             return structure, kinship
         return imitation(
@@ -143,36 +169,40 @@ class Bench:
     def scan_example(self, trial: Trial, sizes: Sequence[int]) -> Example:
         """Of the templates that the stages before it leave, which keep `sizes`."""
         indices, query = self.shortlist(trial, sizes), Descriptors().prepare_query(trial.query, Settings())
-        kinship = trial.kinship[indices]
-        worth = np.zeros(len(indices))
-        for depth, (_, value) in RELATIVES.items():
-            worth[kinship == depth] = value / max((trial.kinship == depth).sum(), 1)
-        return Example.of(
-            scan_evidence(query, self.templates, indices, SCANS[len(sizes)]), worth, kinship < FOLD, kinship
-        )
+        inputs = scan_evidence(query, self.templates, indices, SCANS[len(sizes)])
+        return _example(trial, inputs, indices, np.ones(len(indices)))
 
-    def score_example(self, trial: Trial, sizes: Sequence[int]) -> Example:
+    def evidence_example(self, trial: Trial, sizes: Sequence[int]) -> Example:
+        """All the head of the shortlist, as a search aligns it, and samples of the rest."""
         kinship, listed, random = trial.kinship, self.shortlist(trial, sizes), trial.random
-        rivals = listed[kinship[listed] < FOLD]
-        unlisted = np.setdiff1d(np.flatnonzero((kinship < FOLD) & (kinship >= 0)), listed)
+        rest, unlisted = listed[HEAD:], np.setdiff1d(np.flatnonzero(kinship >= 0), listed)
         strata = [
-            (rivals[:HARDEST], HARDEST, 0.0, 1),
-            (rivals[HARDEST:], OTHERS, 0, 1),
-            (unlisted, UNLISTED, 0, 1),
+            (listed[:HEAD], HEAD),
+            (rest[kinship[rest] < FOLD], RIVALS),
+            (rest[kinship[rest] >= FOLD], FURTHER),
+            (unlisted[kinship[unlisted] < FOLD], UNLISTED),
+            (unlisted[kinship[unlisted] >= FAMILY], UNLISTED),  # as phmmer would add them
         ]
-        for depth, (count, worth) in RELATIVES.items():
-            strata.append(
-                (listed[kinship[listed] == depth], count, worth / max((kinship == depth).sum(), 1), 0)
-            )
         rows = [
-            (index, *np.multiply(weights, max(len(group) / count, 1)))
-            for group, count, *weights in strata
+            (index, max(len(group) / count, 1))
+            for group, count in strata
             for index in random.permutation(group)[:count]
         ]
-        indices, worths, stands_for = map(np.array, zip(*rows, strict=True))
-        inputs = evidence_of(
-            trial.query, self.templates, indices, "fast" if random.random() < FAST else "default"
-        )
-        return Example.of(
-            inputs | {"query_was_fitted": trial.was_fitted}, worths, stands_for, kinship[indices]
-        )
+        indices, stands_for = map(np.array, zip(*rows, strict=True))
+        mode: Mode = "fast" if random.random() < FAST else "default"
+        inputs = evidence_of(trial.query, self.templates, indices, mode)
+        return _example(trial, inputs | {"query_was_fitted": trial.was_fitted}, indices, stands_for)
+
+    def context_example(self, example: Example) -> Example:
+        """The head of an example of the evidence, as that is now judged."""
+        odds = fitted.judge("evidence", example.inputs)[0, :HEAD]
+        order = np.argsort(-odds)
+        vectors = Descriptors().vectors(self.templates, example.templates[order], Settings())
+        return Example.of(context_evidence(odds[order], vectors), *(field[order] for field in example[1:]))
+
+
+def _example(trial: Trial, inputs: Evidence, indices: np.ndarray, stands_for: np.ndarray) -> Example:
+    kinship, counts = trial.kinship[indices], np.bincount(trial.kinship.clip(min=0), minlength=len(WORTH))
+    return Example.of(
+        inputs, indices, kinship, (WORTH / np.maximum(counts, 1))[kinship] * stands_for, stands_for
+    )

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from ccframe.aligners.descriptors import network_input
+from ccframe.model.letters import codes_of
 from ccframe.training import alterations
 from ccframe.training.alterations import Altered
 from ccframe.training.corpus import Corpus
@@ -21,11 +22,13 @@ class View(NamedTuple):
     features: np.ndarray
     later: sparse.csr_array
     origins: np.ndarray  # each residue's position in the domain, or -1
+    codes: np.ndarray  # of its letters
 
     @classmethod
     def of(cls, altered: Altered) -> View:
         features, later = network_input(altered.map)
-        return cls(features.astype(np.float16), sparse.csr_array(later), altered.origins.astype(np.int16))
+        origins, codes = altered.origins.astype(np.int16), codes_of(altered.map)
+        return cls(features.astype(np.float16), sparse.csr_array(later), origins, codes)
 
 
 class Views(NamedTuple):
@@ -62,12 +65,12 @@ def gather(corpus: Corpus, random: Generator) -> dict[int, Views]:
             list(map(View.of, imitated)),
             [],
         )
-    for protein, _, domain in corpus.predictions:
-        if domain in found:
-            # A sequence may have residues that its structure lacks, and then they cannot be paired by place.
-            known = len(protein) == corpus.lengths[domain]
-            whole = Altered(protein, np.arange(len(protein)) if known else np.full(len(protein), -1))
-            found[domain].predicted.extend(map(View.of, (whole, alterations.fragment(whole, random, 0.6))))
+    for each in corpus.predictions:
+        if each.domain in found:
+            whole = Altered(each.map, corpus.origins(each))
+            found[each.domain].predicted.extend(
+                map(View.of, (whole, alterations.fragment(whole, random, 0.6)))
+            )
     return found
 
 

@@ -6,11 +6,13 @@ import pytest
 import ccframe
 from ccframe import Map, examples
 from ccframe.aligners import Annealed, Descriptors, descriptors
+from ccframe.aligners.batch import align_seeds
 from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
 from ccframe.aligners.scan import log_sums
 from ccframe.aligners.schedule import SCHEDULES
 from ccframe.model import MapSet
 from ccframe.model.contents import Contents
+from ccframe.model.letters import codes_of
 from ccframe.plugin import Settings, Templates
 from tests.aligners import reference
 
@@ -43,9 +45,12 @@ PAIRS = {
 }
 
 
-def seed(query, template, level):
-    stored = descriptors.stored(Templates(MapSet.of([template])))[LEVELS[level]]
-    return descriptors.of_query(query)[level].astype(float) @ stored.T
+def seed(query, template, level, letters=True):
+    """From the template's unrounded descriptors."""
+    asked = descriptors.of_query(query, letters)
+    rounded = ((descriptors.describe(template)[level] * 4 + 7.5).round().clip(0, 15) - 7.5) / 4
+    by_letters = asked.substitutions[:, codes_of(template)] if level == RESIDUES else 0
+    return asked[level].astype(float) @ rounded.T + by_letters
 
 
 def test_the_reference_agrees_with_enumeration():
@@ -85,13 +90,22 @@ def test_the_prefilter_sums_what_the_reference_does(name):
 )
 def test_the_alignment_is_the_references(name, mode):
     query, template = PAIRS[name]()
-    aligner, settings = Annealed(), Settings(mode=mode)
+    aligner, settings = Annealed(), Settings(mode=mode, letters=name == "strangers")  # which leave those be
     prepared = aligner.prepare_query(query, settings)
     found = aligner.align(prepared, Templates(MapSet.of([template])), np.arange(1), settings)[0]
     found.check(len(query), len(template))
     x, y = Contents.of(query).weights.astype(float), template.to_dense().astype(float)
-    score, pairs = reference.align(x, y, seed(query, template, RESIDUES), SCHEDULES[mode])
+    score, pairs = reference.align(x, y, seed(query, template, RESIDUES, settings.letters), SCHEDULES[mode])
     has_ties = name in ("long repeats", "helix")  # among its best alignments, which rounding decides
     assert found.score == pytest.approx(score, rel=5e-3 if has_ties else 1e-3)
     if not has_ties:
         assert found.pairs.tolist() == pairs.tolist()
+
+
+@pytest.mark.parametrize("name", ["relatives", "strangers", "predicted", "shorter than a vector"])
+def test_the_seed_alone_gives_the_references_best_path(name):
+    query, template = PAIRS[name]()
+    profile = Descriptors().prepare_query(query, Settings()).profiles[RESIDUES]
+    stored = descriptors.stored(Templates(MapSet.of([template]))).locate("residues", np.arange(1))
+    expected = reference.best_path(seed(query, template, RESIDUES), *GAPS[RESIDUES])
+    assert align_seeds(profile, stored, GAPS[RESIDUES]).pairs.tolist() == expected.tolist()

@@ -83,7 +83,7 @@ def test_annotate_gives_the_domains_and_best_hits_of_the_search(model, example_l
 def test_a_domain_that_the_library_lacks_has_a_row_and_no_fold(model, example_library):
     labels = example_library.classification.labels
     known, unknown = ccframe.annotate(
-        model, example_library, exclude=[id for id in labels if labels[id][:3] != "c.2"]
+        model, example_library, exclude=[id for id in labels if labels[id][:3] != "c.2"], library_size=15_000
     )
     assert (known.fold, known.runner_up) == ("c.2", None)
     assert (unknown.verdict, unknown.fold, unknown.superfamily) == ("unconvincing", None, None)

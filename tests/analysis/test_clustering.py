@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 import ccframe
 from ccframe import examples
-from ccframe.analysis.clustering import NOMINAL_SIZE, Neighbours
+from ccframe.analysis.clustering import NOMINAL_SIZE, Level, Neighbours
 from ccframe.analysis.linkage import average_linkage
 from ccframe.cli import main
 from ccframe.training.alterations import atoms_of, structure_of
@@ -105,15 +105,17 @@ def test_chains_of_two_domains_do_not_join_the_relatives_of_both(example_library
 def test_like_letters_bring_two_structures_closer(example_library, tmp_path):
     pair = [example_library[name] for name in ("1lfmA", "1m60A")]
     bare = [replace(each, sequence=None) for each in pair]
-    evalue = ccframe.search(bare[0], ccframe.MapSet.of(bare[1:]), library_size=NOMINAL_SIZE)[0].evalue
+    evalue = ccframe.compare(*bare, library_size=NOMINAL_SIZE, mode="fast", stats=()).evalue
     for maps, count in ((pair, 1), (bare, 2)):
         library = ccframe.build_library(maps, tmp_path / f"{count}.h5", threads=1)
-        assert len(Neighbours(library, mode="fast").clusters(evalue / 100)) == count
+        assert (
+            len(Neighbours(library, mode="fast").clusters(Level(5 - np.log(evalue), of_folds=True))) == count
+        )
 
 
 def test_looser_levels_only_merge(example_library):
     neighbours = Neighbours(example_library, mode="fast")
-    tight, loose = neighbours.clusters(1e-11), ccframe.cluster(example_library.path, level="fold")
+    tight, loose = neighbours.clusters(Level(30)), ccframe.cluster(example_library.path, level="fold")
     assert len(tight) > len(loose)
     assert all(any(set(inner) <= set(outer) for outer in loose.values()) for inner in tight.values())
 

@@ -5,10 +5,10 @@
 Recall is the share of a domain's relatives that are in its cluster, and precision the share of its cluster
 that is related to it. Both are means over the domains.
 
-levels: samples of SCOPe's tuning half, at a range of E-values. Only the domains that are set aside count; the
+levels: samples of what may be fitted on, at a range of log odds. Only the domains set aside count; the
     others give them chances to merge wrongly. `family` and `fold` have the best harmonic mean of recall and
     precision at their own level. `superfamily` is the loosest at which 98% of a cluster shares a fold.
-held_out: random samples of the held-out half, as structures with and without their letters.
+held_out: random samples of the domains that no fit has seen, as structures with and without their letters.
 cath: recall of superfamilies, and precision by topology.
 chains: of one to three held-out domains, docked at random. A stranger has no fold in common with a chain.
 scale: all of SCOPe40, which takes about ten minutes.
@@ -20,16 +20,15 @@ from dataclasses import replace
 import numpy as np
 
 import ccframe
-from ccframe.analysis.clustering import LEVELS, Neighbours
+from ccframe.analysis.clustering import LEVELS, Level, Neighbours
 from ccframe.training.alterations import Altered, docked
-from ccframe.training.corpus import Corpus
+from ccframe.training.corpus import Corpus, is_unseen
 from tests.benchmarks.scope import (
     FAMILY,
     FOLD,
     NEVER_FIT,
     SUPERFAMILY,
     Scope,
-    is_tuning,
     level,
     parser_of,
     print_header,
@@ -38,9 +37,9 @@ from tests.benchmarks.scope import (
     run_command,
 )
 
-EVALUES = [float(f"{factor}e{power}") for power in range(-6, 2) for factor in (1, 1.5, 2, 3, 5, 7)]
+ODDS = np.r_[-4:3:0.5, 3:14]
 LEAST_PRECISION = 0.98
-SAMPLES, SIZE, ASIDE = 12, 1000, 400  # and so many domains in each, of which so many are set aside
+SAMPLES, SIZE, ASIDE = 3, 1000, 400  # and so many domains in each, of which so many are set aside
 DEPTHS = {"family": (FAMILY, FAMILY), "superfamily": (SUPERFAMILY, FOLD), "fold": (FOLD, FOLD)}
 
 
@@ -69,8 +68,8 @@ def neighbours_of(scope, maps, threads):
     return Neighbours(library, mode="fast", threads=threads)
 
 
-def homes_at(neighbours, evalue):
-    return {id: first for first, ids in neighbours.clusters(evalue).items() for id in ids}
+def homes_at(neighbours, level):
+    return {id: first for first, ids in neighbours.clusters(level).items() for id in ids}
 
 
 def print_figures(name, figures):
@@ -84,27 +83,29 @@ def levels(scope, threads):
         chances = corpus.thinning * among
         return random.choice(len(corpus), count, replace=False, p=chances / chances.sum()).tolist()
 
-    figures = np.zeros((len(EVALUES), len(DEPTHS), 2))
+    figures = np.zeros((len(ODDS), len(DEPTHS), 2))
     for _ in range(SAMPLES):
         numbers = draw(corpus.aside, ASIDE) + draw(~corpus.aside, SIZE - ASIDE)
         labels = {corpus.ids[number]: corpus.labels[number] for number in numbers}
         neighbours = neighbours_of(scope, (corpus.structures[number] for number in numbers), threads)
-        for row, evalue in zip(figures, EVALUES, strict=True):
-            homes = homes_at(neighbours, evalue)
-            row += [agreement(homes, labels, depths, list(labels)[:ASIDE]) for depths in DEPTHS.values()]
+        for row, odds in zip(figures, ODDS, strict=True):
+            homes = {of_folds: homes_at(neighbours, Level(odds, of_folds)) for of_folds in (False, True)}
+            row += [
+                agreement(homes[LEVELS[name].of_folds], labels, depths, list(labels)[:ASIDE])
+                for name, depths in DEPTHS.items()
+            ]
     figures /= SAMPLES
-    print_header("E-value", "Family: recall / precision", "Superfamily / fold", "Fold / fold")
-    for evalue, row in zip(EVALUES, figures, strict=True):
-        print_figures(evalue, row)
-    family, _, fold = np.take(EVALUES, (figures.prod(axis=2) / figures.sum(axis=2)).argmax(axis=0))
-    superfamily = np.compress(figures[:, 1, 1] >= LEAST_PRECISION, EVALUES).max()
+    print_header("Log odds", "Family: recall / precision", "Superfamily / fold", "Fold / fold")
+    for odds, row in zip(ODDS, figures, strict=True):
+        print_figures(odds, row)
+    family, _, fold = np.take(ODDS, (figures.prod(axis=2) / figures.sum(axis=2)).argmax(axis=0))
+    superfamily = np.compress(figures[:, 1, 1] >= LEAST_PRECISION, ODDS).min()
     print(f"\nChosen: family {family:g}, superfamily {superfamily:g}, fold {fold:g}. Shipped: {LEVELS}")
 
 
 def held_out_labels(scope):
-    return {
-        id: label for id, label in zip(scope.library.ids, scope.labels, strict=True) if not is_tuning(label)
-    }
+    banned = set(NEVER_FIT.read_text().split())
+    return {id: label for id, label in scope.label_of.items() if id in banned or is_unseen(label)}
 
 
 def held_out(scope, threads):
@@ -135,15 +136,13 @@ def chains(scope, threads):
     for design in designs * 4:
         chain, *others = (members[name][random.integers(len(members[name]))] for name in design)
         for other in others:
-            joined = docked(Altered.whole(chain), other, random)
-            at = (joined.origins < 0).argmax()
-            chain = replace(joined.map, sequence=chain.sequence[:at] + other.sequence + chain.sequence[at:])
+            chain = docked(Altered.whole(chain), other, random).map
         maps.append(replace(chain, id=str(len(maps))))
         folds[maps[-1].id] = {level(name, FOLD) for name in design}
     neighbours = neighbours_of(scope, maps, threads)
     print_header(f"Level ({len(maps)} chains)", "Clusters", "Strangers in a chain's cluster")
-    for name, evalue in LEVELS.items():
-        clusters = neighbours.clusters(evalue).values()
+    for name in LEVELS:
+        clusters = neighbours.clusters(LEVELS[name]).values()
         strangers = [
             sum(not folds[id] & folds[other] for other in ids) / (len(ids) - 1)
             for ids in clusters

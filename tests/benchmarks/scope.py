@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,15 +19,20 @@ import ccframe
 from ccframe.evaluate import Benchmark
 from ccframe.evaluate.hierarchy import fold_group
 from ccframe.report.models import as_pdb, bare_structure
-from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, is_tuning, level
+from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, level
 
-__all__ = ["FAMILY", "FOLD", "SUPERFAMILY", "fold_group", "is_tuning", "level"]
+__all__ = ["FAMILY", "FOLD", "SUPERFAMILY", "fold_group", "level"]
 
 IDS = Path(__file__).parent / "ids"
 NEVER_FIT = IDS / "never_fit.txt"
 WORK = Path(__file__).resolve().parents[2] / "work"
 CONVINCING, PLAUSIBLE = 0.01, 1
 MODES = ("fast", "default", "sensitive")
+
+
+def is_tuning(label):
+    """Of the superfamilies whose real predicted maps are fitted on. Those of the others are for reporting."""
+    return zlib.crc32(level(label, SUPERFAMILY).encode()) % 2 == 0
 
 
 def parser_of(description):

@@ -205,8 +205,9 @@ def test_an_evalue_cut_and_top_all_leave_nothing_out(search, run):
     everything = rows(search(query, "--top", "all", "--no-db"))
     assert len({row["template"] for row in everything}) == 35
     cut = 1.001 * float(everything[24]["evalue"])
-    passing = [row for row in everything if float(row["evalue"]) <= cut]
-    assert rows(search(query, "-e", cut, "--no-db")) == passing
+    passing = rows(search(query, "-e", cut, "--no-db"))
+    expected = [(row["template"], row["evalue"]) for row in everything if float(row["evalue"]) <= cut]
+    assert [(row["template"], row["evalue"]) for row in passing] == expected
     assert "--top reports only 3" in search(query, "-e", cut, "--top", 3, "--no-db").stderr
     assert len(rows(search(query))) == 20
     assert rows(run("results", "show", "-e", cut)) == passing

@@ -71,3 +71,12 @@ def test_the_overlap_is_that_of_scipys_rotation(example_library):
             a, b = (each - np.average(each, axis=0, weights=weights) for each in (a, b))
             apart = np.linalg.norm(Rotation.align_vectors(b, a, weights)[0].apply(a) - b, axis=1)
         assert found["overlap_2.5_by_size"] == pytest.approx(np.mean(1 / (1 + (apart / 2.5) ** 2)), abs=5e-3)
+
+
+def test_the_local_fit_is_a_smooth_lddt(example_library):
+    query = example_library["1a0jA"]
+    for template, i, k, found in pairs_with_evidence(query, example_library):
+        a, b = (cdist(points, points) for points in (query.cb[i], template.cb[k]))
+        near = (a * a > 30) & (np.minimum(a, b) < 13)
+        fits = (near / (1 + (a - b) ** 2)).sum(axis=1) / (near.sum(axis=1) + 1)
+        assert found["fit_core_by_size"] == pytest.approx(fits.mean(), abs=5e-3)

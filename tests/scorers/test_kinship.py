@@ -7,8 +7,9 @@ from Bio.Align import substitution_matrices
 import ccframe
 from ccframe import Alignment, Alignments, MapSet, fitted
 from ccframe.model.contents import LONG_RANGE
+from ccframe.model.letters import blosum, codes_of
 from ccframe.plugin import Batch, Templates
-from ccframe.scorers.letters import blosum, pairings, z_scores
+from ccframe.scorers.letters import Pairings
 from ccframe.training.alterations import Altered, with_tails
 
 
@@ -26,7 +27,7 @@ def test_the_z_score_is_that_among_random_pairings(example_library):
     expected = (scores.trace() - drawn.mean()) / drawn.std()
     templates, alignments = Templates(MapSet.of([template])), Alignments.of([Alignment([]), alignment])
     batch = Batch(query, query.to_dense(), templates, np.zeros(2, int), alignments)
-    of_nothing, found = z_scores(pairings(query.sequence, batch), blosum())
+    of_nothing, found = Pairings.of(codes_of(query), batch).z_scores(blosum())
     assert np.isnan(of_nothing) and expected > 10 and found == pytest.approx(expected, rel=0.03)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from ccframe.model import Alignments, MapSet
 from ccframe.plugin import Batch, Settings, Templates
 from ccframe.scorers import Congruence, FoldScore
 from ccframe.training.batches import aligned_batch
+from ccframe.training.imitations import coiled_coil
 
 TURNS = np.radians(100) * np.arange(60)  # of a helix's residues
 
@@ -62,5 +65,35 @@ def test_a_map_that_only_fades_with_separation_speaks_for_no_fold(example_librar
     separations = abs(np.subtract.outer(np.arange(length), np.arange(length)))
     query = Map("fading", "probabilities", scores=3 / separations.clip(min=3))
     helix = Map("helix", "coordinates", *[np.c_[2.3 * np.cos(TURNS), 2.3 * np.sin(TURNS), 0.86 * TURNS]] * 2)
-    templates = Templates(MapSet.of([helix, example_library["4cupA"]]))
-    assert FoldScore().score(aligned_batch(query, templates, np.arange(2)), Settings()).max() < 0
+    hits = ccframe.search(
+        query, MapSet.of([helix, example_library["4cupA"]]), library_size=15_000, split=False
+    )
+    assert min(hits.values("evalue")) > 0.01 and max(hits.values("prob")) < 0.5
+
+
+@pytest.mark.parametrize("name", ["1a0jA", "1lfmA", "5znf"])
+@pytest.mark.parametrize("letters", [True, False])
+def test_the_exact_structure_ranks_above_noisy_copies_and_the_score_falls_with_the_noise(
+    example_library, name, letters
+):
+    exact, random, spreads = example_library[name], np.random.default_rng(0), np.repeat([0.1, 0.3, 0.8], 12)
+    copies = [
+        replace(exact, ca=exact.ca + (noise := random.normal(0, spread, exact.ca.shape)), cb=exact.cb + noise)
+        for spread in spreads
+    ]
+    query = exact if letters else replace(exact, sequence=None)
+    batch = aligned_batch(query, Templates(MapSet.of([exact, *copies])), np.arange(1 + len(copies)))
+    scores = FoldScore().score(batch, Settings())
+    assert scores.argmax() == 0 and (np.diff(scores[1:].reshape(3, -1).mean(axis=1)) < 0).all()
+
+
+def test_a_close_relative_is_convincing_in_any_library(example_library):
+    hit = ccframe.compare(example_library["1lfmA"], example_library["1m60A"], library_size=10**9, stats=())
+    assert hit.evalue < 0.01 and hit.prob > 0.9
+
+
+@pytest.mark.parametrize("length", [70, 160, 300])
+def test_coiled_coils_do_not_convince_each_other(length):
+    a, b = (coiled_coil(size, np.random.default_rng(size)) for size in (length, length + 9))
+    hit = ccframe.compare(a, b, library_size=15_000, stats=())
+    assert hit.evalue > 0.01 and hit.prob < 0.5

@@ -7,8 +7,6 @@ import pytest
 
 import ccframe
 from ccframe import Results
-from ccframe.search import circular
-from ccframe.search.effort import EFFORTS
 from tests.report.made import rows_of, written
 from tests.search.toys import assert_same
 
@@ -33,7 +31,7 @@ def test_a_search_finds_the_original_and_says_where_the_cut_lies(example_library
     assert best.rc == pytest.approx(ccframe.congruence(query, best.template_map, best.alignment), abs=1e-5)
     assert min(best.qcov, best.tcov, best.qtmscore) > 0.9
     assert rows_of(written(hits))[0]["qcut"] == str(best.qcut + 1)
-    assert hits.values("evalue") == sorted(hits.values("evalue"))
+    assert best.evalue == min(hits.values("evalue"))
     assert len(set(hits.values("template"))) == len(hits)
     with Results(db) as results:
         assert_same(next(results.hits()), hits)
@@ -41,13 +39,18 @@ def test_a_search_finds_the_original_and_says_where_the_cut_lies(example_library
     assert set(ccframe.search(query, example_library, split=False, circular=False).values("qcut")) == {-1}
 
 
-def test_the_evalue_pays_for_the_tries(example_library, monkeypatch):
-    monkeypatch.setattr(circular, "_REFINED", 0)
-    monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(rotations=4))
+def test_the_score_pays_for_the_tries(example_library):
     original = replace(example_library["1ldmA1"], numbering=None)
-    query = swapped(original, len(original) - 2 * len(original) // 5)  # one of four rotations undoes this
-    straight, permuted = (ccframe.search(each, example_library, split=False)[0] for each in (original, query))
-    assert (permuted.fold_score, permuted.evalue) == (straight.fold_score, 4 * straight.evalue)
+    query = swapped(original, len(original) - 60)
+    straight, permuted = (ccframe.compare(each, original, stats=()) for each in (original, query))
+    assert permuted.fold_score == pytest.approx(straight.fold_score - np.log(8))
+
+
+def test_a_prefilter_that_knows_no_rotations_leaves_even_ones_to_be_tried(example_library, monkeypatch):
+    monkeypatch.setattr("ccframe.aligners.Descriptors.rotations", lambda *arguments: None)
+    query, keywords = swapped(example_library["1ldmA1"], 71), {"split": False, "threads": 1}
+    assert ccframe.search(query, example_library, **keywords)[0].qcut == -1
+    assert share_right(ccframe.search(query, example_library, circular=True, **keywords)[0], 71) > 0.9
 
 
 @pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])

@@ -8,7 +8,7 @@ import pytest
 import ccframe
 from ccframe import LoadOptions, Map, MapSet, examples
 from ccframe.domains import sides, split
-from ccframe.search import algorithm
+from ccframe.search import boundaries
 from ccframe.search.stages import Stages
 from tests.benchmarks.chains import assemble, join, reported_owners
 from tests.search.toys import assert_same
@@ -88,7 +88,7 @@ def test_a_template_of_the_whole_chain_undoes_no_cut(apart, keywords):
 
 def test_parts_are_joined_where_the_library_has_them_as_one_domain(search, example_library, monkeypatch):
     query = example_library["1a0jA"]
-    monkeypatch.setattr(algorithm, "split", lambda _: np.array_split(np.arange(len(query)), 3))
+    monkeypatch.setattr(boundaries, "split", lambda _: np.array_split(np.arange(len(query)), 3))
     assert_same(search(query, exclude=["1a0jA"]), search(query, exclude=["1a0jA"], split=False))
     labels = example_library.classification.labels
     relatives = [id for id, label in labels.items() if label.startswith("b.47.")]
@@ -101,7 +101,7 @@ def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(exam
     def in_halves(protein):
         return np.array_split(np.arange(len(protein)), 2) if protein.id == lobed.id else split(protein)
 
-    for module in (algorithm, sides):
+    for module in (boundaries, sides):
         monkeypatch.setattr(module, "split", in_halves)
     domains = [example_library[id] for id in ("1lfmA", "4cupA", "1s40A", "1a7gE")]
     halves = [replace(lobed.take(half), id=f"half{half[0]}") for half in in_halves(lobed)]
@@ -110,7 +110,7 @@ def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(exam
 
 
 def test_scraps_of_a_prediction_give_way_to_the_whole_if_only_that_is_found(search, monkeypatch):
-    monkeypatch.setattr(algorithm, "split", lambda query: [np.arange(12), np.arange(150, 162)])
+    monkeypatch.setattr(boundaries, "split", lambda query: [np.arange(12), np.arange(150, 162)])
     (domain,) = search(examples.QUERY).domains
     assert (len(domain.positions), domain.best.fold) == (len(domain.hits.query), "b.47")
     trypsins = ["1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"]
@@ -118,7 +118,7 @@ def test_scraps_of_a_prediction_give_way_to_the_whole_if_only_that_is_found(sear
 
 
 def test_one_hit_proposes_a_cut_of_a_prediction_that_the_map_left_whole(search, monkeypatch):
-    monkeypatch.setattr(algorithm, "split", lambda query: [np.arange(len(query))])
+    monkeypatch.setattr(boundaries, "split", lambda query: [np.arange(len(query))])
     monkeypatch.setattr(sides, "of_two", lambda *_: None)
     assert folds(search(examples.TWO_DOMAIN_QUERY)) == ["c.2", "d.162"]
     assert len(search(examples.QUERY).domains) == 1
@@ -148,7 +148,7 @@ def test_a_long_map_that_invites_cuts_everywhere_takes_little_work(search, searc
 
 def test_single_domains_are_searched_once(example_library, searched):
     queries = [*(each for each in example_library if len(split(each)) == 1), examples.QUERY]
-    assert {len(hits) for hits in ccframe.search_many(queries, example_library, top=1)} == {1}
+    assert {len(hits) for hits in ccframe.search_many(queries, example_library, top=1, circular=False)} == {1}
     assert len(searched) == len(queries) > 30
 
 

@@ -466,7 +466,7 @@ def test_a_range_is_reported_in_positions_of_the_whole_query(toy_search):
 
 def test_parts_become_domains(toy_search, query, monkeypatch, tmp_path):
     parts = [np.arange(40), np.arange(40, len(query))]
-    monkeypatch.setattr(algorithm, "split", lambda query: parts)
+    monkeypatch.setattr(algorithm, "domains_of", lambda stages, rank: list(map(rank, parts)))
     hits = toy_search(query, split=True, top=3, db=tmp_path / "x.db")
     assert hits.values("rank") == [1, 2, 3, 4, 5, 6]
     assert hits.values("rc") == sorted(hits.values("rc"), reverse=True)

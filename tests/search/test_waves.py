@@ -8,7 +8,8 @@ import pytest
 import ccframe
 from ccframe import MapSet
 from ccframe.plugin import Prefilter, Statistics
-from ccframe.search.effort import EFFORTS
+from ccframe.search import stages
+from ccframe.search.waves import WAVES
 from tests.search import toys
 
 SIZE, SHORTLIST = 400, 100
@@ -40,20 +41,20 @@ class Told(Statistics):
 
 @pytest.fixture
 def search(example_library, monkeypatch, unscaled):
-    monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(first_wave=30, wave=10, notable=10))
+    monkeypatch.setitem(WAVES, "default", (15, 10))
     query = example_library["1znf"]
     library = MapSet.of(replace(query, id=f"t{place:03}") for place in range(SIZE))
 
     def run(good, **keywords):
         registry = toys.registry(statistics=[Told(list(good))], prefilters=[InOrder()])
         chosen = {"prefilter": "in_order", "stats": "told", "circular": False, "split": False, "threads": 1}
-        return ccframe.search(query, library, registry=registry, **chosen | keywords)
+        return ccframe.search(query, library, registry=registry, letters=False, **chosen | keywords)
 
     return run
 
 
 @pytest.mark.parametrize(
-    ("good", "aligned"), [((), 30), ((5, 25), 30), ((24, 25), 40), (range(55), 70), (range(SIZE), SHORTLIST)]
+    ("good", "aligned"), [((), 30), ((5, 25), 30), ((24, 25), 45), (range(55), 75), (range(SIZE), SHORTLIST)]
 )
 def test_aligning_stops_when_the_shortlist_has_gone_dry(search, good, aligned):
     for threads in (1, 3):
@@ -62,7 +63,7 @@ def test_aligning_stops_when_the_shortlist_has_gone_dry(search, good, aligned):
 
 
 def test_a_short_query_aligns_more(search, monkeypatch):
-    monkeypatch.setitem(EFFORTS, "default", EFFORTS["default"]._replace(thrift=1))
+    monkeypatch.setattr(stages, "_MOST_SCALE", 3)
     assert [len(search(good, top=None)) for good in ((), range(SIZE))] == [3 * 30, 3 * SHORTLIST]
 
 

@@ -79,7 +79,10 @@ def test_part_of_a_domain_is_convincing(example_library, name):
 def test_a_distance_matrix_gets_the_evalue_of_its_structure(example_library):
     structure = example_library["1emdA1"]
     matrix = Map("matrix", "distances", distances=structure.distance_matrix().round(2))
-    evalues = [best_hit(query, example_library, exclude=["1emdA1"]).evalue for query in (structure, matrix)]
+    evalues = [
+        best_hit(query, example_library, exclude=["1emdA1"], letters=False).evalue
+        for query in (structure, matrix)
+    ]
     assert np.log(evalues[0]) == pytest.approx(np.log(evalues[1]), abs=0.1)
 
 

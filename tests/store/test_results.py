@@ -383,7 +383,7 @@ def test_an_index_of_format_1_still_opens(toy_search, query, db):
         assert_same(next(results.hits(1)), hits)
 
 
-@pytest.mark.parametrize(("version", "cut"), [(2, 154), (3, 153)])
+@pytest.mark.parametrize(("version", "cut"), [(2, 154), (3, 156)])
 def test_an_index_of_a_later_format_still_opens(db, version, cut):
     """Never write these files anew either."""
     shutil.copy(ROOT / f"tests/data/results-v{version}.db", db)
@@ -401,7 +401,7 @@ def test_an_index_of_a_later_format_still_opens(db, version, cut):
 def test_an_older_index_is_upgraded_or_merged_whole(db, tmp_path, version):
     def read(results):
         (hits,) = results.hits()
-        later = dict.fromkeys(["qcut", "template_description", "taxid", "taxname"])
+        later = dict.fromkeys(["qcut", "template_description", "taxid", "taxname", "prob"])
         found = [later | row for row in results.find(template=hits[0].template)]
         return hits, (found, results.skipped(), results.files(), results.runs())
 

@@ -1,3 +1,4 @@
+import zlib
 from dataclasses import replace
 from itertools import count
 
@@ -8,7 +9,7 @@ import ccframe
 from ccframe import fitted
 from ccframe.training import records
 from ccframe.training.alterations import shaken
-from ccframe.training.corpus import Corpus, is_aside, is_tuning
+from ccframe.training.corpus import Corpus
 
 pytest.importorskip("torch")
 
@@ -16,13 +17,10 @@ from ccframe.training import descriptors, pipeline
 
 
 def labels_of(fold):
-    """Of a superfamily to fit on, one set aside, and one held out."""
-    for wanted in (
-        lambda x: is_tuning(x) and not is_aside(x),
-        lambda x: is_tuning(x) and is_aside(x),
-        lambda x: not is_tuning(x),
-    ):
-        yield next(filter(wanted, (f"{fold}.{number}.1" for number in count(1))))
+    """Of a superfamily to fit on, one set aside, and one unseen."""
+    for remainder in (8, 0, 1):
+        labels = (f"{fold}.{number}" for number in count(1))
+        yield next(label for label in labels if zlib.crc32(label.encode()) % 64 == remainder) + ".1"
 
 
 @pytest.fixture
@@ -54,9 +52,11 @@ def empty_folder(corpus, tmp_path, monkeypatch):
     pipeline.forget_loaded_files()
 
 
-def test_nothing_held_out_or_banned_is_fitted_on(corpus):
+def test_nothing_unseen_or_banned_is_fitted_on(corpus):
     assert len(corpus) == 69 and "5znf-0" not in corpus.ids
     assert {id[-1] for id in corpus.ids} == {"0", "1"}
+    assert [id[-1] == "1" for id in corpus.ids] == corpus.novel.tolist()
+    assert corpus.aside[corpus.novel].all() and 0 < corpus.aside[~corpus.novel].mean() < 0.25
 
 
 def test_a_stopped_fit_resumes_and_ends_with_files_that_search(corpus, empty_folder, tmp_path, monkeypatch):

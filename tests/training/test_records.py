@@ -18,7 +18,7 @@ def test_no_fitted_file_is_stale(name):
 
 
 def test_a_change_to_the_inputs_makes_a_file_stale(monkeypatch):
-    monkeypatch.setattr("ccframe.aligners.descriptors._STEP", 1 / 30)
-    assert records.mean_inputs("fold_score") != pytest.approx(
-        records.record_of("fold_score")["inputs"], rel=5e-3, abs=2e-3
+    monkeypatch.setattr("ccframe.aligners.striped.STEP", 0.24)
+    assert records.mean_inputs("evidence") != pytest.approx(
+        records.record_of("evidence")["inputs"], rel=5e-3, abs=2e-3
     )

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ccframe.scorers.letters import AMINO_ACIDS
+from ccframe.model.letters import AMINO_ACIDS
 from ccframe.training import substitutions
 
 
@@ -12,5 +12,5 @@ def test_the_fit_finds_the_letter_that_relatives_keep(monkeypatch):
     excess = substitutions._excess(counts, counts.sum(axis=(1, 2)))
     examples = [(excess, np.ones((len(related), 1)), related, np.ones(len(related)))]
     monkeypatch.setattr(substitutions, "_examples", lambda *arguments: examples)
-    matrix = substitutions.fit(None, 0, random)["matrix"]
+    matrix = substitutions.fit(None, None, 0, random)["matrix"]
     assert matrix.argmax() == kept * 21 + kept and (matrix == matrix.T).all()

@@ -14,11 +14,11 @@ from ccframe.inputs import LoadOptions
 from ccframe.model import CcframeError, Map, MapSet
 from ccframe.model.alignment import offsets_of
 from ccframe.model.family import Family
+from ccframe.model.letters import AMINO_ACIDS, blosum
 from ccframe.model.pairwise import letters
 from ccframe.plugin import Registry, default_registry
 from ccframe.plugin.settings import counting_number
 from ccframe.processes import usable_cores
-from ccframe.scorers.letters import AMINO_ACIDS, blosum
 from ccframe.store.targets import Libraries, Targets
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""What the letters do for a sequence whose map says nothing, and what they must not do."""
+"""What the letters do, even where a map says nothing, and what they must not do."""
 
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ import ccframe
 from ccframe import Map, MapSet, examples
 from ccframe.plugin import Templates
 from ccframe.plugin.homology import homologues
+from ccframe.training.imitations import coiled_coil, monotonous
 
 PROTEASES = {"1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"}
 
@@ -53,13 +54,20 @@ def test_homologues_are_convincing_whatever_the_map_says_and_the_rest_are_not(pr
     assert {hit.template for hit in convincing(hits)} == PROTEASES
 
 
-def test_where_the_map_says_nothing_the_letters_give_the_alignment_and_about_their_evalue(proteins):
+def test_where_the_map_says_nothing_the_letters_give_the_alignment(proteins):
     template, kept = proteins["1a0jA"], np.r_[130:160, 166:190]
     query = faint("".join(template.sequence[each] for each in kept))
     [hit] = search(query, [template], split=False)
     assert np.mean([kept[i] == k for i, k in hit.alignment]) > 0.9 and len(hit.alignment) > 45
-    [pvalue] = homologues(query.sequence, Templates(MapSet.of([template]))).pvalues
-    assert np.log(hit.evalue / 15_000) == pytest.approx(np.log(2 * pvalue))
+    assert hit.evalue < 0.01 and hit.prob > 0.9
+
+
+def test_the_letters_continue_an_alignment_through_a_faint_part(proteins):
+    template = proteins["1a0jA"]
+    scores = faint(template.sequence).scores / 10
+    scores[80:, 80:] = template.to_dense()[80:, 80:]
+    [hit] = search(replace(faint(template.sequence), scores=scores), [template], split=False)
+    assert hit.alignment.pairs[[0, -1]].tolist() == [[0, 0], [len(template) - 1] * 2]
 
 
 def test_the_closest_of_very_close_homologues_comes_first(proteins):
@@ -70,10 +78,27 @@ def test_the_closest_of_very_close_homologues_comes_first(proteins):
     assert first.template == "itself" and first.fold_score > second.fold_score
 
 
-def test_a_good_map_keeps_its_alignment(proteins):
-    query, template = ccframe.load(examples.QUERY), proteins["1hylA"]
-    [alone], [joined] = (search(each, [template]) for each in (query, replace(query, predictor="toy")))
-    assert joined.alignment == alone.alignment and joined.evalue < alone.evalue
+def test_the_letters_can_be_left_out(proteins):
+    query, template = proteins["1a0jA"], proteins["1hylA"]
+    [joined], [left_out] = (search(query, [template], letters=letters) for letters in (True, False))
+    [bare] = search(replace(query, sequence=None), [replace(template, sequence=None)])
+    assert (left_out.alignment, left_out.evalue, left_out.prob) == (bare.alignment, bare.evalue, bare.prob)
+    assert joined.evalue < bare.evalue and left_out.query_map.sequence
+
+
+def test_a_structure_finds_what_its_sequence_does_even_if_no_prefilter_lists_it(proteins, monkeypatch):
+    monkeypatch.setattr("ccframe.aligners.prefilter.SHORTLISTS", {"default": (2, 2, 2)})
+    letters = proteins["1a0jA"].sequence
+    misfolded = replace(coiled_coil(len(letters), np.random.default_rng(0)), sequence=letters)
+    assert {
+        hit.template for hit in convincing(search(misfolded, proteins.values(), split=False))
+    } == PROTEASES
+
+
+def test_a_prediction_from_letters_of_low_complexity_convinces_nobody(proteins):
+    query, letters = ccframe.load(examples.QUERY), monotonous(228, np.random.default_rng(0))
+    assert convincing(search(replace(query, sequence=None), proteins.values()))
+    assert not convincing(search(replace(query, sequence=letters), proteins.values()))
 
 
 def test_a_likeness_that_phmmer_misses_counts_along_the_alignment(proteins):
@@ -85,8 +110,7 @@ def test_a_likeness_that_phmmer_misses_counts_along_the_alignment(proteins):
     [alike], [unlike] = (
         search(replace(query, sequence=each), [template]) for each in (weak, "".join(shuffled))
     )
-    [plain] = search(query, [template])
-    assert alike.evalue < plain.evalue / 2 and unlike.evalue / plain.evalue == pytest.approx(2)
+    assert alike.evalue < unlike.evalue / 2 and alike.prob > unlike.prob
 
 
 def test_the_batch_and_the_library_do_not_matter(proteins):
@@ -104,8 +128,9 @@ def test_the_rest_of_a_long_template_is_no_further_copy(proteins):
     assert hit.alignment.pairs[:, 1].max() < len(first) + 10
 
 
-def test_the_letters_of_a_map_are_not_read(proteins):
-    assert not convincing(search(replace(faint(proteins["1a0jA"].sequence), predictor=""), proteins.values()))
+def test_the_letters_of_a_map_count_too(proteins):
+    hits = search(replace(faint(proteins["1a0jA"].sequence), predictor=""), proteins.values())
+    assert {hit.template for hit in convincing(hits)} == PROTEASES
 
 
 def test_a_template_without_letters_gains_nothing(proteins):

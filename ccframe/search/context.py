@@ -1,0 +1,47 @@
+"""What a query's other hits say of a doubtful one. That may change its rank, but none of its own numbers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ccframe import fitted
+from ccframe.model.columns import CONTEXT
+from ccframe.processes import one_blas_thread
+from ccframe.search.ranking import Ranking
+from ccframe.search.stages import Stages
+
+_ASKED = 400  # of the best hits
+_NARROWNESS = 12  # a neighbour's weight falls so steeply with the cosine
+
+
+def with_context(stages: Stages, ranking: Ranking) -> Ranking:
+    """The best hit and the convincing ones keep their scores, and stay ahead."""
+    method, scores = stages.method, ranking.merit
+    if not method.scorers[method.scorer].transitive:
+        return ranking
+    if method.gives_evalues and len(ranking):
+        sure = len(stages.convincing(ranking)) or 1
+        if sure < len(ranking) and (vectors := stages.vectors(ranking.part, ranking.templates)) is not None:
+            (judged,) = fitted.judge("context", context_evidence(scores, vectors))
+            scores[sure:] = np.minimum(judged[sure:], scores[sure - 1])
+    return replace(ranking, columns={**ranking.columns, CONTEXT: scores})
+
+
+@one_blas_thread()
+def context_evidence(odds: np.ndarray, vectors: np.ndarray) -> dict[str, np.ndarray | float]:
+    """For hits with these log odds, best first: how near their vectors lie to those of the likely ones."""
+    cosines, odds = vectors @ vectors[:_ASKED].T, odds.clip(max=2 * fitted.CEILING)
+    nearness, others = np.exp(_NARROWNESS * (cosines - 1)), odds[:_ASKED]
+    np.fill_diagonal(cosines, 0)
+    np.fill_diagonal(nearness, 0)
+    crowd = nearness.sum(axis=1) + np.exp(-_NARROWNESS)
+    found: dict[str, np.ndarray | float] = {"own": odds, "crowd": np.log(crowd), "best": odds[0]}
+    found["neighbours"] = nearness @ others / crowd
+    for name, least in (("likely", 0), ("sure", fitted.CEILING)):
+        weights = np.exp(-np.logaddexp(0, least - others))
+        found[f"{name}_hits"] = np.log1p(weights.sum())
+        found[f"{name}_cosine"] = cosines @ weights / (weights.sum() + 1)
+        found[f"{name}_nearness"] = np.log(nearness @ weights + np.exp(-_NARROWNESS))
+    return found
