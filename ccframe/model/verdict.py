@@ -7,7 +7,7 @@ from typing import Literal
 
 CONVINCING_EVALUE = 0.01
 PLAUSIBLE_EVALUE = 1.0
-LIKELY = 0.5  # the probability from which a superfamily is named
+LIKELY = 0.8  # from this probability a superfamily is named: the best of many hits often reaches a half
 
 
 @dataclass(frozen=True)
