@@ -42,6 +42,9 @@ class Annotation(NamedTuple):
     runner_up_evalue: float | None = None
     copies: str | None = None  # the ids of identical chains, with commas between
     prob: float | None = None  # that the best template is of the same superfamily
+    template_description: str | None = None
+    taxid: int | None = None
+    taxname: str | None = None
 
 
 SPLIT_COLUMNS = Annotation._fields[: Annotation._fields.index("verdict")]
@@ -108,6 +111,7 @@ def _described(domain: Domain, targets: Targets) -> Annotation:
     if best is None:
         return row
     row = row._replace(template=best.template, evalue=best.evalue, prob=best.prob, qtmscore=best.qtmscore)
+    row = row._replace(template_description=best.template_description, taxid=best.taxid, taxname=best.taxname)
     if rival:
         row = row._replace(runner_up=rival.template, runner_up_fold=rival.fold, runner_up_evalue=rival.evalue)
     if best.label and status != "unconvincing":

@@ -24,6 +24,7 @@ from ccframe.plugin import default_registry
 from ccframe.scorers.kinship import Kinship
 from ccframe.search import search_many
 from ccframe.store.library import Library
+from ccframe.store.library_manifest import MANIFEST
 
 
 class Level(NamedTuple):
@@ -177,6 +178,8 @@ class Neighbours:
 def _library_among(sources: Any) -> Library | None:
     if isinstance(sources, list | tuple) and len(sources) == 1:
         (sources,) = sources
-    if isinstance(sources, str | os.PathLike) and os.fspath(sources).endswith(".h5"):
+    if isinstance(sources, str | os.PathLike) and (
+        os.fspath(sources).endswith(".h5") or os.path.isfile(Path(sources, MANIFEST))  # noqa: PTH113
+    ):
         return Library(sources)
     return sources if isinstance(sources, Library) else None

@@ -15,6 +15,7 @@ STANDARD = (
     *("query", "template", "rank", RC, "label", EVALUE, "fold_score", "aligner_score"),
     *("qstart", "qend", "tstart", "tend", "qcov", "tcov", "alnlen", "qlen", "tlen"),
     *("domain", "domain_range", "domain_rank", "fold", "fold_name", PROB, CONTEXT),
+    *("template_description", "taxid", "taxname"),
 )
 FROM_INFO = ("aligner", "scorer", "representation", "mode")
 DERIVED = ("target", "bits", "copies", *FROM_INFO, *pairwise.COLUMNS)  # computed when asked for

@@ -120,7 +120,7 @@ def _candidate(hit: Hit) -> Candidate:
     stored = {
         name: hit.columns.get(name) for name in ("template", "label", "fold", "fold_name", RC, EVALUE, PROB)
     }
-    scorer = hit.info.scorer
+    scorer, stored["description"] = hit.info.scorer, hit.template_description
     return Candidate(**stored, scorer=scorer, score=hit.columns.get(scorer), cut=hit.qauthor_cut)  # type: ignore[arg-type]
 
 

@@ -24,6 +24,7 @@ class Candidate:
     score: float | None
     cut: str | None = None  # of a circular permutation, as the column qauthor_cut
     prob: float | None = None  # of a shared superfamily
+    description: str | None = None  # the template's
 
     @property
     def convincing(self) -> bool:
@@ -35,7 +36,7 @@ class Candidate:
         if self.cut:
             score += f", circularly permuted at residue {self.cut}"
         if not self.fold:
-            return f"{self.template} ({score})"
+            return f"{self.template}{f', {self.description}' if self.description else ''} ({score})"
         return f"fold {self.fold}{f', {self.fold_name}' if self.fold_name else ''} ({self.template}, {score})"
 
 

@@ -32,7 +32,7 @@ ENDINGS = {
 
 _IN_A_TERMINAL = (
     *("query", "domain", "domain_range", "length", "plddt"),
-    *("verdict", "fold", "template", "evalue", "qtmscore", "copies", "fold_name"),
+    *("verdict", "fold", "template", "evalue", "qtmscore", "copies", "fold_name", "template_description"),
 )
 _IN_GFF_FIELDS = ("query", "position_range", "length", "evalue")
 _COLOURS = ("marine", "orange", "forest", "hotpink", "yellow", "cyan", "firebrick", "purple", "wheat", "lime")

@@ -38,7 +38,7 @@ _REMARKS = {
     "qtmscore": "TM-score by the length of the query, or of its --range",
     "ttmscore": "by the template's",
 }
-_MAY_BE_CUT = ("fold_name", "inputs")  # to the terminal's width
+_MAY_BE_CUT = ("fold_name", "template_description", "inputs")  # to the terminal's width
 _LEAST_CUT_WIDTH = 20
 _RANGES, _MOST_SEGMENTS = ("qauthor", "tauthor"), 3
 
@@ -86,7 +86,7 @@ def _default_names(hits: Hits) -> list[str]:
     split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
     extra = [name for name in hits.columns if name not in (*STANDARD, "qcut")]
     names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", "prob", *extra]
-    names += [*_place_names(hits), "qcov", "tcov", "fold_name"]
+    names += [*_place_names(hits), "qcov", "tcov", "taxname", "fold_name", "template_description"]
     printed = Printed(hits)
     return [name for name in dict.fromkeys(names) if any(value is not None for value in printed[name])]
 

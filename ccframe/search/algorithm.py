@@ -11,6 +11,7 @@ from ccframe.model import InputError, Map, Representation
 from ccframe.search.boundaries import domains_of
 from ccframe.search.circular import with_permutations
 from ccframe.search.context import with_context
+from ccframe.search.near_copies import with_near_copies
 from ccframe.search.ranking import Ranking
 from ccframe.search.repeats import with_further_copies
 from ccframe.search.stages import Stages
@@ -27,7 +28,8 @@ def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ra
     else:
         check_contacts(query, stages.whole.weights, request.representation)
         rankings = domains_of(stages, rank_part) if request.split else [rank_part(np.arange(len(query)))]
-    rankings = [with_permutations(stages, with_all_that_pass(stages, each), rank_part) for each in rankings]
+    rankings = [with_near_copies(stages, with_all_that_pass(stages, each)) for each in rankings]
+    rankings = [with_permutations(stages, each, rank_part) for each in rankings]
     rankings = [with_context(stages, with_further_copies(stages, each)) for each in rankings]
     return sorted(rankings, key=lambda ranking: ranking.positions[0])
 

@@ -14,6 +14,7 @@ from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
 from ccframe.model.columns import CONTEXT
 from ccframe.model.contents import Contents
 from ccframe.model.hit import Part
+from ccframe.search.near_copies import reported
 from ccframe.search.ranking import Ranking
 from ccframe.search.runner_up import leaders_of
 from ccframe.search.stages import Stages
@@ -26,9 +27,10 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
     merits = [ranking.columns.get(CONTEXT, ranking.merit) for ranking in rankings]
     orders = [np.argsort(-each, kind="stable") for each in merits]
     passed = [order[ranking.passing()[order]] for ranking, order in zip(rankings, orders, strict=True)]
+    chosen = [reported(stages, ranking, rows) for ranking, rows in zip(rankings, passed, strict=True)]
     parts, tables = [], []
-    for number, (ranking, order, rows) in enumerate(zip(rankings, orders, passed, strict=True), 1):
-        rows, leaders = rows[: request.top], leaders_of(stages.targets, ranking)
+    for number, (ranking, order, rows) in enumerate(zip(rankings, orders, chosen, strict=True), 1):
+        leaders = leaders_of(stages.targets, ranking)
         label = {"domain": number, "domain_range": query.range_text(ranking.positions)}
         tables.append(_table(stages, stages.described(ranking.take(rows)), np.arange(len(rows)), label))
         leading = _table(stages, ranking.take(leaders), np.argsort(order)[leaders], label)
@@ -39,8 +41,8 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
         filled = [table for table in tables if len(table)] or tables
         columns = {name: np.concatenate([table.columns[name] for table in filled]) for name in hits.columns}
         hits = Hits(query, columns, Alignments.concatenate(table.alignments for table in tables))
-        reported = [merit[rows[: request.top]] for merit, rows in zip(merits, passed, strict=True)]
-        hits = hits.take(np.argsort(-np.concatenate(reported), kind="stable"))
+        own = [merit[rows] for merit, rows in zip(merits, chosen, strict=True)]
+        hits = hits.take(np.argsort(-np.concatenate(own), kind="stable"))
         hits.columns["rank"] = np.arange(1, len(hits) + 1)
     info = SearchInfo(
         aligner=method.aligner.name,
@@ -120,6 +122,8 @@ def _notes(
     cut = " and ".join(cuts + ["passes the paper's filter"] * request.significant)
     for domain, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):
         where = f" for domain {domain}" if len(rankings) > 1 else ""
+        if not np.array_equal(reported(stages, ranking, rows), rows[: request.top]):
+            notes.append(f"Near copies of hits{where} made way for other proteins; --top all lists them.")
         if not len(ranking):
             cause = "it has no contacts" if stages.searched else "every template is excluded"
             notes.append(f"No hits{where}: {cause}.")

@@ -22,7 +22,16 @@ from ccframe.search.stages import Stages
 from ccframe.store.targets import Libraries, Targets
 
 MOMENTS = "moments"  # exact where that is quick, and sampled beyond
-_FOR_LIBRARIES = ("top", "prefilter", "exhaustive", "significant", "evalue", "exclude_homologues", "split")
+_FOR_LIBRARIES = (
+    "top",
+    "prefilter",
+    "exhaustive",
+    "significant",
+    "evalue",
+    "exclude_homologues",
+    "split",
+    "taxon",
+)
 
 
 class _Given(PairAligner):

@@ -93,7 +93,14 @@ class Stages:
         has_letters = self.method.request.letters and codes_of(self.query).any()
         if not (has_letters and self.query.sequence and self.method.shortlisted_by):
             return NONE
-        return np.setdiff1d(self.targets.homologues(self.query.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
+        found = np.setdiff1d(self.targets.homologues(self.query.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
+        return found[np.sort(np.unique(self.targets.originals(found), return_index=True)[1])]
+
+    @cached_property
+    def stood_for(self) -> np.ndarray:
+        """The near copies that stay out of the shortlist."""
+        is_shortlisted = self.method.shortlisted_by and self.only is None
+        return self.targets.stood_for(self.excluded) if is_shortlisted else NONE
 
     def shortlist(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
         """The templates that the prefilter's stages leave, the most promising first."""
@@ -101,7 +108,15 @@ class Stages:
             return NONE
         if self.only is not None:
             return self.only
-        return self._prefilter(part, sizes) if sizes else self._everything()
+        return self._prefilter(part, sizes) if sizes else self._all_but(self.excluded)
+
+    def best_among(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray:
+        """As many as a shortlist holds, by the prefilter's last stage. An index alone cannot choose."""
+        sizes = self.sizes(len(part.query))
+        if len(sizes) < 2 or len(numbers) <= sizes[-1]:
+            return numbers
+        screened = self._screened(part, numbers, len(sizes) - 1)
+        return screened[0][self.targets.best_first(*screened)[: sizes[-1]]]
 
     def glance(self, part: PluginCalls, count: int) -> Scored:
         """A brief search, to try a guess: of a shortlist of `count`."""
@@ -162,8 +177,12 @@ class Stages:
         sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter)) if prefilter else ()
         return list(map(int, sizes))
 
-    def _everything(self) -> np.ndarray:
-        return np.delete(np.arange(len(self.targets)), self.excluded)
+    def _all_but(self, numbers: np.ndarray) -> np.ndarray:
+        return np.delete(np.arange(len(self.targets)), numbers)
+
+    @cached_property
+    def _unlisted(self) -> np.ndarray:
+        return np.union1d(self.excluded, self.stood_for) if len(self.stood_for) else self.excluded
 
     def _prefilter(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
         holds_gil, numbers = bool(self.method.prefilter and self.method.prefilter.holds_gil), None
@@ -173,16 +192,24 @@ class Stages:
                 continue
             found = None
             if stage == 0:
-                call = partial(PluginCalls.look_up, count=size, excluded=self.excluded)
+                call = partial(PluginCalls.look_up, count=size, excluded=self._unlisted)
                 (found,) = self._run(part, [call], holds_gil)
             if found is None:
-                numbers = self.targets.by_length(self._everything() if numbers is None else numbers)
-                chunks = _chunks(part, numbers, self._workers.share, _CELLS)
-                calls = [partial(PluginCalls.screen, numbers=numbers[each], stage=stage) for each in chunks]
-                found = numbers, np.concatenate([np.empty(0), *self._run(part, calls, holds_gil)])
+                found = self._screened(
+                    part, self._all_but(self._unlisted) if numbers is None else numbers, stage
+                )
             numbers = found[0][self.targets.best_first(*found)[:size]]
         assert numbers is not None
         return numbers
+
+    def _screened(self, part: PluginCalls, numbers: np.ndarray, stage: int) -> tuple[np.ndarray, np.ndarray]:
+        holds_gil, numbers = (
+            bool(self.method.prefilter and self.method.prefilter.holds_gil),
+            self.targets.by_length(numbers),
+        )
+        chunks = _chunks(part, numbers, self._workers.share, _CELLS)
+        calls = [partial(PluginCalls.screen, numbers=numbers[each], stage=stage) for each in chunks]
+        return numbers, np.concatenate([np.empty(0), *self._run(part, calls, holds_gil)])
 
     def _run(
         self,

@@ -26,6 +26,8 @@ from ccframe.store.taxa import chosen_taxa
 LibraryLike = Library | MapSet | str | os.PathLike[str]
 Libraries = LibraryLike | Iterable[LibraryLike]
 
+_CROWD = 4  # copies of one template
+
 _log = logging.getLogger("ccframe")
 
 
@@ -199,10 +201,12 @@ class Targets:
 
     @cached_property
     def copies(self) -> np.ndarray:
-        """As `Library.copies`."""
-        return np.concatenate(
+        """As `Library.copies`, but only of the proteins that have enough to crowd out others."""
+        rows = np.concatenate(
             [start + each.copies for start, each in zip(self.starts, self.libraries, strict=False)]
         )
+        _, groups, sizes = np.unique(rows[:, 1], return_inverse=True, return_counts=True)
+        return rows[sizes[groups] >= _CROWD]
 
     def originals(self, numbers: np.ndarray) -> np.ndarray:
         """The same number for templates that are near copies of each other."""

@@ -1,5 +1,6 @@
 """What a hit says of its template, and what becomes of verdicts without labels."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from click.testing import CliRunner
 import ccframe
 from ccframe import InputError, OptionError
 from ccframe.cli import main
-from ccframe.model.beta_carbons import from_trace
 from tests.loaders.foldseek_files import TREE, example_files, write_database
 
 CYTOCHROME = ccframe.examples.STRUCTURES / "1lfmA.pdb.gz"
@@ -94,8 +94,10 @@ def test_a_table_describes_templates_and_ncbis_files_place_them(tmp_path, monkey
 def copies_of(protein, count, **changes):
     rng = np.random.default_rng(0)
     for number in range(count):
-        ca = (protein.ca + rng.normal(0, 0.05, protein.ca.shape)).astype(np.float32)
-        yield replace(protein, id=f"copy{number}", ca=ca, cb=from_trace(ca), source="", **changes)
+        shift = rng.normal(0, 0.02, protein.ca.shape)
+        yield replace(
+            protein, id=f"copy{number}", ca=protein.ca + shift, cb=protein.cb + shift, source="", **changes
+        )
 
 
 @pytest.mark.parametrize("changes", [{}, {"sequence": None}])
@@ -113,4 +115,28 @@ def test_the_runner_up_is_no_copy_of_the_best_hit(example_library, tmp_path, cha
     library = ccframe.build_library(maps, tmp_path / "a.h5")
     assert len(library.copies) == 4 and library.copies.max() == 4
     (domain,) = ccframe.search(protease, library, letters=not changes).domains
-    assert domain.runner_up.template == "1hylA" and domain.runner_up.rank == 7
+    assert domain.runner_up.template == "1hylA" and domain.runner_up.rank > 1
+
+
+def test_a_crowd_of_copies_hides_no_other_relative(example_library, tmp_path, monkeypatch):
+    monkeypatch.setitem(ccframe.aligners.prefilter.SHORTLISTS, "default", (20, 15, 12))
+    protease, others = example_library["1a0jA"], {"1gvkB", "1eq9A", "1hylA", "1cghA"}
+    library = ccframe.build_library([*copies_of(protease, 40), *example_library], tmp_path / "a.h5")
+    hits = ccframe.search(protease, library, top=8)
+    assert others < set(hits.values("template")) and "--top all lists them" in hits.info.notes[0]
+    assert hits.values("rank") == list(range(1, 9)) and hits[0].rc > 0.99
+    for excluded in ([], ["copy0"]):
+        every = ccframe.search(protease, library, top=None, exclude=excluded).values("template")
+        assert sum(id.startswith("copy") for id in every) == 40 - len(excluded)
+
+
+def test_the_table_and_the_verdict_say_what_a_hit_is(library, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    options = ["-l", str(library.path), "--no-db", "--format", "table"]
+    text = CliRunner().invoke(main, ["search", str(CYTOCHROME), *options]).stdout
+    assert re.search(r"Convincing: \w+, Cytochrome c", text) and re.search(
+        "Homo sapiens +Cytochrome c\n", text
+    )
+    (row,) = ccframe.annotate(CYTOCHROME, library)
+    assert row.template_description.startswith("Cytochrome c") and row.taxid == library[row.template].taxid
+    assert sorted(map(len, ccframe.cluster(library.path, threads=1).values()))[-1] > 1
