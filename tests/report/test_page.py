@@ -79,7 +79,7 @@ def test_hits_are_narrowed_and_the_runner_up_opens(visit, run):
     page.click("#layout a >> nth=1")
     assert column(page, "template")[:6] == second.hits.values("template")
     assert key_counts(page) == counts_of(second.best)
-    assert page.inner_text("#place") == f"fold_score of {len(second.scores)} alignments; this hit ranks 1"
+    assert page.inner_text("#place").startswith(f"fold_score of {len(second.scores)} alignments; this hit")
     page.select_option("#evalue", "0.01")
     assert column(page, "template") == [hit.template for hit in second.hits if hit.evalue <= 0.01]
     page.select_option("#fold", second.hits[-1].fold)
@@ -124,7 +124,7 @@ def test_the_keyboard_chooses_with_arrows_and_never_with_tab(visit, run):
     page = visit(run[0])
     page.focus("#query-row-0")
     page.keyboard.press("ArrowDown"), page.keyboard.press("Enter")
-    drawn(page).focus("#hits-by-tm")
+    drawn(page).focus("#hits-by-tcov")
     page.keyboard.press("Tab"), page.keyboard.press("ArrowDown")
     assert chosen(page) == (TRYPSIN, templates[1])
     page.keyboard.press("ArrowDown")
@@ -169,7 +169,7 @@ def test_downloads_agree_with_the_command(visit, run):
     page = visit(run[0], f"query={TRYPSIN}&hit={hit.template}", in_3d=True)
     rows = rows_of(download(page, "#save-hits").decode())
     for ours, theirs in zip(rows, rows_of(written(hits, columns=list(rows[0]))), strict=False):
-        for name in ("qtmscore", "rmsd", "evalue", "fold_score", "rc", "tcov"):
+        for name in ("qtmscore", "rmsd", "evalue", "prob", "fold_score", "rc", "tcov"):
             assert float(ours.pop(name)) == pytest.approx(float(theirs.pop(name)), abs=0.015)
         assert ours == theirs
     assert (
@@ -402,3 +402,35 @@ def test_no_evalue_breaks_on_a_phone(visit):
         });
     }"""
     assert set(page.locator("#verdicts").evaluate(lines)) == {1}
+
+
+def test_the_probability_of_a_superfamily_is_shown_as_annotate_gives_it(visit, run, library):
+    page = visit(run[0])
+    queries = [examples.TWO_DOMAIN_QUERY, library[TRYPSIN], library["1lcdA"]]
+    rows = ccframe.annotate(queries, library, threads=1)
+    assert column(page, "superfamily", "#queries") == [row.superfamily or "" for row in rows]
+    assert "b.47.1" in column(page, "superfamily", "#queries")
+    given = [float(row["prob"]) for row in rows_of(download(page, "#save-overview").decode())[:-1]]
+    assert given == pytest.approx([row.prob for row in rows], rel=1e-4)
+
+
+def test_only_a_likely_superfamily_is_named(visit):
+    about = {"label": ["a.1.1.2"] * 2, "fold": ["a.1"] * 2, "evalue": [1e-9, 0.5]}
+    sure, unsure = (named_hits(["t", "u"], prob=[prob, 0.123], **about) for prob in (0.9999, 0.4))
+    page = visit([sure, unsure])
+    assert column(page, "prob", "#queries") == [">0.99", "0.40"]
+    assert column(page, "superfamily", "#queries") == ["a.1.1", ""]
+    page.fill("#search", "a.1.1")
+    assert column(page, "prob", "#queries") == [">0.99"]
+    page.click("#query-row-0")
+    assert column(page, "prob") == [">0.99", "0.12"]
+    page.click("#hit-row-1")
+    assert "shared superfamily: 0.12" in drawn(page).inner_text("#evidence")
+
+
+def test_a_near_copy_does_not_squeeze_the_other_scores_into_one_bar(visit):
+    scores = [1200.0, 100.0, *np.linspace(-2, -20, 20)]
+    page = visit(named_hits([f"t{n}" for n in range(22)], rc=scores), "hit=t1")
+    assert page.locator("#scores .bars [title]:not([title^='0 '])").count() > 8
+    tick = page.locator("#scores .axis :text-is('100')").bounding_box()
+    assert page.locator("#marker").bounding_box()["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=1)

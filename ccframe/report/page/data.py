@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Domain, Hit, Hits, Map, SearchInfo
-from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
+from ccframe.model.verdict import CONVINCING_EVALUE, LIKELY, PLAUSIBLE_EVALUE
 from ccframe.report.overlay import COLOURS
 from ccframe.report.page.advice import advice_for
 from ccframe.report.page.packing import GEOMETRY, blocks_of, pack, pack_protein
 from ccframe.report.terminal import method
 
 _BINS = 50
+_KNEE = (
+    10  # beyond this score the histogram's axis turns logarithmic, or one near copy would squeeze the rest
+)
 # The script's names for the columns that both the overview and a query's table have.
 _NAMES = {"foldName": "fold_name", "description": "template_description"}
 _NAMES |= {name: name for name in ("fold", "evalue", "prob", "taxname")}
@@ -94,6 +97,7 @@ class PageData:
             "provenance": _provenance(self._infos),
             "convincing": CONVINCING_EVALUE,
             "plausible": PLAUSIBLE_EVALUE,
+            "likely": LIKELY,
             "colours": COLOURS,
             "geometry": GEOMETRY,
         }
@@ -149,16 +153,21 @@ def _summary(domain: Domain) -> dict[str, Any]:
 
 
 def _answer(best: Hit, status: str) -> dict[str, Any]:
-    """As in `ccframe annotate`, a chance hit names no fold."""
+    """As in `ccframe annotate`, a chance hit names no fold, and only a likely relative its superfamily."""
     names = ("evalue", "prob") if status == "unconvincing" else _NAMES
-    return {"template": best.template} | {key: _short(best.columns.get(_NAMES[key])) for key in names}
+    answer = {"template": best.template} | {key: _short(best.columns.get(_NAMES[key])) for key in names}
+    if answer.get("fold") and best.label != best.fold and (best.prob or 0) >= LIKELY:
+        # Hits do not carry their scheme, but in each the superfamily is the level below the fold.
+        answer["superfamily"] = ".".join(best.label.split(".")[: best.fold.count(".") + 2])
+    return answer
 
 
 def _histogram(scores: np.ndarray) -> dict[str, Any] | None:
     if np.isfinite(scores).sum() < 2:
         return None
-    counts, edges = np.histogram(scores[np.isfinite(scores)], _BINS)
-    return {"counts": counts.tolist(), "low": float(edges[0]), "high": float(edges[-1])}
+    counts, edges = np.histogram(np.arcsinh(scores[np.isfinite(scores)].astype(float) / _KNEE), _BINS)
+    low, high = (_KNEE * np.sinh(edges[[0, -1]])).tolist()
+    return {"counts": counts.tolist(), "low": low, "high": high, "knee": _KNEE}
 
 
 def _origin(query: Map) -> str:

@@ -74,11 +74,15 @@ function drawFacts(hit) {
   if (database) Object.assign(byId("entry"), { href: urlOf(template.id.match(pattern)), textContent: `Its entry in ${database}` });
 }
 
-function drawScores({ query, domain: { histogram }, score, place }) {
+function drawScores({ query, domain: { histogram }, score }) {
   show("scores-section", histogram && score !== null);
   if (!histogram || score === null) return;
-  const { counts, low, high } = histogram;
-  const left = (value) => `left: ${clamp((100 * (value - low)) / (high - low), 0, 100)}%`;
+  const { counts, low, high, knee } = histogram;
+  const along = (value) => Math.asinh(value / knee) - Math.asinh(low / knee);
+  const left = (value) => `left: ${clamp((100 * along(value)) / along(high), 0, 100)}%`;
+  const steps = range(0, 8).flatMap((power) => [1, 3].map((factor) => factor * knee * 10 ** power));
+  const spread = [...steps.map((at) => -at).reverse(), 0, ...steps].filter((at) => low <= at && at <= high);
+  const numbers = spread.length > 3 ? spread : ticks(low, high, 8);
   // Heights are logarithmic, or the few good scores would vanish beside the crowd.
   const bars = counts.map((count, bin) => {
     const height = (100 * Math.log1p(count)) / Math.log1p(Math.max(...counts));
@@ -87,7 +91,7 @@ function drawScores({ query, domain: { histogram }, score, place }) {
   put(
     "scores",
     html("div", { class: "track bars" }, ...bars, html("span", { id: "marker", style: left(score) })),
-    html("div", { class: "track axis" }, ...ticks(low, high, 10).map((at) => html("span", { style: left(at) }, rounded(at)))),
+    html("div", { class: "track axis" }, ...numbers.map((at) => html("span", { style: left(at) }, rounded(at)))),
   );
-  put("place", `${query.scorer} of ${counted(sumOf(counts), "alignment")}; this hit ranks ${place}`);
+  put("place", `${query.scorer} of ${counted(sumOf(counts), "alignment")}; this hit has ${scoreText(score)}`);
 }

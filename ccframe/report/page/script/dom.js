@@ -36,7 +36,8 @@ const counted = (count, one, many = `${one}s`) => `${count.toLocaleString("en")}
 const fixed = (digits) => (value) => value.toFixed(digits);
 const rounded = (value, digits = 3) => String(Number(value.toPrecision(digits)));
 const evalueText = (value) => (value < 0.001 ? value.toExponential(1) : rounded(value, 2));
-const probText = (value) => (value > 0.99 ? ">0.99" : value.toFixed(2));
+const scoreText = (value) => (Math.abs(value) < 999.5 ? value.toPrecision(3) : rounded(value));
+const probText = (value) => (value > 0.99 ? ">0.99" : value < 0.01 ? "<0.01" : value.toFixed(2));
 const inNaturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Round numbers from `low` to `high`, at most about `count` of them. */

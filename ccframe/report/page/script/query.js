@@ -4,14 +4,20 @@ const SCORE_MEANINGS = { fold_score: "About the log odds that the two share a fo
 
 function hitColumns(query) {
   const columns = [
-    { key: "rank", title: "rank", meaning: "The place among all templates aligned with this domain.", value: (hit) => hit.place },
+    {
+      key: "rank", title: "rank", style: "extra", value: (hit) => hit.place,
+      meaning: "The place among all templates aligned with this domain. A hit that resembles the convincing ones may rank above one with a lower E-value.",
+    },
     {
       key: "template", title: "template", style: "text", meaning: "The protein of the library. ↻ marks a circular permutation.",
       value: (hit) => hit.template.id,
       show: (id, hit) => [rowLink(`hit-row-${query.hits.indexOf(hit)}`, address.with({ hit: hit.key }), id), hit.cut && " ↻"],
     },
-    { key: "library", title: "library", style: "text long", meaning: "Where the template is.", value: (hit) => hit.library },
-    { key: "description", title: "description", style: "text long", meaning: "What the template is.", value: (hit) => hit.description },
+    { key: "library", title: "library", style: "text extra long", meaning: "Where the template is.", value: (hit) => hit.library },
+    {
+      key: "description", title: "description", meaning: "What the template is.", value: (hit) => hit.description,
+      style: query.hits.some((hit) => hit.fold) ? "text extra long" : "text long", // a phone has room for one of the two
+    },
     { key: "organism", title: "organism", style: "text extra long", meaning: "The template's.", value: (hit) => hit.taxname },
     { key: "label", title: "label", style: "text extra", meaning: "Its place in the library's classification.", value: (hit) => hit.label },
     { key: "fold", title: "fold", style: "text long", meaning: "Its fold.", value: (hit) => hit.foldName ?? hit.fold },
@@ -21,9 +27,13 @@ function hitColumns(query) {
       show: (evalue) => [`${evalueText(evalue)} `, dot(verdictOf(evalue))],
     },
     { key: "prob", title: "prob", meaning: PROB_MEANING, value: (hit) => hit.prob, show: probText },
+    {
+      key: "tm", title: "TM", style: "extra", value: (hit) => hit.fit?.tmScore, show: fixed(2),
+      meaning: "The TM-score, by the domain's length: 1 for equal structures, and above 0.5 mostly for one fold.",
+    },
     query.scorer !== "rc" && {
       key: "score", title: query.scorer, style: "extra", meaning: SCORE_MEANINGS[query.scorer] ?? "The score that ranks the hits.",
-      value: (hit) => hit.score, show: (score) => (Math.abs(score) < 1000 ? score.toPrecision(3) : rounded(score)),
+      value: (hit) => hit.score, show: scoreText,
     },
     {
       key: "rc", title: "rc", style: "extra", value: (hit) => hit.rc, show: fixed(3),
@@ -37,10 +47,6 @@ function hitColumns(query) {
     {
       key: "tcov", title: "tcov", style: "extra", value: (hit) => hit.tcov, show: fixed(2),
       meaning: "The share of the template that the alignment spans.",
-    },
-    {
-      key: "tm", title: "TM", value: (hit) => hit.fit?.tmScore, show: fixed(2),
-      meaning: "The TM-score, by the domain's length: 1 for equal structures, and above 0.5 mostly for one fold.",
     },
   ];
   return filledColumns(columns, query.hits);
