@@ -34,7 +34,7 @@ class Level(NamedTuple):
     of_folds: bool = False
 
 
-LEVELS = {"family": Level(4.0), "superfamily": Level(-0.5), "fold": Level(-1.0, of_folds=True)}
+LEVELS = {"family": Level(3.0), "superfamily": Level(0.0), "fold": Level(-0.5, of_folds=True)}
 
 NOMINAL_SIZE = 10_000  # E-values are for so many templates, so that the effort is the same for any set
 _SOFTNESS = 2.0  # log odds: pairs far past the level count alike, or a few would outweigh many unrelated ones
