@@ -29,7 +29,7 @@ class Query(NamedTuple):
     profiles: list[Profile]  # by level
     windows: np.ndarray
     has_points: bool
-    described: descriptors.Descriptors
+    has_letters: bool
 
 
 class Descriptors(Prefilter):
@@ -48,7 +48,9 @@ class Descriptors(Prefilter):
 
         described = descriptors.of_query(query, settings.letters)
         profiles = [Profile.of(described.residues, described.substitutions), Profile.of(described.blocks)]
-        return Query(profiles, described.windows, Contents.of(query).points is not None, described)
+        return Query(
+            profiles, described.windows, Contents.of(query).points is not None, described.substitutions.any()
+        )
 
     def stages(self, library_size: int, settings: Settings) -> Sequence[int]:
         first, *later = SHORTLISTS[settings.mode]
@@ -66,13 +68,6 @@ class Descriptors(Prefilter):
     ) -> np.ndarray:
         level = SCANS[stage]
         return fitted.judge(f"scan_of_{LEVELS[level]}", scan_evidence(query, templates, indices, level))[0]
-
-    def rotations(
-        self, query: Query, templates: Templates, indices: np.ndarray, settings: Settings
-    ) -> np.ndarray:
-        from ccframe.aligners.rotations import best_rotations
-
-        return best_rotations(query.described, query.profiles, descriptors.stored(templates), indices)
 
     def vectors(self, templates: Templates, indices: np.ndarray, settings: Settings) -> np.ndarray:
         wholes, _, rows = descriptors.stored(templates).locate("windows", indices)
@@ -94,6 +89,6 @@ def scan_evidence(
         "template_length": np.log(n),
         "mismatch": abs(np.log(m / n)),
         "query_has_points": query.has_points,
-        "query_has_letters": query.described.substitutions.any(),
+        "query_has_letters": query.has_letters,
         "template_has_points": templates.maps.are_structures[indices],
     }

@@ -47,7 +47,7 @@ def count_or_all(ctx: click.Context, param: click.Parameter | None, text: str | 
 @click.option(
     "--circular/--no-circular",
     default=None,
-    help="Also shortlist rotations of the query, or report no circular permutations at all.",
+    help="Look for circular permutations.  [default: among the best hits, unless one matches all]",
 )
 @click.option(
     "--stats",

@@ -59,12 +59,6 @@ class Prefilter(Protocol):
         """A unit vector for each index. Doubtful hits then rise by their cosine with a query's good ones."""
         return None
 
-    def rotations(
-        self, query: Any, templates: Templates, indices: np.ndarray, settings: Settings
-    ) -> np.ndarray | None:
-        """For each index, the query's position from which a rotation aligns far better to it, or else 0."""
-        return None
-
     def fingerprint(self, settings: Settings) -> str:
         """Whatever decides results besides the plugin's source."""
         return ""

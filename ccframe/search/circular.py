@@ -11,48 +11,52 @@ from dataclasses import replace
 import numpy as np
 
 from ccframe.model.alignment import TRIES
-from ccframe.model.columns import RC
+from ccframe.model.columns import PROB, RC
+from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import Ranking, Scored
 from ccframe.search.stages import Stages
 from ccframe.search.waves import with_all_that_pass
 
-_STEP = 4  # residues: cuts are rounded to it, so that templates share their rotations
-_ROTATIONS = 8  # differ enough to count as tries of their own, the straight one among them
+_ROTATIONS = 8  # evenly spaced, the straight one among them
+_TRIED = 12  # of the best hits
+_FULL_RC = 0.9  # a best hit that has so much leaves no room for a permutation
+_RC_GAIN = 0.1  # stands in for the price of the tries, where the scorer does not pay it
 _SHORTEST_SIDE = 7  # aligned pairs: a strand, or two turns of a helix
 
 
 def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarray], Ranking]) -> Ranking:
     """Permuted alignments replace the straight ones that they beat."""
     wish, length = stages.method.request.circular, len(ranking.positions)
-    if not (stages.method.gives_evalues if wish is None else wish) or not len(ranking):
+    if wish is None:
+        wish = stages.method.gives_evalues and (ranking.columns[RC][:1] < _FULL_RC).all()
+    if not (wish and len(ranking)) or length < 3 * _SHORTEST_SIDE:
         return ranking
-    evenly = [length * step // _ROTATIONS for step in range(1, _ROTATIONS)] if wish else []
-    if wish and stages.only is None and stages.method.shortlisted_by:
-        sizes = stages.sizes(length)
-        lists = [stages.shortlist(stages.part(np.roll(ranking.positions, -cut)), sizes) for cut in evenly]
-        more = np.setdiff1d([each[: len(ranking) // _ROTATIONS] for each in lists], ranking.templates)
-        ranking = ranking.including(stages.align_and_score(ranking.part, more.astype(np.int64)))
-    templates = ranking.templates
-    if (cuts := stages.rotations(ranking.part, templates)) is None:
-        trials = dict.fromkeys(evenly, templates)
-    else:
-        cuts = (cuts + _STEP // 2) // _STEP * _STEP
-        trials = {cut: templates[cuts == cut] for cut in np.unique(cuts[(cuts > 0) & (cuts < length)])}
-    for cut, tried in trials.items():
+    for cut in (length * step // _ROTATIONS for step in range(1, _ROTATIONS)):
+        tried = ranking.templates[:_TRIED]
+        if stages.method.request.circular:
+            tried = np.union1d(
+                tried, stages.shortlist(_rotated(stages, ranking, cut), stages.sizes(length))[:_TRIED]
+            )
         ranking = _with_rotation(stages, ranking, cut, tried)
-    if stages.only is None and stages.method.gives_evalues:
-        for cut in (
-            each for each in stages.convincing(ranking.take(slice(1))).alignments().cuts() if each > 0
-        ):
-            # The query is itself a permutant, so most of its relatives show in this rotation alone.
-            found = with_all_that_pass(stages, rank(np.roll(ranking.positions, -cut)))
-            ranking = _with_rotation(stages, ranking, cut, found.templates)
-    return ranking
+    if (best := ranking.take(slice(1)).alignments()[0]).cut is None:
+        return ranking
+    (start, head), tried = best.pairs[best.cut], ranking.templates[:_TRIED]
+    # An even rotation misses the cut by a few residues, which one end of the template then lacks.
+    tail = stages.targets.lengths[ranking.templates[0]] - 1 - best.pairs[best.cut - 1, 1]
+    cut = (start - head if head > tail else best.pairs[best.cut - 1, 0] + 1 + tail) % length
+    if stages.only is None and stages.method.gives_evalues and len(stages.convincing(ranking.take(slice(1)))):
+        # The query is itself a permutant, so most of its relatives show in this rotation alone.
+        tried = with_all_that_pass(stages, rank(np.roll(ranking.positions, -cut))).templates
+    return _with_rotation(stages, ranking, cut, tried)
+
+
+def _rotated(stages: Stages, ranking: Ranking, cut: int) -> PluginCalls:
+    return stages.part(np.roll(ranking.positions, -cut))
 
 
 def _with_rotation(stages: Stages, ranking: Ranking, cut: int, templates: np.ndarray) -> Ranking:
     """A permutation must raise both the score and r_c."""
-    rotated, templates = stages.part(np.roll(ranking.positions, -cut)), stages.targets.by_length(templates)
+    rotated, templates = _rotated(stages, ranking, cut), stages.targets.by_length(templates)
     alignments = stages.align(rotated, templates)
     alignments = replace(
         alignments, columns={**alignments.columns, TRIES: np.full(len(templates), _ROTATIONS)}
@@ -66,7 +70,8 @@ def _with_rotation(stages: Stages, ranking: Ranking, cut: int, templates: np.nda
     permuted = permuted.take(permuted.merit > ranking.merit[ranking.rows_of(permuted.templates)])
     # A rotation has other neighbours along the chain at its two ends, and so not quite the query's weights.
     permuted = replace(permuted, columns={**permuted.columns, RC: _congruences(stages, permuted)})
-    permuted = permuted.take(permuted.columns[RC] > ranking.columns[RC][ranking.rows_of(permuted.templates)])
+    gains = permuted.columns[RC] - ranking.columns[RC][ranking.rows_of(permuted.templates)]
+    permuted = permuted.take(gains > (0 if PROB in permuted.columns else _RC_GAIN))
     return ranking.take(~np.isin(ranking.templates, permuted.templates)).including(permuted.scored())
 
 

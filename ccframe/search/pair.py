@@ -85,7 +85,7 @@ def compare(
     # One pair is not filtered, and an E-value is for a library.
     request = replace(method.request, significant=False, circular=circular)
     has_size = library is not None or chosen.library_size is not None
-    method = replace(method, request=request, reports_evalues=has_size)
+    method = replace(method, request=request, prefilter=None, reports_evalues=has_size)
     for protein in (query, template):
         method.check_kind(protein)
         check_contacts(protein, protein.to_dense(request.representation), request.representation)

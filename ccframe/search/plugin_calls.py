@@ -76,10 +76,10 @@ class PluginCalls:
             return one_each(scores, len(indices))
 
     def vectors(self, numbers: np.ndarray) -> Any:
-        return self._optional("vectors", numbers)
-
-    def rotations(self, numbers: np.ndarray) -> Any:
-        return self._optional("rotations", numbers, self._prepare(self.method.prefilter))
+        prefilter: Any = self.method.prefilter
+        settings = self.method.settings_of(prefilter)
+        with self._blaming(f"prefilter {prefilter.name}", numbers):
+            return prefilter.vectors(*self.targets.locate(numbers, settings.representation), settings)
 
     def align(self, numbers: np.ndarray) -> Alignments:
         aligner = self.method.aligner
@@ -118,17 +118,6 @@ class PluginCalls:
         plugin: Any = self.method.aligner if call.func is PluginCalls.align else self.method.prefilter
         return PluginError(f"{plugin.name} crashed its process{self._on(call.keywords.get('numbers'))}")
 
-    def _optional(self, name: str, numbers: np.ndarray, *query: Any) -> Any:
-        """A method that a prefilter may lack, as does an aligner that is its own."""
-        prefilter: Any = self.method.prefilter
-        if not hasattr(prefilter, name):
-            return None
-        settings = self.method.settings_of(prefilter)
-        with self._blaming(f"prefilter {prefilter.name}", numbers):
-            return getattr(prefilter, name)(
-                *query, *self.targets.locate(numbers, settings.representation), settings
-            )
-
     def _per_pair(self, numbers: np.ndarray, batch: Batch, columns: Columns, reported_only: bool) -> Columns:
         added: Columns = {}
         for backend in self.method.backends(reported_only):
@@ -139,7 +128,7 @@ class PluginCalls:
                 )
         return columns | added
 
-    def _prepare(self, plugin: Any) -> Any:
+    def _prepare(self, plugin: Plugin) -> Any:
         with self._lock:
             if id(plugin) not in self._prepared and hasattr(plugin, "prepare_query"):
                 with one_blas_thread():

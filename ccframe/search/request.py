@@ -34,7 +34,7 @@ class Request:
     library_size: int | None = None  # for statistics, instead of the number of templates searched
     options: Mapping[str, Any] = field(default_factory=dict)  # the plugins' own, as `--set` gives them
     split: bool = True  # look for several domains
-    circular: bool | None = None  # look for circular permutations; by default among the templates aligned
+    circular: bool | None = None  # look for circular permutations; by default unless a hit matches all
     letters: bool = True  # let amino acids count, where both sides have them
 
     @classmethod

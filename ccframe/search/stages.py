@@ -144,10 +144,14 @@ class Stages:
         return Scored(numbers, alignments, _joined(self._run(part, calls)))
 
     def vectors(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray | None:
-        return self._by_library(part.vectors, numbers)
-
-    def rotations(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray | None:
-        return self._by_library(part.rotations, numbers)
+        """The prefilter's, if it has any. Looking them up needs no worker."""
+        if not hasattr(self.method.prefilter, "vectors"):
+            return None
+        owners = self.targets.owners(numbers)
+        pieces = [part.vectors(numbers[owners == owner]) for owner in np.unique(owners)]
+        if pieces[0] is None:
+            return None
+        return np.concatenate(pieces)[np.argsort(np.argsort(owners, kind="stable"))]
 
     def described(self, ranking: Ranking) -> Ranking:
         """With the statistics that are had for reported hits only. One of those may take seconds."""
@@ -163,14 +167,6 @@ class Stages:
         return replace(
             ranking, columns=ranking.part.per_query(columns, self.library_size, reported_only=True)
         )
-
-    def _by_library(self, ask: Callable[[np.ndarray], Any], numbers: np.ndarray) -> np.ndarray | None:
-        """What the prefilter says of each template, if anything. That is too quick to need a worker."""
-        owners = self.targets.owners(numbers)
-        pieces = [ask(numbers[owners == owner]) for owner in np.unique(owners)]
-        if pieces[0] is None:
-            return None
-        return np.concatenate(pieces)[np.argsort(np.argsort(owners, kind="stable"))]
 
     def _mode_sizes(self) -> list[int]:
         prefilter: Any = self.method.prefilter

@@ -46,13 +46,6 @@ def test_the_score_pays_for_the_tries(example_library):
     assert permuted.fold_score == pytest.approx(straight.fold_score - np.log(8))
 
 
-def test_a_prefilter_that_knows_no_rotations_leaves_even_ones_to_be_tried(example_library, monkeypatch):
-    monkeypatch.setattr("ccframe.aligners.Descriptors.rotations", lambda *arguments: None)
-    query, keywords = swapped(example_library["1ldmA1"], 71), {"split": False, "threads": 1}
-    assert ccframe.search(query, example_library, **keywords)[0].qcut == -1
-    assert share_right(ccframe.search(query, example_library, circular=True, **keywords)[0], 71) > 0.9
-
-
 @pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])
 def test_compare_always_looks_and_keeps_what_is_straight(example_library, keywords):
     original = example_library["1ldmA1"]
