@@ -22,9 +22,9 @@ lint: develop
 
 develop: $(VENV)/installed-for-development
 
-# make fit LIBRARY=scope40.h5 [PREDICTIONS=FOLDER] [NEVER_FIT=FILE]
+# make fit LIBRARY=scope40.h5 CHAINS=FOLDER [PREDICTIONS=FOLDER] [NEVER_FIT=FILE]
 fit: develop
-	$(BIN)/python -m ccframe.training $(LIBRARY) $(PREDICTIONS:%=--predictions %) $(NEVER_FIT:%=--never-fit %)
+	$(BIN)/python -m ccframe.training $(LIBRARY) $(CHAINS:%=--chains %) $(PREDICTIONS:%=--predictions %) $(NEVER_FIT:%=--never-fit %)
 
 # make bench LIBRARY=scope40.h5 [BENCH="search annotate"] [DATA=FOLDER] [WORK=FOLDER] [ARGS="--every 5"]
 # Each script in tests/benchmarks/ is a name for BENCH, and BENCH=list shows them.

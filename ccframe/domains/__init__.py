@@ -1,5 +1,5 @@
 """Where the domains of a chain are, by its map alone."""
 
-from ccframe.domains.splitting import split
+from ccframe.domains.affinity import split
 
 __all__ = ["split"]

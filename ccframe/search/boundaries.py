@@ -1,134 +1,141 @@
-"""The map has cut the query into parts. Hits overrule it only where the library knows better.
+"""The domains of a query: the splitter's odds are moved by what matches the library, and then decide.
 
-Two sides are known as one domain if they match one domain of a template together. That is a piece which the
-template's own map holds together, or else all of a close template in a library of domains.
-So a library of whole chains undoes no cut.
+Each match claims a stretch of the query as one domain. The best go first, and no two share a residue.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from ccframe.domains import sides, split
-from ccframe.model import Alignments, Map
+from ccframe.domains import split
+from ccframe.domains.affinity import CERTAIN, LONGEST_LOOP, SMALLEST_DOMAIN, Affinity, Claim
 from ccframe.model.columns import RC
 from ccframe.model.contents import Contents
 from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
+from ccframe.plugin.homology import homologues
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
 Rank = Callable[[np.ndarray], Ranking]
 
-_LONGEST_LINK = 30  # residues along the chain between two parts that may be joined
-_ASKED = 3  # of the best hits to both
-_CLOSE_RC = 0.95
-# Two sides that each have a template nearly as close stay apart: SCOPe has a few whole chains of antibodies.
-_OWN_RC = 0.8
+_HIT = 7.0  # log odds: the most that a hit counts for. The splitter parts a kinase's lobes at about 6.
+# The share of that with which a hit to a whole template sets its stretch apart. A structure shows its own
+# boundaries far better than a predicted map, and a solenoid is often longer than any template.
+_CLOSURE_OF_MAP, _CLOSURE_OF_STRUCTURE = 1 / 2, 1 / 8
+_MOST = 0.75  # of a template's domain, or of a match: so much stands for all of it
+_ALIKE = 0.85  # intersection over union: a boundary that moves no more is not worth another search
+_ASKED = 3  # of a part's best templates, whether they hold its neighbour too
+_ROUNDS = 3
 
-_COVERED = 0.75  # of a template or a query: such a hit is to all of it
-_HINT_EVALUE = 10  # a domain within a noisy chain scores far lower than it does alone
-_LONGEST_FAINT = 500  # residues
-_FAINT_EVALUE = 0.1
+
+class Match(NamedTuple):
+    weight: float  # in log odds
+    template: int
+    pairs: np.ndarray  # in positions of the whole query
 
 
 def domains_of(stages: Stages, rank: Rank) -> list[Ranking]:
     """The searched ranking of each domain of the query. `rank` is a full search of some positions."""
-    parts = split(stages.query) or [np.arange(len(stages.query))]
-    if not stages.method.gives_evalues:
-        return list(map(rank, parts))
-    rankings = [each for whole in joined(stages, parts) for each in divided(stages, rank(whole), rank)]
-    return whole_if_faint(stages, rankings, rank)
+    affinity, certain = Affinity.of(stages.query), list(_sequence_matches(stages))
+    for match in certain:  # however faint the map is there, and even if a better match has part of it
+        affinity.inside[match.pairs[0, 0] : match.pairs[-1, 0] + 1] = 1
+    domains = affinity.domains(_claims(stages, certain)) or [np.arange(len(stages.query))]
+    parts = list(map(rank, domains))
+    for _ in range(_ROUNDS if stages.method.gives_evalues else 0):
+        hits = _hits(stages, [*parts, *_neighbours_together(stages, affinity, parts)])
+        domains = affinity.domains(_claims(stages, certain + hits))
+        kept = [each for each in parts if any(_is_like(each.positions, domain) for domain in domains)]
+        new = [domain for domain in domains if not any(_is_like(each.positions, domain) for each in kept)]
+        taken = np.concatenate([[], *(each.positions for each in kept)])
+        new = [rest for domain in new if len(rest := np.setdiff1d(domain, taken)) >= SMALLEST_DOMAIN]
+        if not new:
+            break
+        parts = kept + list(map(rank, new))
+    return parts
 
 
-def joined(stages: Stages, parts: list[np.ndarray]) -> list[np.ndarray]:
-    """Neighbours that are known as one domain become one. Parts are in the order in which they start."""
-    apart = set()
-    while True:
-        for first, second in combinations(parts, 2):
-            pair = first.tobytes(), second.tobytes()
-            if pair not in apart and _are_one(stages, first, second):
-                whole = np.union1d(first, second)
-                parts = [whole if part is first else part for part in parts if part is not second]
-                break
-            apart.add(pair)
-        else:
-            return parts
+def _sequence_matches(stages: Stages) -> Iterator[Match]:
+    """What phmmer is sure of, best first, if the query came as a sequence."""
+    query, targets = stages.query, stages.targets
+    found: list[tuple[float, int, list[np.ndarray]]] = []
+    if not (query.predictor and query.sequence):
+        return
+    numbers = stages.homologues if stages.method.shortlisted_by else stages.shortlist(stages.whole, [])
+    for owner in np.unique(owners := targets.owners(numbers)):
+        hits = homologues(query.sequence, *targets.locate(numbers[owners == owner], None))
+        found += zip(hits.surprises, hits.indices + targets.starts[owner], hits.matches, strict=True)
+    for surprise, template, pieces in sorted(found, key=lambda each: -each[0]):
+        if surprise < np.log(stages.searched / CONVINCING_EVALUE):
+            return
+        # phmmer breaks a match at a long insertion. A further copy starts the template again.
+        pairs = np.concatenate(sorted(pieces, key=lambda each: each[0, 0]))
+        for copy in np.split(pairs, np.flatnonzero(np.diff(pairs[:, 1]) < -LONGEST_LOOP // 2) + 1):
+            if len(copy) >= min(2 * SMALLEST_DOMAIN, targets.lengths[template] / 2):  # or it is a tag
+                yield Match(CERTAIN, template, copy)
 
 
-def divided(stages: Stages, part: Ranking, rank: Rank) -> list[Ranking]:
-    """Domains may pack too tightly, or a prediction be too noisy, for the map to tell. Hits may show them."""
-    length = len(part.positions)
-    side = sides.of_two(_to_whole_templates(stages, part, PLAUSIBLE_EVALUE), length)
-    if side is None and _is_predicted(part.part.query):
-        side = sides.of_first(_to_whole_templates(stages, part, _HINT_EVALUE), length)
-    if side is None or _match_one_domain(stages, part, side):
-        return [part]
-    # Each side must be convincing, or else plausible and better than anything that the whole has found.
-    both, needed = [], np.clip(stages.evalues(part).min(), CONVINCING_EVALUE, PLAUSIBLE_EVALUE)
-    for mask in (~side, side):
-        both.append(rank(part.positions[mask]))
-        if not (stages.evalues(both[-1]) <= needed).any():
-            return [part]
-    return [each for one in both for each in divided(stages, one, rank)]
-
-
-def whole_if_faint(stages: Stages, parts: list[Ranking], rank: Rank) -> list[Ranking]:
-    """A faint prediction shows only scraps of its domain. They find nothing, where all of it does."""
-    length = len(stages.query)
-    best = min(stages.evalues(part).min(initial=np.inf) for part in parts)
-    is_faint = best > CONVINCING_EVALUE and length <= _LONGEST_FAINT and _is_predicted(stages.query)
-    if not is_faint or len(parts[0].positions) == length:
-        return parts
-    whole = rank(np.arange(length))
-    better = np.flatnonzero(stages.evalues(whole) < min(best, _FAINT_EVALUE))
-    lowest, highest = whole.take(better[:1]).bounds()
-    return [whole] if (highest[:, 0] - lowest[:, 0] >= _COVERED * length).any() else parts
-
-
-def _are_one(stages: Stages, first: np.ndarray, second: np.ndarray) -> bool:
-    if abs(first - second[0]).min() > _LONGEST_LINK + 1:
-        return False
-    both = _glance(stages, np.union1d(first, second))
-    if not (rc := _match_one_domain(stages, both, np.isin(both.positions, first))):
-        return False
-    alone = (stages.convincing(_glance(stages, side)) for side in sorted((first, second), key=len))
-    return not all((hits.columns[RC] >= _OWN_RC * rc).any() for hits in alone)
-
-
-def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
-    part = stages.part(positions)
-    found = stages.glance(part, 10)  # only a close template can join two parts
-    return Ranking.empty(part, positions, stages.library_size).including(found)
-
-
-def _match_one_domain(stages: Stages, both: Ranking, side: np.ndarray) -> float:
-    """The r_c of a hit that has both sides in one domain, as a share of what it could be; or else 0."""
-    query, targets = both.part.query, stages.targets
-    hits = stages.convincing(both).take(slice(_ASKED))
-    for template, alignment, rc in zip(hits.templates, hits.alignments(), hits.columns[RC], strict=True):
-        protein, pairs = targets[template], alignment.pairs
-        if not (sides.spans_both(side, pairs[:, 0]) and sides.fits_both(query, side, protein, pairs)):
+def _neighbours_together(stages: Stages, affinity: Affinity, parts: list[Ranking]) -> Iterator[Ranking]:
+    """Two parts as one, against those of their best templates that have room for both."""
+    for a, b in combinations(parts, 2):
+        ours, theirs = (affinity.shares(each.positions) for each in (a, b))
+        if ours @ affinity.same @ theirs < -_HIT * ours.sum() * theirs.sum():  # no hit could join them
             continue
-        share = rc / min(len(side) / len(protein), 1) ** 0.5  # for so much of the template
-        # A prediction is close to no structure, and misses most contacts between lobes.
-        is_close = _is_predicted(query) or (share >= _CLOSE_RC and not sides.are_bodies(query, side))
-        if is_close and sides.holds_domains(targets.maps_beside(template)):
-            return share
-        if sides.in_one_domain(side, protein, pairs):
-            return share
-    return 0
+        roomy = []
+        for part, other in ((a, b), (b, a)):
+            best = part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE).take(slice(_ASKED))
+            room = stages.targets.lengths[best.templates] - best.alignments().sizes
+            roomy.append(best.templates[room >= len(other.positions) / 2])
+        if len(templates := np.union1d(*roomy)):
+            both = stages.part(positions := np.union1d(a.positions, b.positions))
+            found = stages.align_and_score(both, templates)
+            yield Ranking.empty(both, positions, stages.library_size).including(found)
 
 
-def _is_predicted(protein: Map) -> bool:
-    return Contents.of(protein).points is None
+def _hits(stages: Stages, rankings: list[Ranking]) -> list[Match]:
+    """The surest first, and then by r_c: two parts are one if that fits a template better than either."""
+    found, rc = [], []
+    for ranking in rankings:
+        hits = ranking.take(stages.evalues(ranking) < PLAUSIBLE_EVALUE)
+        weights = -np.log(stages.evalues(hits).clip(min=np.exp(-_HIT)))
+        for row, alignment in enumerate(hits.alignments()):
+            pairs = np.column_stack([hits.positions[alignment.pairs[:, 0]], alignment.pairs[:, 1]])
+            found.append(Match(weights[row], hits.templates[row], pairs))
+        rc += hits.columns[RC].tolist()
+    return [found[row] for row in np.lexsort([rc, [each.weight for each in found]])[::-1]]
 
 
-def _to_whole_templates(stages: Stages, part: Ranking, evalue: float) -> Alignments:
-    hits = part.take(stages.evalues(part) <= evalue)
-    alignments = hits.alignments()
-    return alignments.take(
-        np.flatnonzero(alignments.sizes >= _COVERED * stages.targets.lengths[hits.templates])
-    )
+def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
+    """One for each domain of each template, unless better matches have taken that stretch."""
+    claims, free, targets = [], np.ones(len(stages.query), bool), stages.targets
+    closure = _CLOSURE_OF_MAP if Contents.of(stages.query).points is None else _CLOSURE_OF_STRUCTURE
+    wholes = [
+        x.pairs for x in matches if x.weight >= _HIT and len(x.pairs) >= _MOST * targets.lengths[x.template]
+    ]
+    for weight, template, pairs in matches:
+        if np.count_nonzero(free[pairs[:, 0]]) < min(_MOST * len(pairs), 3 * SMALLEST_DOMAIN):
+            continue  # before the cost of splitting its template
+        is_domain = targets.holds_domains(template) and not _holds_two(pairs, wholes)
+        for domain in [np.arange(targets.lengths[template])] if is_domain else split(targets[template]):
+            aligned = pairs[np.isin(pairs[:, 1], domain), 0]
+            if np.count_nonzero(free[aligned]) >= max(_MOST * len(aligned), SMALLEST_DOMAIN):
+                runs = np.split(aligned, np.flatnonzero(np.diff(aligned) > 2 * LONGEST_LOOP) + 1)
+                span = np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs])
+                is_whole = len(aligned) >= _MOST * len(domain)
+                claims.append(Claim(span[free[span]], weight, is_whole * closure * min(weight, _HIT)))
+                free[span] = False
+    return claims
+
+
+def _holds_two(pairs: np.ndarray, wholes: list[np.ndarray]) -> bool:
+    """Whether whole templates match side by side within it. SCOPe leaves a few antibodies' chains uncut."""
+    ends = np.array([each[[0, -1], 0] for each in wholes]).reshape(-1, 2)
+    firsts, lasts = ends[(pairs[0, 0] <= ends.mean(axis=1)) & (ends.mean(axis=1) <= pairs[-1, 0])].T
+    return len(firsts) > 1 and bool(lasts.min() - firsts.max() < SMALLEST_DOMAIN)
+
+
+def _is_like(these: np.ndarray, those: np.ndarray) -> bool:
+    return len(np.intersect1d(these, those)) >= _ALIKE * len(np.union1d(these, those))

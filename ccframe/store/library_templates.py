@@ -24,7 +24,7 @@ WHOLE, BY_MAP = "derived", "derived_by_map"  # groups of the file, which hold <p
 _log = logging.getLogger("ccframe")
 _SLOW_TO_PREPARE = 300  # templates
 _SAMPLE = 100  # templates
-_MOST_SPLIT = 0.3  # of a library of domains
+_MOST_SPLIT = 0.25  # of a library of domains: a sixth of SCOPe is split, and a third of AlphaFold DB
 
 
 def look_like_domains(maps: MapSet) -> bool:

@@ -23,11 +23,12 @@ from ccframe.model import Map, MapSet
 from ccframe.plugin import Settings
 from ccframe.scorers.evidence import RISING, TRAITS
 from ccframe.stats import evalue
-from ccframe.training import alterations, descriptors, index, judges, records, substitutions, views
+from ccframe.training import alterations, descriptors, index, judges, records, splitter, substitutions, views
 from ccframe.training.corpus import Corpus
 from ccframe.training.descriptors import Pupil
 from ccframe.training.imitations import imitation
 from ccframe.training.judges import Example, Recipe
+from ccframe.training.splitter_chains import Chains
 from ccframe.training.trials import Bench
 
 # For each scan: queries, what the stages before it leave, and how it is fitted.
@@ -46,10 +47,16 @@ _log = logging.getLogger("ccframe.training")
 
 
 class Pipeline:
-    """`work` keeps each finished step, and a checkpoint of the longest. `effort` scales every step."""
+    """`work` keeps each finished step, and checkpoints of the longest. `effort` scales every step.
 
-    def __init__(self, corpus: Corpus, work: Path, effort: float = 1, threads: int = 1) -> None:
+    `chains` is the folder of the splitter's `Chains`.
+    """
+
+    def __init__(
+        self, corpus: Corpus, work: Path, effort: float = 1, threads: int = 1, chains: Path | None = None
+    ) -> None:
         self.corpus, self.work, self.effort, self.threads = corpus, work, effort, threads
+        self.chains = chains
 
     def run(self) -> None:
         self.work.mkdir(parents=True, exist_ok=True)
@@ -71,6 +78,9 @@ class Pipeline:
             draft.replace(path)
         shutil.copy(path, fitted.FOLDER)
         forget_loaded_files()
+
+    def splitter(self) -> Arrays:
+        return splitter.fit(Chains(self.corpus, self.chains), self.work / "splitter.checkpoint", self.effort)
 
     def descriptors(self) -> Arrays:
         return _arrays(self.pupil.descriptors)

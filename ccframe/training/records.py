@@ -17,6 +17,7 @@ from ccframe import examples, fitted
 from ccframe.aligners import Descriptors, descriptors
 from ccframe.aligners.prefilter import scan_evidence
 from ccframe.aligners.windows import UNIT
+from ccframe.domains import network
 from ccframe.inputs import load
 from ccframe.model import Map, MapSet
 from ccframe.model.contents import Contents
@@ -27,6 +28,12 @@ from ccframe.stats.evalue import shipped
 from ccframe.training.batches import aligned_batch, evidence_of
 
 Inputs = Mapping[str, Any]
+
+
+def _blocks(query: Map, templates: Templates) -> Inputs:
+    blocks, pairs = network.inputs(Contents.of(query), np.arange(len(query)))
+    features = *blocks.reshape(-1, network.BLOCK, blocks.shape[1]), *pairs
+    return {str(number): values for number, values in enumerate(features)}
 
 
 def _features(query: Map, templates: Templates) -> Inputs:
@@ -69,6 +76,7 @@ def _context(query: Map, templates: Templates) -> Inputs:
 
 # By file, in the order of fitting.
 INPUTS: dict[str, Callable[[Map, Templates], Inputs]] = {
+    "splitter": _blocks,
     "descriptors": _features,
     "index": _hidden,
     "superfamilies": _vectors,

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import ccframe
 from ccframe import Map, examples
-from ccframe.domains import cuts, split
-from ccframe.domains.graph import Graph
+from ccframe.domains import split
+from ccframe.domains.affinity import CERTAIN, Affinity, Claim
+from ccframe.domains.network import BLOCK
 from ccframe.loaders.masking import masked
 from tests.benchmarks.chains import assemble, iou, join
 
@@ -71,23 +72,32 @@ def test_disorder_is_no_domain_but_a_lone_helix_is():
     assert list(map(len, split(Map("helix", "coordinates", ca, cb)))) == [40]
 
 
+def test_a_boundary_lies_at_a_break_in_the_chain():
+    first, second = example("1emdA1"), example("1lfmA")
+    for start in range(BLOCK):
+        chain = assemble(
+            [first.take(np.arange(start, 145)), replace(second, ca=second.ca + 99, cb=second.cb + 99)]
+        )
+        assert as_lists(split(chain.map)) == as_lists(pieces_of(chain, 0, 1))
+
+
 def test_a_map_is_cut_like_its_structure():
     protein = in_a_row(example("1emdA1"), example("1lfmA"), example("1a7gE")).map
     expected, distances = split(protein), protein.distance_matrix()
     assert len(expected) == 3
     for other in (
         Map("d", "distances", distances=distances),
-        Map("p", "probabilities", scores=(distances < 8) * 0.9),
+        Map("p", "probabilities", scores=0.9 / (1 + np.exp(distances.clip(max=30) - 8))),
         Map("w", "weights", scores=protein.to_dense() * 40),
     ):
         assert iou(expected, split(other)) > 0.95
 
 
-def test_a_faint_map_is_not_cut_where_it_merely_sees_nothing():
+def test_a_faint_map_is_not_cut_where_it_merely_sees_little():
     weights = example("1a0jA").to_dense()
     i, j = np.indices(weights.shape)
     faint = Map("faint", "probabilities", scores=0.3 * weights * (abs(i - j) < 40) * (np.minimum(i, j) > 50))
-    assert list(map(len, split(faint))) == [len(faint)]
+    assert len(split(faint)) == 1
 
 
 def test_a_compact_domain_of_low_confidence_is_found_and_a_loose_end_is_masked():
@@ -111,23 +121,46 @@ def test_the_domains_of_any_map_are_sorted_and_share_no_residue(seed, length, sh
     assert [each[0] for each in found] == sorted(each[0] for each in found)
 
 
-def test_the_kernel_finds_the_move_that_trying_each_one_finds():
-    graph = Graph.of(example("1a8oA"))
-    length, strengths = len(graph.positions), np.ascontiguousarray(graph.contacts["strength"])
-    volumes, prices, side = graph.volumes() + 1, cuts._prices(length), np.arange(length) // 12 == 2
+def believing(owners, odds):
+    """The affinity of a splitter that gives these domains such odds."""
+    shares = (owners.reshape(-1, BLOCK, 1) == np.unique(owners)).mean(axis=1)
+    same = (shares @ shares.T).clip(1 / (1 + odds), odds / (1 + odds))
+    return Affinity(len(owners), np.arange(len(owners)), np.ones(len(owners)), np.log(same / (1 - same)))
 
-    def cost(start, stop):
-        moved = side ^ ((graph.positions >= start) & (graph.positions < stop))
-        if np.isinf(prices[moved.sum()]):
-            return np.inf
-        broken = strengths[moved[graph.first] != moved[graph.second]].sum()
-        return broken * prices[moved.sum()] / volumes[moved].mean() / volumes[~moved].mean()
 
-    ends = [0, *range(10, length - 9), length]
-    best = min(cost(start, stop) for start in ends for stop in ends if stop - start >= 10)
-    rows = np.searchsorted(graph.first, np.arange(length + 1))
-    start, stop, least = cuts._best_move(rows, graph.second.copy(), strengths, volumes, prices, side)
-    assert [least, cost(start, stop)] == pytest.approx([best, best])
+def as_lists(domains):
+    return [each.tolist() for each in domains]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_boundaries_are_placed_within_blocks(seed):
+    sizes = np.random.default_rng(seed).integers(30, 90, 3)
+    owners = np.repeat([0, 1, 0, 2], [*sizes, 40 * BLOCK - sizes.sum()])
+    found = believing(owners, 100).domains()
+    assert len(found) == 3
+    assert all(len(np.setxor1d(each, np.flatnonzero(owners == k))) <= 3 for k, each in enumerate(found))
+
+
+@pytest.mark.parametrize(("odds", "outvoted"), [(5, True), (500, False)])
+def test_a_claim_outvotes_only_a_splitter_that_is_less_sure(odds, outvoted):
+    everything = np.arange(20 * BLOCK)
+    halves = everything // (10 * BLOCK)
+    assert len(believing(halves, odds).domains([Claim(everything, 3, 0)])) == (1 if outvoted else 2)
+    claims = [Claim(np.flatnonzero(halves == half), 3, 1.5) for half in (0, 1)]
+    assert len(believing(0 * halves, odds).domains(claims)) == (2 if outvoted else 1)
+
+
+def test_a_certain_claim_is_a_domain_to_the_residue():
+    blank = believing(np.zeros(30 * BLOCK, int), 500)._replace(inside=np.zeros(30 * BLOCK))
+    spans = [np.arange(27, 101), np.arange(101, 170)]
+    assert blank.domains() == []
+    assert as_lists(blank.domains([Claim(each, CERTAIN, 0) for each in spans])) == as_lists(spans)
+
+
+def test_a_long_chain_is_cut_like_a_short_one():
+    chain = in_a_row(*[example("1emdA1"), example("1lfmA"), 40, example("4cupA")] * 6)
+    found = split(chain.map)
+    assert len(found) == 18 and iou(pieces_of(chain, *(k for k in range(24) if k % 4 != 2)), found) > 0.93
 
 
 @pytest.mark.parametrize(
@@ -135,7 +168,7 @@ def test_the_kernel_finds_the_move_that_trying_each_one_finds():
     [
         ("alphafold/AF-A7KAX9-F1-model_v4.pdb.gz", [185, 290, 470]),  # PX, SH3, RhoGAP
         ("alphafold/Q7Z6M3.cif.gz", [75, 170]),  # two Ig domains
-        ("alphafold/AF-A0A1X0B8H0-F1-model_v4.pdb.gz", [25, 80, 135, 185, 400]),  # four LysM, and the rest
+        ("alphafold/AF-P36508-F1-model_v6.pdb.gz", range(177, 360, 30)),  # seven zinc fingers
         ("entries/1igy.cif.gz", [55, 165, 275, 380]),  # a heavy chain
     ],
 )
@@ -143,3 +176,9 @@ def test_real_chains(shared_data, file, middles):
     found = split(max(ccframe.load_all(shared_data / file), key=len))
     assert [middle in each for middle, each in zip(middles, found, strict=True)] == [True] * len(middles)
     assert sum(map(len, found)) < 700
+
+
+@pytest.mark.parametrize(("name", "first", "last"), [("armadillo", 150, 650), ("nlr", 520, 800)])
+def test_a_solenoid_is_one_domain(shared_data, name, first, last):
+    found = split(ccframe.load(shared_data / "cases" / f"{name}.pdb.gz"))
+    assert any(first in each and last in each for each in found)

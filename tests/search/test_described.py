@@ -114,7 +114,7 @@ def test_the_runner_up_is_no_copy_of_the_best_hit(example_library, tmp_path, cha
     ]
     library = ccframe.build_library(maps, tmp_path / "a.h5")
     assert len(library.copies) == 4 and library.copies.max() == 4
-    (domain,) = ccframe.search(protease, library, letters=not changes).domains
+    (domain,) = ccframe.search(protease, library, letters=not changes, split=False).domains
     assert domain.runner_up.template == "1hylA" and domain.runner_up.rank > 1
 
 

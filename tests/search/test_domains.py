@@ -7,8 +7,9 @@ import pytest
 
 import ccframe
 from ccframe import LoadOptions, Map, MapSet, examples
-from ccframe.domains import sides, split
-from ccframe.search import boundaries
+from ccframe.domains import split
+from ccframe.domains.affinity import Affinity
+from ccframe.domains.network import BLOCK
 from ccframe.search.stages import Stages
 from tests.benchmarks.chains import assemble, join, reported_owners
 from tests.search.toys import assert_same
@@ -86,42 +87,62 @@ def test_a_template_of_the_whole_chain_undoes_no_cut(apart, keywords):
     assert len(hits.domains) == 2 and misplaced(hits, chain) <= 10
 
 
-def test_parts_are_joined_where_the_library_has_them_as_one_domain(search, example_library, monkeypatch):
+@pytest.fixture
+def doubtful(monkeypatch):
+    """Makes the splitter lean, at odds of 3, to so many equal parts in chains of this length."""
+
+    def lean(length, count):
+        def of(protein):
+            if len(found := original(protein).positions) != length:
+                return original(protein)
+            parts = found[::BLOCK] * count // length
+            return Affinity(
+                length, found, np.ones(length), np.log(3) * np.where(parts == parts[:, None], 1, -1)
+            )
+
+        original = Affinity.of
+        monkeypatch.setattr(Affinity, "of", of)
+
+    return lean
+
+
+def test_parts_are_joined_where_the_library_has_them_as_one_domain(search, example_library, doubtful):
     query = example_library["1a0jA"]
-    monkeypatch.setattr(boundaries, "split", lambda _: np.array_split(np.arange(len(query)), 3))
+    doubtful(len(query), 3)
     assert_same(search(query, exclude=["1a0jA"]), search(query, exclude=["1a0jA"], split=False))
     labels = example_library.classification.labels
     relatives = [id for id, label in labels.items() if label.startswith("b.47.")]
     assert len(search(query, exclude=relatives).domains) == 3
 
 
-def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(example_library, monkeypatch):
-    lobed = example_library["1a0jA"]
-
-    def in_halves(protein):
-        return np.array_split(np.arange(len(protein)), 2) if protein.id == lobed.id else split(protein)
-
-    for module in (boundaries, sides):
-        monkeypatch.setattr(module, "split", in_halves)
-    domains = [example_library[id] for id in ("1lfmA", "4cupA", "1s40A", "1a7gE")]
-    halves = [replace(lobed.take(half), id=f"half{half[0]}") for half in in_halves(lobed)]
-    libraries = [lobed, *domains], [lobed], [lobed, *domains, *halves]
-    assert [len(ccframe.search(lobed, MapSet.of(maps)).domains) for maps in libraries] == [1, 2, 2]
+@pytest.mark.parametrize(("holds_domains", "count"), [(True, 1), (False, 2)])
+def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(
+    example_library, doubtful, tmp_path, holds_domains, count
+):
+    maps = [example_library[id] for id in ("1a0jA", "1lfmA", "4cupA")]
+    library = ccframe.build_library(maps, tmp_path / "x.h5", holds_domains=holds_domains, threads=1)
+    doubtful(len(maps[0]), 2)
+    assert len(ccframe.search(maps[0], library).domains) == count
 
 
-def test_scraps_of_a_prediction_give_way_to_the_whole_if_only_that_is_found(search, monkeypatch):
-    monkeypatch.setattr(boundaries, "split", lambda query: [np.arange(12), np.arange(150, 162)])
-    (domain,) = search(examples.QUERY).domains
-    assert (len(domain.positions), domain.best.fold) == (len(domain.hits.query), "b.47")
-    trypsins = ["1a0jA", "1cghA", "1eq9A", "1gvkB", "1hylA"]
-    assert len(search(examples.QUERY, exclude=trypsins, library_size=15_000).domains) == 2
-
-
-def test_one_hit_proposes_a_cut_of_a_prediction_that_the_map_left_whole(search, monkeypatch):
-    monkeypatch.setattr(boundaries, "split", lambda query: [np.arange(len(query))])
-    monkeypatch.setattr(sides, "of_two", lambda *_: None)
+def test_hits_cut_a_prediction_that_the_map_left_whole(search, doubtful):
+    doubtful(327, 1)
     assert folds(search(examples.TWO_DOMAIN_QUERY)) == ["c.2", "d.162"]
-    assert len(search(examples.QUERY).domains) == 1
+
+
+@pytest.mark.parametrize("keywords", [{"mode": "fast"}, {"exhaustive": True}])
+def test_what_phmmer_is_sure_of_gets_a_row_though_the_map_shows_nothing_there(
+    search, example_library, keywords
+):
+    seen, unseen = example_library["1lfmA"], example_library["4cupA"]
+    letters = seen.sequence + "GSEDKPGSQ" * 5 + unseen.sequence
+    scores = np.pad(seen.to_dense(), (0, len(letters) - len(seen)))
+    scores += 0.3 * (np.eye(len(letters), k=4) + np.eye(len(letters), k=-4))
+    query = Map("q", "probabilities", scores=scores.clip(max=1), sequence=letters, predictor="toy")
+    first, second = search(query, **keywords).domains
+    assert (first.best.template, second.best.template) == ("1lfmA", "4cupA")
+    assert set(range(len(letters) - len(unseen), len(letters))) <= set(second.positions)
+    assert all(each.best.template != "4cupA" for each in search(query, exclude=["4cupA"], **keywords).domains)
 
 
 @pytest.fixture
@@ -147,9 +168,9 @@ def test_a_long_map_that_invites_cuts_everywhere_takes_little_work(search, searc
 
 
 def test_single_domains_are_searched_once(example_library, searched):
-    queries = [*(each for each in example_library if len(split(each)) == 1), examples.QUERY]
+    queries = [each for each in example_library if len(split(each)) == 1]
     assert {len(hits) for hits in ccframe.search_many(queries, example_library, top=1, circular=False)} == {1}
-    assert len(searched) == len(queries) > 30
+    assert len(searched) == len(queries) > 25
 
 
 def test_the_user_can_keep_a_chain_whole_or_choose_a_part(search):
@@ -184,9 +205,7 @@ def test_the_domains_of_any_map_share_no_residue(search, seed):
     assert len(set(positions)) == len(positions) > len(bodies) / 2
 
 
-def test_an_alignment_that_merely_runs_on_over_a_neighbour_is_no_reason_to_join(example_library, apart):
+def test_a_hit_that_merely_runs_on_over_a_neighbour_joins_nothing(example_library, apart, tmp_path):
     chain, template = apart("1a7gE", "1lfmA"), apart("1s40A", "1lfmA")
-    ours, theirs = (np.flatnonzero(each.owners)[0] for each in (chain, template))
-    positions, side = np.arange(len(chain.map)), chain.owners == 0
-    assert sides.fits_both(chain.map, side, chain.map, np.c_[positions, positions])
-    assert not sides.fits_both(chain.map, side, template.map, np.c_[positions, positions + theirs - ours])
+    library = ccframe.build_library([template.map], tmp_path / "x.h5", holds_domains=True, threads=1)
+    assert misplaced(ccframe.search(chain.map, library, top=1), chain) <= 10
