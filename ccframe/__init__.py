@@ -28,7 +28,7 @@ from ccframe.stats import congruence
 from ccframe.store.library import Library
 from ccframe.store.results import Results
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 __all__ = [
     "Alignment",

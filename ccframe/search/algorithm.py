@@ -36,7 +36,7 @@ def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ra
 
 def rank(stages: Stages, positions: np.ndarray) -> Ranking:
     """Search these positions of the query."""
-    part = stages.part(positions)
+    part = stages.calls_for(positions)
     shortlist = stages.shortlist(part, stages.sizes(len(positions)))
     ranking = Ranking.empty(part, positions, stages.library_size, shortlist)
     while len(wave := next_wave(stages, ranking)):

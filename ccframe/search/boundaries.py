@@ -90,7 +90,7 @@ def _neighbours_together(stages: Stages, affinity: Affinity, parts: list[Ranking
             room = stages.targets.lengths[best.templates] - best.alignments().sizes
             roomy.append(best.templates[room >= len(other.positions) / 2])
         if len(templates := np.union1d(*roomy)):
-            both = stages.part(positions := np.union1d(a.positions, b.positions))
+            both = stages.calls_for(positions := np.union1d(a.positions, b.positions))
             found = stages.align_and_score(both, templates)
             yield Ranking.empty(both, positions, stages.library_size).including(found)
 

@@ -51,7 +51,7 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
 
 
 def _rotated(stages: Stages, ranking: Ranking, cut: int) -> PluginCalls:
-    return stages.part(np.roll(ranking.positions, -cut))
+    return stages.calls_for(np.roll(ranking.positions, -cut))
 
 
 def _with_rotation(stages: Stages, ranking: Ranking, cut: int, templates: np.ndarray) -> Ranking:
@@ -66,7 +66,7 @@ def _with_rotation(stages: Stages, ranking: Ranking, cut: int, templates: np.nda
     sides = [min(each.cut or 0, len(each) - (each.cut or 0)) for each in permuted.alignments()]
     permuted = permuted.take(np.array(sides) >= _SHORTEST_SIDE)
     unaligned = np.setdiff1d(permuted.templates, ranking.templates)
-    ranking = ranking.including(stages.align_and_score(ranking.part, unaligned))
+    ranking = ranking.including(stages.align_and_score(ranking.calls, unaligned))
     permuted = permuted.take(permuted.merit > ranking.merit[ranking.rows_of(permuted.templates)])
     # A rotation has other neighbours along the chain at its two ends, and so not quite the query's weights.
     permuted = replace(permuted, columns={**permuted.columns, RC: _congruences(stages, permuted)})
@@ -84,7 +84,7 @@ def _turned_back(scored: Scored, cut: int, length: int) -> Scored:
 
 
 def _congruences(stages: Stages, ranking: Ranking) -> np.ndarray:
-    x, values = ranking.part.weights.astype(float), []
+    x, values = ranking.calls.weights.astype(float), []
     for template, alignment in zip(ranking.templates, ranking.alignments(), strict=True):
         y = stages.targets[template].to_dense(stages.method.request.representation).astype(float)
         i, k = alignment.pairs.T

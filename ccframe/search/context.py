@@ -23,7 +23,7 @@ def with_context(stages: Stages, ranking: Ranking) -> Ranking:
         return ranking
     if method.gives_evalues and len(ranking):
         sure = len(stages.convincing(ranking)) or 1
-        if sure < len(ranking) and (vectors := stages.vectors(ranking.part, ranking.templates)) is not None:
+        if sure < len(ranking) and (vectors := stages.vectors(ranking.calls, ranking.templates)) is not None:
             (judged,) = fitted.judge("context", context_evidence(scores, vectors))
             scores[sure:] = np.minimum(judged[sure:], scores[sure - 1])
     return replace(ranking, columns={**ranking.columns, CONTEXT: scores})

@@ -17,8 +17,8 @@ def with_near_copies(stages: Stages, ranking: Ranking) -> Ranking:
     copies = stages.stood_for[np.isin(originals(stages.stood_for), originals(ranking.templates[rows]))]
     copies = np.setdiff1d(copies, ranking.templates)
     if stages.method.request.top:
-        copies = stages.best_among(ranking.part, copies)
-    return ranking.including(stages.align_and_score(ranking.part, copies))
+        copies = stages.best_among(ranking.calls, copies)
+    return ranking.including(stages.align_and_score(ranking.calls, copies))
 
 
 def reported(stages: Stages, ranking: Ranking, rows: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ class Scored(NamedTuple):
 class Ranking:
     """Rows, best first."""
 
-    part: PluginCalls
+    calls: PluginCalls
     positions: np.ndarray  # of the part, in the whole query
     library_size: int  # that its statistics are for
     shortlist: np.ndarray  # the most promising first: waves take them from the front
@@ -38,10 +38,10 @@ class Ranking:
 
     @classmethod
     def empty(
-        cls, part: PluginCalls, positions: np.ndarray, library_size: int, shortlist: np.ndarray = NONE
+        cls, calls: PluginCalls, positions: np.ndarray, library_size: int, shortlist: np.ndarray = NONE
     ) -> Ranking:
-        columns = {name: np.empty(0) for name in part.method.columns if name != CONTEXT}
-        return cls(part, positions, library_size, shortlist, NONE, columns, Alignments.of([]), NONE)
+        columns = {name: np.empty(0) for name in calls.method.columns if name != CONTEXT}
+        return cls(calls, positions, library_size, shortlist, NONE, columns, Alignments.of([]), NONE)
 
     def __len__(self) -> int:
         return len(self.templates)
@@ -49,7 +49,7 @@ class Ranking:
     @property
     def merit(self) -> np.ndarray:
         """The ranking score, turned so that higher is better."""
-        method = self.part.method
+        method = self.calls.method
         return self.columns[method.scorer] * (1 if method.higher_is_better else -1)
 
     def alignments(self) -> Alignments:
@@ -71,7 +71,7 @@ class Ranking:
 
     def passing(self) -> np.ndarray:
         """A mask of the rows that the user's E-value cut and the paper's filter let through."""
-        request, passes = self.part.method.request, np.ones(len(self), bool)
+        request, passes = self.calls.method.request, np.ones(len(self), bool)
         if request.evalue is not None:
             passes &= self.columns[EVALUE] <= request.evalue
         if request.significant:
@@ -93,9 +93,9 @@ class Ranking:
         joined = replace(
             self,
             templates=np.concatenate([self.templates, more.templates]),
-            columns=self.part.per_query(columns, self.library_size),
+            columns=self.calls.per_query(columns, self.library_size),
             _pool=Alignments.concatenate([self._pool, more.alignments]),
             _rows=np.concatenate([self._rows, len(self._pool) + np.arange(len(more.templates))]),
         )
         tie_breaks = joined._pool.column(TIE_BREAK)[joined._rows]
-        return joined.take(self.part.targets.best_first(joined.templates, joined.merit, tie_breaks))
+        return joined.take(self.calls.targets.best_first(joined.templates, joined.merit, tie_breaks))

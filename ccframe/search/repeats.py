@@ -55,9 +55,9 @@ def _in_pieces(
     pieces = MapSet.of(
         stages.targets[number].take(each) for number, each in zip(templates, ranges, strict=True)
     )
-    alignments = stages.align(ranking.part.against(Targets.of(pieces)), np.arange(len(pieces)))
+    alignments = stages.align(ranking.calls.against(Targets.of(pieces)), np.arange(len(pieces)))
     pairs = alignments.pairs.copy()
     pairs[:, 1] += starts.repeat(alignments.sizes)
-    scored = stages.score(ranking.part, templates, replace(alignments, pairs=pairs))
+    scored = stages.score(ranking.calls, templates, replace(alignments, pairs=pairs))
     scored.columns.update(piece_start=starts, piece_stop=stops)
-    return Ranking.empty(ranking.part, ranking.positions, stages.library_size).including(scored)
+    return Ranking.empty(ranking.calls, ranking.positions, stages.library_size).including(scored)

@@ -24,7 +24,6 @@ from ccframe.store.targets import Targets
 
 _CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how long Ctrl-C waits
 _SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
-_WIDER = 4  # in a glance, each stage of the prefilter keeps so many times as many as the next
 _HOMOLOGOUS_PVALUE = 1e-4  # of phmmer: such a template is aligned whatever the prefilter says
 _USUAL_LENGTH, _MOST_SCALE = 150, 2
 
@@ -67,8 +66,8 @@ class Stages:
         own = time.thread_time() - self._own_start
         return self.work.plus(Cost(own, own))
 
-    def part(self, positions: np.ndarray) -> PluginCalls:
-        """Kept, since what plugins prepare for a glance serves the full search too."""
+    def calls_for(self, positions: np.ndarray) -> PluginCalls:
+        """Kept, since the same positions are often aligned again."""
         if (key := positions.astype(int).tobytes()) not in self._parts:
             self._parts[key] = PluginCalls(self.query.take(positions), self.method, self.targets)
         return self._parts[key]
@@ -118,12 +117,6 @@ class Stages:
         screened = self._screened(part, numbers, len(sizes) - 1)
         return screened[0][self.targets.best_first(*screened)[: sizes[-1]]]
 
-    def glance(self, part: PluginCalls, count: int) -> Scored:
-        """A brief search, to try a guess: of a shortlist of `count`."""
-        last_first = enumerate(self._mode_sizes()[::-1])
-        sizes = [min(size, count * _WIDER**later) for later, size in last_first]
-        return self.align_and_score(part, self.shortlist(part, sizes[::-1]))
-
     def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
         if not len(numbers):
             return Scored(numbers, Alignments.of([]), {})
@@ -160,12 +153,12 @@ class Stages:
         hits = (ranking.take(slice(row, row + 1)).scored() for row in range(len(ranking)))
         columns = _joined(
             self._run(
-                ranking.part,
+                ranking.calls,
                 [partial(PluginCalls.describe, numbers=a, alignments=b, columns=c) for a, b, c in hits],
             )
         )
         return replace(
-            ranking, columns=ranking.part.per_query(columns, self.library_size, reported_only=True)
+            ranking, columns=ranking.calls.per_query(columns, self.library_size, reported_only=True)
         )
 
     def _mode_sizes(self) -> list[int]:

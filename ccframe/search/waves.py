@@ -36,7 +36,7 @@ def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
     done, rest = np.split(ranking.shortlist, [len(ranking)])
     missed = np.setdiff1d(stages.homologues, done)
     shortlist = np.concatenate([done, missed, rest[~np.isin(rest, missed)]])
-    return replace(ranking, shortlist=shortlist).including(stages.align_and_score(ranking.part, missed))
+    return replace(ranking, shortlist=shortlist).including(stages.align_and_score(ranking.calls, missed))
 
 
 def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
@@ -55,9 +55,9 @@ def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
             if done == stages.searched:
                 break
             sizes = [2 * size for size in sizes]
-            longer = stages.shortlist(ranking.part, sizes)
+            longer = stages.shortlist(ranking.calls, sizes)
             if len(shortlist := np.concatenate([shortlist, longer[~np.isin(longer, shortlist)]])) == done:
                 break
-        more = stages.align_and_score(ranking.part, shortlist[done : done + step])
+        more = stages.align_and_score(ranking.calls, shortlist[done : done + step])
         ranking = replace(ranking, shortlist=shortlist).including(more)
     return ranking

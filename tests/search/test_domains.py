@@ -148,14 +148,14 @@ def test_what_phmmer_is_sure_of_gets_a_row_though_the_map_shows_nothing_there(
 @pytest.fixture
 def searched(monkeypatch):
     """The length of each part that is searched."""
-    lengths, original = [], Stages.part
+    lengths, original = [], Stages.calls_for
 
     def part(*arguments):
         found = original(*arguments)
         lengths.append(len(found.query))
         return found
 
-    monkeypatch.setattr(Stages, "part", part)
+    monkeypatch.setattr(Stages, "calls_for", part)
     return lengths
 
 
