@@ -47,7 +47,7 @@ def inputs(contents: Contents, positions: np.ndarray) -> tuple[np.ndarray, np.nd
             spans = np.linalg.norm(points[step:] - points[:-step], axis=1)
             shape[1 + step, : len(spans)] = np.minimum(spans / 4 - 1 - step / 4, 2)
         centres = np.add.reduceat(points, starts) / np.diff(starts, append=n)[:, None].astype(np.float32)
-        distances = sum(np.square(axis[:, None] - axis) for axis in centres.T)
+        distances = np.sum([np.square(axis[:, None] - axis) for axis in centres.T], axis=0)
     blocks = np.vstack([np.log1p(sums), shape]).reshape(-1, m, BLOCK).swapaxes(1, 2).reshape(-1, m)
 
     along = np.arange(m, dtype=np.float32) - np.arange(m, dtype=np.float32)[:, None]
