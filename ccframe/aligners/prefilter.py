@@ -49,7 +49,10 @@ class Descriptors(Prefilter):
         described = descriptors.of_query(query, settings.letters)
         profiles = [Profile.of(described.residues, described.substitutions), Profile.of(described.blocks)]
         return Query(
-            profiles, described.windows, Contents.of(query).points is not None, described.substitutions.any()
+            profiles,
+            described.windows,
+            Contents.of(query).points is not None,
+            bool(described.substitutions.any()),
         )
 
     def stages(self, library_size: int, settings: Settings) -> Sequence[int]:

@@ -28,7 +28,7 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
     """Permuted alignments replace the straight ones that they beat."""
     wish, length = stages.method.request.circular, len(ranking.positions)
     if wish is None:
-        wish = stages.method.gives_evalues and (ranking.columns[RC][:1] < _FULL_RC).all()
+        wish = stages.method.gives_evalues and not any(ranking.columns[RC][:1] >= _FULL_RC)
     if not (wish and len(ranking)) or length < 3 * _SHORTEST_SIDE:
         return ranking
     for cut in (length * step // _ROTATIONS for step in range(1, _ROTATIONS)):
