@@ -2,7 +2,7 @@
 
     make bench BENCH=calibration ARGS="[METHOD...]"
 
-Each is calibrated on domains of the tuning half, and judged on the held-out structures.
+Each is calibrated on half of the superfamilies, and judged on the 300, which are of the other half.
 """
 
 import shutil
