@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ccframe.model.alignment import TRIES
-from ccframe.model.columns import PROB, RC
+from ccframe.model.columns import EVALUE, PROB, RC
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import Ranking, Scored
 from ccframe.search.stages import Stages
@@ -21,6 +21,7 @@ _ROTATIONS = 8  # evenly spaced, the straight one among them
 _TRIED = 12  # of the best hits
 _FULL_RC = 0.9  # a best hit that has so much leaves no room for a permutation
 _RC_GAIN = 0.1  # stands in for the price of the tries, where the scorer does not pay it
+_MOST_CHANCE = 1e-3  # for one template: unrelated proteins often gain a little from a rotation
 _SHORTEST_SIDE = 7  # aligned pairs: a strand, or two turns of a helix
 
 
@@ -65,6 +66,8 @@ def _with_rotation(stages: Stages, ranking: Ranking, cut: int, templates: np.nda
     permuted = ranking.take(slice(0)).including(found)
     sides = [min(each.cut or 0, len(each) - (each.cut or 0)) for each in permuted.alignments()]
     permuted = permuted.take(np.array(sides) >= _SHORTEST_SIDE)
+    if stages.method.gives_evalues:
+        permuted = permuted.take(permuted.columns[EVALUE] <= _MOST_CHANCE * stages.library_size)
     unaligned = np.setdiff1d(permuted.templates, ranking.templates)
     ranking = ranking.including(stages.align_and_score(ranking.calls, unaligned))
     permuted = permuted.take(permuted.merit > ranking.merit[ranking.rows_of(permuted.templates)])

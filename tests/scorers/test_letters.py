@@ -80,8 +80,10 @@ def test_the_closest_of_very_close_homologues_comes_first(proteins):
 
 def test_the_letters_can_be_left_out(proteins):
     query, template = proteins["1a0jA"], proteins["1hylA"]
-    [joined], [left_out] = (search(query, [template], letters=letters) for letters in (True, False))
-    [bare] = search(replace(query, sequence=None), [replace(template, sequence=None)])
+    [joined], [left_out] = (
+        search(query, [template], letters=letters, split=False) for letters in (True, False)
+    )
+    [bare] = search(replace(query, sequence=None), [replace(template, sequence=None)], split=False)
     assert (left_out.alignment, left_out.evalue, left_out.prob) == (bare.alignment, bare.evalue, bare.prob)
     assert joined.evalue < bare.evalue and left_out.query_map.sequence
 
@@ -108,7 +110,7 @@ def test_a_likeness_that_phmmer_misses_counts_along_the_alignment(proteins):
     assert not len(homologues(weak, Templates(MapSet.of([template]))).indices)
     query = Map("query", "probabilities", scores=template.to_dense(), predictor="toy")
     [alike], [unlike] = (
-        search(replace(query, sequence=each), [template]) for each in (weak, "".join(shuffled))
+        search(replace(query, sequence=each), [template], split=False) for each in (weak, "".join(shuffled))
     )
     assert alike.evalue < unlike.evalue / 2 and alike.prob > unlike.prob
 

@@ -62,7 +62,9 @@ def test_what_was_not_calibrated_has_no_evalue(example_library, choice):
 
 def test_templates_that_are_maps_get_evalues_too(example_library):
     maps = [ccframe.load(examples.QUERY), example_library["1lfmA"], example_library["7cfnB"]]
-    hits = ccframe.search(example_library["1a0jA"], ccframe.MapSet.of(maps), library_size=SCOPE40_SIZE)
+    hits = ccframe.search(
+        example_library["1a0jA"], ccframe.MapSet.of(maps), library_size=SCOPE40_SIZE, split=False
+    )
     assert (hits[0].template, hits[0].evalue <= 0.01) == ("simulated_protease", True)
     assert hits[1].evalue > 1
 
