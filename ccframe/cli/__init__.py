@@ -123,4 +123,4 @@ class _Commands(click.Group):
 @click.group("ccframe", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="ccframe")
 def main() -> None:
-    """Recognise protein folds from contact and distance maps."""
+    """Find a protein's fold and relatives from its structure, contact map or sequence."""

@@ -68,7 +68,7 @@ def command(
     b_chain: str | None,
     b_range: str | None,
 ) -> None:
-    """Align two maps or structures, and give r_c with its statistics."""
+    """Align two proteins, and give r_c with its statistics."""
     protect_inputs([a, library or b, alignment], output.path, plot, *differences)
     options = asdict(load_options.for_mode(method["mode"]))
     query = load(a, **options)

@@ -88,7 +88,7 @@ def command(
 ) -> None:
     """Judge stored searches by a classification's labels.
 
-    Only reported hits are judged, so search with a large --top.
+    Only reported hits are judged, so search with --top all.
     """
     protect_inputs([db, keywords.get("labels"), keywords.get("exclude")])
     evaluations = evaluate_runs(db, **keywords)

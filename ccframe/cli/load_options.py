@@ -24,7 +24,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "sequence": (
         "--sequence",
-        {"metavar": "FASTA", "help": "The length and letters of maps, matched by id if there are several."},
+        {"metavar": "FASTA", "help": "The sequence of a map, matched by id if there are several."},
     ),
     "chain": ("--chain", {"metavar": "A,B", "help": "Only these chains."}),
     "range": (
@@ -55,7 +55,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "index_base": ("--index-base", {"type": int, "help": "The number of the first residue in a pair list."}),
     "column": (
         "--column",
-        {"metavar": "NAME", "help": "The scores in a pair list (name or number), or the array in a bundle."},
+        {"metavar": "NAME", "help": "The scores in a pair list (name or number), or the array in an .npz."},
     ),
     "bins": (
         "--bins",

@@ -63,7 +63,7 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
     @threads_option
     @scheduler_option
     @click.option(
-        "--shard", metavar="I/N", callback=_shard, help="Search only the Ith of every N files, from 1."
+        "--shard", metavar="I/N", callback=_shard, help="Search only the Ith of every N files or sequences."
     )
     @functools.wraps(function)
     def command(*args: Any, db: str | None, no_db: bool, **kwargs: Any) -> Any:

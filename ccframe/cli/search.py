@@ -41,8 +41,10 @@ def count_or_all(ctx: click.Context, param: click.Parameter | None, text: str | 
     help="Compute E-values and the paper's filter as for a library of this size.",
 )
 @method_options
-@click.option("--prefilter", metavar="NAME", help="What chooses the shortlist.  [default: the built-in one]")
-@click.option("--exhaustive", is_flag=True, help="Align every template, instead of a shortlist.")
+@click.option(
+    "--prefilter", metavar="NAME", help="What chooses templates to align.  [default: the built-in one]"
+)
+@click.option("--exhaustive", is_flag=True, help="Align every template, without the prefilter.")
 @click.option("--split/--no-split", default=True, help="Look for several domains.  [default: split]")
 @click.option(
     "--circular/--no-circular",
@@ -71,10 +73,10 @@ def command(
     merge: bool,
     **keywords: Any,
 ) -> None:
-    """Find the templates that best match each query.
+    """Search a library with structures, maps or sequences.
 
-    A QUERY is a sequence, a map or a structure, or a folder or archive of them. One that cannot be used is
-    reported and skipped, and the exit code is then 3. An interrupted search goes on when it is run again.
+    A QUERY is a file, a folder, an archive or a Foldseek database. One that cannot be used is reported
+    and skipped, and the exit code is then 3. An interrupted search goes on when it is run again.
     """
     if merge and keywords["shard"]:
         raise click.UsageError("--merge needs all the predictions, so it cannot go with --shard")
