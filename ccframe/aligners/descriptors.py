@@ -7,7 +7,6 @@ It also says what each of a query's letters gains by meeting each amino acid, gi
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,11 +15,9 @@ import numpy as np
 from ccframe import fitted
 from ccframe.aligners import windows
 from ccframe.model import Map
-from ccframe.model.contents import LONG_RANGE, Contents
 from ccframe.model.letters import KINDS, codes_of
 from ccframe.plugin import Templates
 from ccframe.plugin.templates import ArraysByMap
-from ccframe.processes import one_blas_thread
 
 BLOCK = 4  # residues
 REACHES = (1, 2, 4, 8, 3)  # how far along the chain each layer looks
@@ -38,7 +35,6 @@ LETTER = DIMENSIONS // 2  # the byte after those holds a residue's letter
 BEST_LETTER = 2.5  # the bound on what a pair of letters adds
 _CODE_VERSION = 3  # raise it when the features or the layers change
 
-_layer = partial(fitted.layer, "descriptors")
 _of_queries: WeakKeyDictionary[Map, Descriptors] = WeakKeyDictionary()
 
 
@@ -79,19 +75,22 @@ def of_query(query: Map, letters: bool = True) -> Descriptors:
 
 
 def network_input(protein: Map) -> tuple[np.ndarray, np.ndarray]:
-    """Each residue's features, and the weights of its long-range contacts with later residues."""
+    """For the fit: each residue's features, and its long-range contacts with later residues as a matrix."""
+    from scipy.sparse import csr_array
+
     from ccframe.aligners.features import residue_features
 
-    contents = Contents.of(protein)
-    return residue_features(contents), np.triu(contents.weights, LONG_RANGE) / 4
+    features, (rows, partners, weights) = residue_features(protein)
+    return features, csr_array((weights, partners, rows), (len(protein),) * 2).toarray()
 
 
-@one_blas_thread()
 def describe(protein: Map, codes: np.ndarray | None = None) -> Descriptors:
     """Without the `codes` of its letters, the substitutions are all 0."""
+    from ccframe.aligners.layers import block_means
+
     hidden = hidden_numbers(protein)
-    pooled = np.add.reduceat(hidden, np.arange(0, len(hidden), BLOCK)) / BLOCK
-    blocks = _layer("block", np.maximum(_layer("pooled", pooled), 0))
+    pooled = block_means(hidden, BLOCK)
+    blocks = _layer("block", _layer("pooled", pooled, rectified=True))
     substitutions = np.zeros((len(hidden), KINDS), np.float32)
     if codes is not None:
         matrices = fitted.weights("descriptors")["matrices"][codes]
@@ -101,18 +100,23 @@ def describe(protein: Map, codes: np.ndarray | None = None) -> Descriptors:
     return Descriptors(_bounded(residues), _bounded(blocks), windows.vectors(pooled), substitutions)
 
 
+def _layer(part: str, rows: np.ndarray, rectified: bool = False) -> np.ndarray:
+    from ccframe.aligners.layers import layer
+
+    return layer("descriptors", part, rows, rectified)
+
+
 def _bounded(rows: np.ndarray) -> np.ndarray:
-    return rows / np.sqrt(1 + np.square(rows).sum(axis=1, keepdims=True) / STRONGEST)
+    return rows / np.sqrt(1 + np.einsum("rd,rd->r", rows, rows) / STRONGEST)[:, None]
 
 
 def hidden_numbers(protein: Map) -> np.ndarray:
     """By residue. Each layer adds what it sees along the chain and across the contacts."""
-    features, later = network_input(protein)
-    hidden = np.maximum(_layer("first", features), 0)
+    from ccframe.aligners.features import residue_features
+    from ccframe.aligners.layers import seen_by
+
+    features, later = residue_features(protein)
+    hidden = np.ascontiguousarray(_layer("first", features, rectified=True))
     for number, reach in enumerate(REACHES):
-        shared = hidden[:, :SHARED]
-        before, after = np.zeros((2, *shared.shape), np.float32)
-        before[reach:], after[:-reach] = shared[:-reach], shared[reach:]
-        seen = np.hstack([hidden, before, after, later @ shared, later.T @ shared])
-        hidden += np.maximum(_layer(f"mixing.{number}", seen), 0)
+        hidden += _layer(f"mixing.{number}", seen_by(hidden, SHARED, reach, later), rectified=True)
     return hidden

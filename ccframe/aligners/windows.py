@@ -5,11 +5,9 @@ A fragment resembles a window of its domain, and a domain a window of its chain.
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
-
-from ccframe import fitted
 
 DIMENSIONS = 96
 TERMS = 4  # of a cosine series along the window
@@ -36,10 +34,11 @@ def pooling(blocks: int) -> tuple[np.ndarray, np.ndarray]:
 
 def vectors(pooled: np.ndarray) -> np.ndarray:
     """From the descriptor network's hidden numbers, by block."""
-    layer = partial(fitted.layer, "index")
+    from ccframe.aligners.layers import layer
+
     weights, sizes = pooling(len(pooled))
-    terms = (weights @ np.maximum(layer("block", pooled), 0)).reshape(len(sizes), -1)
-    found = layer("last", np.maximum(layer("window", np.hstack([terms, sizes])), 0))
+    terms = np.einsum("tb,bd->td", weights, layer("index", "block", pooled, True)).reshape(len(sizes), -1)
+    found = layer("index", "last", layer("index", "window", np.hstack([terms, sizes]), True))
     return (
         (found * UNIT / np.linalg.norm(found, axis=1, keepdims=True)).round().clip(-127, 127).astype(np.int8)
     )

@@ -1,4 +1,4 @@
-"""The fitted networks, whose files `ccframe.training` writes, and the layers that they share."""
+"""The fitted networks, whose files `ccframe.training` writes, and the inference of the small ones."""
 
 from __future__ import annotations
 
@@ -27,11 +27,6 @@ def digest(name: str) -> str:
     return hashlib.sha256(b"".join(numbers)).hexdigest()[:16]
 
 
-def layer(name: str, part: str, rows: np.ndarray) -> np.ndarray:
-    """One linear layer of a network."""
-    return rows @ weights(name)[f"{part}.weight"].T + weights(name)[f"{part}.bias"]
-
-
 def judge(name: str, inputs: Mapping[str, np.ndarray | float]) -> np.ndarray:
     """A small network's log odds, by output and by row of its named inputs. A number stands for all rows.
 
@@ -45,7 +40,7 @@ def judge(name: str, inputs: Mapping[str, np.ndarray | float]) -> np.ndarray:
     rows = standard.clip(-LIMIT, LIMIT)
 
     def steady(part: str, rows: np.ndarray) -> np.ndarray:
-        # Unlike the BLAS product of `layer`, this rounds a row the same way whatever else is in the batch.
+        # Unlike BLAS, this rounds a row the same way whatever else is in the batch.
         return np.einsum("ri,oi->ro", rows, net[f"{part}.weight"]) + net[f"{part}.bias"]
 
     hidden = _silu(steady("second", _silu(steady("first", rows))))
