@@ -139,7 +139,8 @@ def find(db: Path, records_format: str | None, **filters: Any) -> None:
         "evalue",
         "prob",
     )
-    print_records(names, [[row[name] for name in names] for row in rows], records_format)
+    # An index of an earlier format lacks the newer columns.
+    print_records(names, [list(map(row.get, names)) for row in rows], records_format)
     if not rows:
         click.echo("No query has such a hit among those that were reported.", err=True)
 

@@ -82,6 +82,14 @@ def test_a_list_of_ids_is_not_written_over(option):
     assert Path("ids.txt").read_text() == "1ard\n"
 
 
+@pytest.mark.parametrize(("name", "template"), [("results-v1.db", "5znf"), ("results-v2.db", "1ldmA1")])
+def test_hits_are_found_in_an_index_that_is_not_upgraded(name, template):
+    shutil.copyfile(Path(__file__).parents[1] / "data" / name, name)
+    header, row = run(f"results find --db {name} --template {template}").stdout.splitlines()
+    found = dict(zip(header.split("\t"), row.split("\t"), strict=True))
+    assert (found["template"], found["prob"]) == (template, "")
+
+
 def test_one_command_upgrades_libraries_and_indexes():
     for name in ("library-v1.h5", "results-v1.db"):
         shutil.copyfile(Path(__file__).parents[1] / "data" / name, name)
