@@ -118,10 +118,6 @@ class Targets:
         """Which library each of these templates is in."""
         return np.searchsorted(self.starts, numbers, "right") - 1
 
-    def maps_beside(self, number: int) -> MapSet:
-        """All those of this template's library."""
-        return self.libraries[int(self.owners(np.asarray(number)))].maps
-
     def holds_domains(self, number: int) -> bool:
         """Whether this template's library does."""
         return self.locate(np.array([number]), None)[0].holds_domains

@@ -14,8 +14,7 @@ from ccframe.inputs import LoadOptions
 from ccframe.model import CcframeError, Map, MapSet
 from ccframe.model.alignment import offsets_of
 from ccframe.model.family import Family
-from ccframe.model.letters import AMINO_ACIDS, blosum
-from ccframe.model.pairwise import letters
+from ccframe.model.letters import blosum, codes_of
 from ccframe.plugin import Registry, default_registry
 from ccframe.plugin.settings import counting_number
 from ccframe.processes import usable_cores
@@ -88,7 +87,7 @@ def _links(
 
     (templates,) = targets.templates(None)
     lengths = np.array(list(map(len, members)))
-    codes = np.array([AMINO_ACIDS.find(letter) + 1 for each in members for letter in letters(each)])
+    codes = np.concatenate([codes_of(each, masked=False) for each in members])
     residues = Residues(offsets_of(lengths), codes, templates.coordinates(np.arange(len(members))).ca)
     owners = np.arange(len(members)).repeat(lengths)
 

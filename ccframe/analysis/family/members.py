@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from ccframe.inputs import LoadOptions
+from ccframe.inputs.ids import claim
 from ccframe.inputs.queries import Queries, warn_skipped
 from ccframe.model import CcframeError, Hits, InputError, Map, OptionError
 from ccframe.plugin import Registry
@@ -32,18 +33,16 @@ def members_of(
     templates = _templates(library, [ids] if isinstance(ids, str) else list(dict.fromkeys(ids)))
     queries = Queries(sources, (options or LoadOptions()).for_mode("default"), registry, threads=threads)
     _check_size(queries.count() or 0, 0)
-    members: dict[str, Map] = {}
+    members: list[Map] = []
+    taken: dict[str, int] = {}
     residues = 0
     for protein in chain((each.selected() for each in queries.usable(on_error or warn_skipped)), templates):
-        name = id = re.sub(r"[\s\x00-\x1f\x7f]|^[#/>]|^$", "_", protein.id)
-        copy = 1
-        while name in members:
-            name = f"{id}_{(copy := copy + 1)}"
-        members[name] = replace(protein, id=name)
+        id = re.sub(r"[\s\x00-\x1f\x7f]|^[#/>]|^$", "_", protein.id)
+        members.append(replace(protein, id=claim(id, taken)))
         _check_size(len(members), residues := residues + len(protein))
     if len(members) < 2:
         raise InputError(f"an alignment needs two members or more, not {len(members)}")
-    return list(members.values())
+    return members
 
 
 def _templates(library: Libraries | None, ids: list[str]) -> Iterator[Map]:
