@@ -1,6 +1,6 @@
 """Protein fold recognition from contact and distance maps."""
 
-from ccframe.analysis import Annotation, align, annotate, cluster, split
+from ccframe.analysis import Annotation, ProteinAnnotation, Tally, align, annotate, cluster, split, tally
 from ccframe.analysis.calibrate import calibrate, remove_calibrations
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.inputs import LoadOptions, load, load_all
@@ -47,10 +47,12 @@ __all__ = [
     "MapSet",
     "OptionError",
     "PluginError",
+    "ProteinAnnotation",
     "Representation",
     "Results",
     "SearchInfo",
     "StoreError",
+    "Tally",
     "add_to_library",
     "align",
     "annotate",
@@ -69,4 +71,5 @@ __all__ = [
     "search_many",
     "split",
     "subset_library",
+    "tally",
 ]

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ccframe.analysis.tmscores import tmscores_by_longer
 from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, stop
 from ccframe.model import InputError, MapSet, OptionError
 from ccframe.plugin import default_registry
 from ccframe.search import search_many
+from ccframe.search.algorithm import check_contacts
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,9 @@ class Matrix:
 
     ids: list[str]
     rc: np.ndarray
-    scores: np.ndarray  # of the scorer that was asked for, by default r_c; negated if lower is better
+    scores: (
+        np.ndarray
+    )  # r_c, TM-scores, or those of the scorer that was asked for, negated if lower is better
 
     @property
     def distances(self) -> np.ndarray:
@@ -32,11 +36,14 @@ class Matrix:
         return self.distances[np.triu_indices(len(self.ids), 1)]
 
 
-def all_against_all(maps: Any, **options: Any) -> Matrix:
+def all_against_all(maps: Any, *, tmscore: bool = False, **options: Any) -> Matrix:
     """Compare each of some maps with every other.
 
     `maps` is a Library, or what `search_many` takes as queries; `options` are that function's.
+    With `tmscore`, the scores are TM-scores by the length of the longer structure.
     """
+    if tmscore and options.get("scorer"):
+        raise OptionError("the matrix holds TM-scores or a scorer's scores, not both")
     if options.get("protocol"):
         raise OptionError("the matrix holds every pair, so it takes no protocol")
     loading = (options.pop("load_options", None) or LoadOptions()).for_mode(options.get("mode", "default"))
@@ -49,6 +56,11 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
         raise InputError("all against all needs at least two maps")
     places: dict[str, int] = {}
     for place, protein in enumerate(proteins):
+        check_contacts(
+            protein, protein.to_dense(options.get("representation")), options.get("representation")
+        )
+        if tmscore and protein.ca is None:
+            raise InputError(f"a TM-score needs coordinates, but {protein.id} holds {protein.kind}")
         if places.setdefault(protein.id, place) != place:
             first = proteins[places[protein.id]]
             raise InputError(f"two maps have the id {protein.id}: {first.source} and {protein.source}")
@@ -59,9 +71,14 @@ def all_against_all(maps: Any, **options: Any) -> Matrix:
         # A long template may be hit more than once.
         cells = places[hits.query.id], [places[name] for name in hits.values("template")]
         np.fmax.at(rc, cells, hits.columns["rc"])
-        np.fmax.at(scores, cells, np.array(hits.values("bits"), float))
+        np.fmax.at(
+            scores, cells, tmscores_by_longer(hits) if tmscore else np.array(hits.values("bits"), float)
+        )
     rc, scores = np.minimum(np.maximum(rc, rc.T), 1), np.maximum(scores, scores.T)
     np.fill_diagonal(rc, 1)
+    if tmscore:
+        np.fill_diagonal(scores, 1)
+        return Matrix(list(places), rc, scores.clip(0, 1))
     if scorer != "rc" and len(unscored := np.argwhere(~np.isfinite(scores))):
         raise InputError(f"{scorer} has no value for {' and '.join(proteins[i].id for i in unscored[0])}")
     return Matrix(list(places), rc, rc if scorer == "rc" else scores)

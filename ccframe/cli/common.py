@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
+from time import monotonic
 from typing import Any
 
 import click
@@ -16,6 +19,8 @@ from ccframe.search.request import PROTOCOLS
 
 SOME_SKIPPED = 3
 """The exit code when some inputs were reported and skipped, and the rest were done."""
+
+_PROGRESS_SECONDS = 30.0
 
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
@@ -79,10 +84,10 @@ def protect_inputs(inputs: Iterable[PathLike | None], *outputs: PathLike | None)
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[float, float | None], None] | None]:
-    """A `progress(done, total)` callback that draws a bar on stderr, or None if that is no terminal."""
+def progress_bar(description: str) -> Iterator[Callable[[float, float | None], None]]:
+    """A `progress(done, total)` callback that draws a bar on stderr, or writes lines if that is a log."""
     if not sys.stderr.isatty():
-        yield None
+        yield _progress_lines(description)
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -91,3 +96,18 @@ def progress_bar(description: str) -> Iterator[Callable[[float, float | None], N
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _progress_lines(description: str) -> Callable[[float, float | None], None]:
+    start, due = monotonic(), _PROGRESS_SECONDS
+
+    def tell(done: float, total: float | None) -> None:
+        nonlocal due
+        if (elapsed := monotonic() - start) >= due:
+            due = elapsed + max(_PROGRESS_SECONDS, elapsed / 10)  # so a run of days has some 80 lines
+            count = f"{int(done):,}" + (f" of {int(total):,}" if total else "")
+            logging.getLogger("ccframe").info(
+                "%s: %s after %s", description, count, timedelta(seconds=round(elapsed))
+            )
+
+    return tell

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import click
 
 from ccframe.analysis.annotation import Layout
 from ccframe.cli.output import protect_origins
+from ccframe.inputs.notes import Notes
 from ccframe.outputs import save
 from ccframe.report.layouts import ENDINGS, formatted, saving_domains
 from ccframe.report.text import printable
@@ -66,7 +66,9 @@ def layout_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _explained(layouts: Iterable[Layout]) -> Iterator[Layout]:
+    notes = Notes()
     for layout in layouts:
         if not layout.rows:
-            logging.getLogger("ccframe").info("%s has no compact domain", printable(layout.chain.id))
+            notes.add(printable(layout.chain.id), "it has no compact domain")
         yield layout
+    notes.tell_the_rest()

@@ -18,6 +18,7 @@ from ccframe.report.text import cell
 @click.command("matrix")
 @click.argument("maps", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="MAP...")
 @click.option("--similarity", is_flag=True, help="Write the scores themselves instead of distances.")
+@click.option("--tmscore", is_flag=True, help="Score by TM-score, over the longer of two structures.")
 @click.option(
     "-o",
     "--output",
@@ -30,6 +31,7 @@ from ccframe.report.text import cell
 def command(
     maps: tuple[Path, ...],
     similarity: bool,
+    tmscore: bool,
     output: Path | None,
     threads: int | None,
     method: dict[str, Any],
@@ -43,7 +45,7 @@ def command(
     protect_inputs(maps, output)
     with progress_bar("Comparing") as progress:
         matrix = all_against_all(
-            maps, threads=threads, progress=progress, load_options=load_options, **method
+            maps, tmscore=tmscore, threads=threads, progress=progress, load_options=load_options, **method
         )
     names = list(map(cell, matrix.ids))
     values = matrix.scores if similarity else matrix.distances

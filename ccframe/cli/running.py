@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 
 import click
 
-from ccframe import CcframeError
+from ccframe import CcframeError, Hits
+from ccframe.analysis.annotation import Layout
+from ccframe.analysis.tallies import Tally
 from ccframe.cli.common import SOME_SKIPPED, progress_bar, threads_option
 
 DEFAULT_INDEX = Path("ccframe.db")
@@ -28,6 +30,11 @@ library_option = click.option(
 )
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
+)
+sort_option = click.option(
+    "--sort",
+    metavar="COLUMN",
+    help="Report the best of all that was aligned by this column, such as qtmscore. Verdicts stay the same.",
 )
 
 
@@ -72,11 +79,12 @@ def run_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-class Tally:
-    """Reports the queries that are skipped, and counts them and the others."""
+class Outcomes:
+    """Reports the queries that are skipped, counts them and the others, and tallies what those found."""
 
     def __init__(self, progress: Callable[[float, float | None], None] | None) -> None:
         self.done = self.skipped = 0
+        self.found = Tally()
         self.keywords: dict[str, Any] = {"on_error": self.skip, "progress": progress}
 
     def counted(self, answers: Iterable[Answer]) -> Iterator[Answer] | None:
@@ -86,6 +94,10 @@ class Tally:
 
     def _count(self, answer: Answer) -> Answer:
         self.done += 1
+        if isinstance(answer, Hits):
+            self.found.add(answer)
+        elif isinstance(answer, Layout) and any(row.verdict for row in answer.rows):
+            self.found.add(answer.rows)
         return answer
 
     def skip(self, error: CcframeError) -> None:
@@ -94,10 +106,12 @@ class Tally:
 
 
 @contextmanager
-def tallying(description: str) -> Iterator[Tally]:
+def tallying(description: str) -> Iterator[Outcomes]:
     """Shows progress. If a query was skipped, the command ends with the block, and its exit code says so."""
     with progress_bar(description) as progress:
-        yield (tally := Tally(progress))
+        yield (tally := Outcomes(progress))
+    if tally.found.proteins > 1:
+        _log.info("%s", tally.found)
     if tally.skipped and tally.done:
         _log.warning("%d of %d queries were skipped", tally.skipped, tally.skipped + tally.done)
     if tally.skipped:

@@ -15,6 +15,7 @@ from ccframe.inputs.databases import Databases
 from ccframe.inputs.fasta import Record
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import Ids, id_of
+from ccframe.inputs.notes import Notes
 from ccframe.inputs.prediction import BadRecord, is_sequence_file, predicted, with_records
 from ccframe.inputs.records import EVERY_ROW
 from ccframe.inputs.selection import select
@@ -193,8 +194,7 @@ def _finish(maps: list[Map], source: Source, options: LoadOptions, sequence: str
 
 
 def _report(maps: list[Map]) -> None:
-    # These must be seen, and an unconfigured Python shows only warnings.
-    level = logging.INFO if _log.isEnabledFor(logging.INFO) else logging.WARNING
+    notes = Notes()
     for protein in maps:
-        for note in protein.notes:
-            _log.log(level, "%s: %s", protein.id, note)
+        notes.add(protein.id, *protein.notes)
+    notes.tell_the_rest()

@@ -18,6 +18,7 @@ from ccframe.inputs.databases import Databases
 from ccframe.inputs.files import InputFile, iter_sources
 from ccframe.inputs.ids import Ids
 from ccframe.inputs.loading import load_all, load_source
+from ccframe.inputs.notes import Notes
 from ccframe.inputs.prediction import predicted, with_records
 from ccframe.inputs.selection import in_range
 from ccframe.model import CcframeError, InputError, Map, MapSet, OptionError, PluginError
@@ -97,15 +98,16 @@ class Queries:
 
     def __iter__(self) -> Iterator[Query | Skipped]:
         """Each query, or why a file gave none."""
-        ids = Ids()
+        ids, notes = Ids(), Notes()
         for turn, item in enumerate(predicted(self._items(), self._options, self._registry, self._threads)):
             number = turn * self.shards + self.shard - 1
             try:
-                queries = self._load(item, number, ids)
+                queries = self._load(item, number, ids, notes)
             except (InputError, PluginError) as error:
                 yield Skipped(getattr(item, "id", f"query {number + 1}"), error, (number, 0))
             else:
                 yield from queries
+        notes.tell_the_rest()
 
     def usable(
         self,
@@ -129,10 +131,12 @@ class Queries:
         items = chain.from_iterable(files(list(run)) if are_paths else run for are_paths, run in runs)
         return islice(with_records(items, self._options, self._registry), self.shard - 1, None, self.shards)
 
-    def _load(self, item: Any, number: int, ids: Ids) -> list[Query]:
+    def _load(self, item: Any, number: int, ids: Ids, notes: Notes) -> list[Query]:
         whole = replace(self._options, range=None)  # hits are reported in positions of the whole query
         if isinstance(item, InputFile):
-            maps = load_source(item, whole, self._registry)
+            maps = load_source(item, whole, self._registry, quiet=True)
+            for protein in maps:
+                notes.add(protein.id, *protein.notes)
         else:
             maps = load_all(item, registry=self._registry, **asdict(whole))
         if isinstance(item, InputFile) or maps[0].predictor:  # the user's own objects keep their ids

@@ -29,6 +29,7 @@ CIF_TABLES = ("_struct.", "_entity.", *_ORGANISMS)
 
 # Old files end each line with the entry's id and the line's number.
 _RECORD = re.compile(r"\n(TITLE |COMPND|SOURCE).{4}(.{62}(?=\d\w{3}[ \d]{3}\d)|.*)")
+_MODEL_TITLE = re.compile(r"^ALPHAFOLD MONOMER \S+ PREDICTION FOR ")  # AlphaFold DB's, before the name
 _FIELD = re.compile(r"(?:^|; *)([A-Z_]+): *")
 
 
@@ -80,7 +81,6 @@ def cif_molecules(block: gemmi.cif.Block, model: gemmi.Model) -> Molecules:
 
 def _molecule(description: str, taxid: str = "", taxname: str = "") -> Molecule:
     """A chimera lists several organisms, and has the first one's taxid."""
+    description = _MODEL_TITLE.sub("", " ".join(description.split()))
     number = re.match(r"[0-9]{1,9}\b", taxid)
-    return Molecule(
-        " ".join(description.split()), int(number[0]) if number else None, " ".join(taxname.split())
-    )
+    return Molecule(description, int(number[0]) if number else None, " ".join(taxname.split()))

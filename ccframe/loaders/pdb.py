@@ -24,6 +24,8 @@ _EXPERIMENT = re.compile(
 _PREDICTION = re.compile(r"\n(?:TITLE|REMARK).*(?i:ALPHAFOLD|COLABFOLD|ESMFOLD).*(?i:PREDICTION)")
 # ESMFold and OpenFold name the templates as CASP does. AlphaFold's 1 stands in a column of its own.
 _PREDICTOR_LAYOUT = re.compile(r"\nPARENT |\A\nMODEL     1\s*\Z|\nREMARK.*(?i:pLDDT)")
+# Relaxed, AlphaFold's file has no header. It starts with an N and its hydrogen, which share their value.
+_RELAXED = re.compile(r"\nATOM.{8} N  .{44}(.{6}).*\nATOM.{8} H[ 2] .{44}\1")
 
 PQR_ATOM = re.compile(
     r"(?P<record>ATOM|HETATM)\s*\d+\s+(?P<atom>\S{1,4})\s*(?P<residue>\S{1,4})\s+"
@@ -87,9 +89,8 @@ def _read(text: str, source: Source, number: int, format: str) -> Model:
     if is_deposited and not re.search(r"\n(END|TER)", text):
         notes = ("the file has neither TER nor END, so it may be truncated",)
     astral = _ASTRAL_CLASS.search(header)
-    return Model(
-        structure, format, len(models), _origin(header), astral and astral[1], notes, pdb_molecules(header)
-    )
+    origin = "like a prediction" if _RELAXED.match(text) else _origin(header)
+    return Model(structure, format, len(models), origin, astral and astral[1], notes, pdb_molecules(header))
 
 
 def _origin(header: str) -> Origin | None:

@@ -18,4 +18,11 @@ STANDARD = (
     *("template_description", "taxid", "taxname"),
 )
 FROM_INFO = ("aligner", "scorer", "representation", "mode")
-DERIVED = ("target", "bits", "copies", *FROM_INFO, *pairwise.COLUMNS)  # computed when asked for
+DERIVED = (
+    "target",
+    "bits",
+    "copies",
+    "description",
+    *FROM_INFO,
+    *pairwise.COLUMNS,
+)  # computed when asked for

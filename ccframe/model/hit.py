@@ -15,11 +15,12 @@ import numpy as np
 from ccframe.model import pairwise
 from ccframe.model.alignment import Alignment, Alignments
 from ccframe.model.columns import DERIVED, EVALUE, FROM_INFO, PROB, RC, STANDARD, Columns
-from ccframe.model.errors import InputError, OptionError
+from ccframe.model.errors import InputError, OptionError, StoreError
 from ccframe.model.info import SearchInfo
 from ccframe.model.map import Map
 from ccframe.model.pairwise import Pairwise
-from ccframe.model.verdict import Candidate, Verdict
+from ccframe.model.reason import Reason, flaw_of
+from ccframe.model.verdict import MATCHING_EVALUE, Candidate, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,21 +100,33 @@ class Domain(Part):
 
     hits: Hits = field(repr=False)
 
-    @property
+    @cached_property
     def best(self) -> Hit | None:
         return self.leaders[0] if len(self.leaders) else None
 
-    @property
+    @cached_property
     def runner_up(self) -> Hit | None:
         """The best hit of another fold. A template without a label is a fold of its own."""
         return self.leaders[1] if len(self.leaders) > 1 else None
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
         best, runner_up = (_candidate(hit) if hit else None for hit in (self.best, self.runner_up))
-        if len(self.positions) == len(self.hits.query):
-            return Verdict(best, runner_up)
-        return Verdict(best, runner_up, self.number, self.range)
+        verdict = Verdict(best, runner_up)
+        if len(self.positions) < len(self.hits.query):
+            verdict = Verdict(best, runner_up, self.number, self.range)
+        return replace(verdict, reason=self._reason(verdict))
+
+    def _reason(self, verdict: Verdict) -> Reason | None:
+        query, info = self.hits.query, self.hits.info
+        if verdict.status in ("convincing", "uncalibrated"):
+            return None
+        if verdict.best is None and info.libraries and not info.searched:
+            return Reason.EXCLUDED
+        if flaw := flaw_of(query, self.positions):
+            return flaw
+        is_unmatched = verdict.best is not None and (verdict.best.evalue or 0) > MATCHING_EVALUE
+        return Reason.NO_MATCH if is_unmatched else None
 
 
 def _candidate(hit: Hit) -> Candidate:
@@ -165,12 +178,16 @@ class Hits(Sequence[Hit]):
     @property
     def domains(self) -> list[Domain]:
         """In the order of the chain, with those that have no hits."""
+        return list(self._domains)
+
+    @cached_property
+    def _domains(self) -> list[Domain]:
         domains = []
         for part in self.parts or [self._undivided()]:
             own = self if len(self.parts) < 2 else self.take(self.columns["domain"] == part.number)
             own = replace(own, parts=[part])
             leaders = replace(own, columns=part.leaders.columns, alignments=part.leaders.alignments)
-            domains.append(Domain(**{**vars(part), "leaders": leaders}, hits=own))
+            domains.append(Domain(part.number, part.positions, part.range, part.scores, leaders, own))
         return domains
 
     def _undivided(self) -> Part:
@@ -205,6 +222,8 @@ class Hits(Sequence[Hit]):
         if name == "bits":
             sign = 1 if self.info.higher_is_better else -1
             return [None if score is None else sign * score for score in self.values(self.scorer)]
+        if name == "description":
+            return [self.query.description or None] * len(self)
         if name == "copies":
             return [",".join(self.info.copies) or None] * len(self)
         return [self.info[name] if name in FROM_INFO else None] * len(self)
@@ -227,14 +246,24 @@ class Hits(Sequence[Hit]):
         counts = np.array(list(Counter(keys).values()), int)
         return replace(best, columns={**best.columns, "fold_hits": counts})
 
+    def place_names(self) -> list[str]:
+        """The columns that say where hits lie, by the files' own numbers."""
+        try:
+            self.values("tauthor")
+        except (InputError, StoreError):  # stored hits outlive their library, which alone has those numbers
+            return ["qauthor", "qauthor_cut", "tstart", "tend"]
+        return ["qauthor", "qauthor_cut", "tauthor"]
+
     def to_pandas(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """One row for each hit, with positions from 0 and `info` as `attrs`. It needs pandas.
 
-        `columns` may name derived ones, such as `rmsd`. By default they are those that are stored.
+        `columns` may name derived ones, such as `rmsd`. By default they are the stored and the table's.
         """
         import pandas as pd
 
-        names = list(self.columns if columns is None else [columns] if isinstance(columns, str) else columns)
+        if columns is None:
+            columns = [*self.columns, *self.place_names()]
+        names = [columns] if isinstance(columns, str) else list(columns)
         self.check_names(names)
         frame = pd.DataFrame({n: self.columns[n] if n in self.columns else self.values(n) for n in names})
         frame.attrs.update(self.info)

@@ -23,6 +23,8 @@ class SearchInfo(Mapping[str, Any]):
     library_size: int | None = None  # that the statistics are for
     searched: int = 0  # templates, less those excluded
     aligned: int = 0  # the most for any one domain
+    of_range: bool = False  # the user chose the residues to search
+    sort: str | None = None  # the column that the user had the hits ordered by
     cut_short: bool = False  # `top` left out hits that pass
     copies: tuple[str, ...] = ()  # the identical chains of the same file, which the query stands for
     notes: tuple[str, ...] = ()

@@ -62,5 +62,5 @@ def merge_hits(predictions: Iterable[Hits], top: int | None = None, *, id: str |
         *dict.fromkeys(note for hits in lists for note in hits.info.notes),
     )
     # Predictions may split differently, so the target is one domain, with one verdict.
-    target, info = replace(longest.query, id=id), replace(info, notes=notes)
+    target, info = replace(longest.query, id=id), replace(info, notes=notes, sort=None)
     return Hits(target, columns, alignments.take(rows[kept]), info, longest.find_template)

@@ -17,10 +17,10 @@ from ccframe.model.superposition import Superposition, superpose
 if TYPE_CHECKING:
     from ccframe.model.hit import Hit
 
+SUPERPOSITION = ("rmsd", "qtmscore", "ttmscore", "u", "t", "alntmscore", "lddt")  # these need coordinates
 COLUMNS = (
     *("fident", "pident", "nident", "mismatch", "gapopen", "npairs", "cigar", "qaln", "taln", "qseq", "tseq"),
-    *("qauthor", "tauthor", "qauthor_cut", "tfile", "rmsd", "qtmscore", "ttmscore", "u", "t"),
-    *("alntmscore", "lddt"),
+    *("qauthor", "tauthor", "qauthor_cut", "tfile", *SUPERPOSITION),
 )
 """The attributes of Pairwise that are output columns."""
 

@@ -5,8 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from ccframe.model.reason import Reason
+
+Status = Literal["convincing", "plausible", "unconvincing", "uncalibrated"]
+
 CONVINCING_EVALUE = 0.01
 PLAUSIBLE_EVALUE = 1.0
+MATCHING_EVALUE = 0.1  # a plausible hit beyond this is no match: most new folds get one by chance
 LIKELY = 0.8  # from this probability a superfamily is named: the best of many hits often reaches a half
 
 
@@ -48,9 +53,10 @@ class Verdict:
     runner_up: Candidate | None = None
     domain: int | None = None
     domain_range: str | None = None
+    reason: Reason | None = None  # why it is not convincing
 
     @property
-    def status(self) -> Literal["convincing", "plausible", "unconvincing", "uncalibrated"]:
+    def status(self) -> Status:
         if self.best is None:
             return "unconvincing"
         if self.best.evalue is None:
@@ -60,8 +66,9 @@ class Verdict:
         return "plausible" if self.best.evalue <= PLAUSIBLE_EVALUE else "unconvincing"
 
     def sentences(self) -> list[str]:
+        why = f" Reason: {self.reason}." if self.reason else ""
         if self.best is None:
-            return ["Nothing convincing was found: there are no hits to report."]
+            return [f"Nothing convincing was found: there are no hits to report.{why}"]
         first = {
             "convincing": f"Convincing: {self.best}.",
             "plausible": f"Plausible, but not certain: {self.best}.",
@@ -74,6 +81,7 @@ class Verdict:
                 + " or more" * (self.best.prob > 0.99)
                 + "."
             )
+        first += why
         if self.runner_up is None:
             return [first]
         return [first, f"Runner-up{', also convincing' * self.runner_up.convincing}: {self.runner_up}."]

@@ -12,15 +12,18 @@ from urllib.parse import quote
 
 import numpy as np
 
-from ccframe.analysis.annotation import Annotation, Layout
+from ccframe.analysis.annotation import Annotation, Layout, ProteinAnnotation
 from ccframe.inputs import atoms_of, find_again
 from ccframe.inputs.atoms import unnamed_chains
+from ccframe.inputs.notes import Notes
 from ccframe.model import Map
 from ccframe.outputs import save
 from ccframe.report.models import as_mmcif, as_pdb
 from ccframe.report.records import format_records
 from ccframe.report.tables import finite
 from ccframe.report.text import lines_of, printable, unique, word
+
+Row = Annotation | ProteinAnnotation
 
 ENDINGS = {
     "table": (".table.txt",),
@@ -31,8 +34,20 @@ ENDINGS = {
 }
 
 _IN_A_TERMINAL = (
-    *("query", "domain", "domain_range", "length", "plddt"),
-    *("verdict", "fold", "template", "evalue", "qtmscore", "copies", "fold_name", "template_description"),
+    *(
+        "query",
+        "domain",
+        "domain_range",
+        "length",
+        "plddt",
+        "verdict",
+        "domains",
+        "coverage",
+        "fold",
+        "folds",
+    ),
+    *("template", "evalue", "qtmscore", "closest_qtmscore", "copies", "reason"),
+    *("fold_name", "fold_names", "description", "template_description"),
 )
 _IN_GFF_FIELDS = ("query", "position_range", "length", "evalue")
 _COLOURS = ("marine", "orange", "forest", "hotpink", "yellow", "cyan", "firebrick", "purple", "wheat", "lime")
@@ -44,7 +59,14 @@ _log = logging.getLogger("ccframe")
 
 
 def formatted(layouts: Iterable[Layout], format: str, columns: Sequence[str]) -> Iterator[str]:
-    """In one of the formats of ENDINGS, chain by chain where it allows. Tables have these `columns`."""
+    """In one of the formats of ENDINGS, chain by chain where it allows. Tables have these `columns`.
+
+    If they are those of a ProteinAnnotation, each chain has one row.
+    """
+
+    def rows_of(layout: Layout) -> Sequence[Row]:
+        return [layout.summary()] if columns == ProteinAnnotation._fields else layout.rows
+
     if format == "gff3":
         yield "##gff-version 3\n"
         taken: set[str] = set()
@@ -53,15 +75,17 @@ def formatted(layouts: Iterable[Layout], format: str, columns: Sequence[str]) ->
         yield from _pymol(layouts)
     elif format == "tsv":
         yield format_records(columns, [], format)
-        yield from (_table(layout.rows, columns, format).partition("\n")[2] for layout in layouts)
+        yield from (_table(rows_of(layout), columns, format).partition("\n")[2] for layout in layouts)
     else:
-        rows = [row for layout in layouts for row in layout.rows]
+        rows = [row for layout in layouts for row in rows_of(layout)]
         if format == "table":
-            columns = [name for name in _IN_A_TERMINAL if any(getattr(row, name) is not None for row in rows)]
+            columns = [
+                name for name in _IN_A_TERMINAL if any(getattr(row, name, None) is not None for row in rows)
+            ]
         yield _table(rows, columns, format)
 
 
-def _table(rows: Sequence[Annotation], columns: Sequence[str], format: str) -> str:
+def _table(rows: Sequence[Row], columns: Sequence[str], format: str) -> str:
     return format_records(columns, [[finite(getattr(row, name)) for name in columns] for row in rows], format)
 
 
@@ -70,29 +94,30 @@ def _gff3(layout: Layout, name: str) -> Iterator[str]:
     sequence = quote(name, safe=":^*$@!+?|").replace("~", "%7E")
     yield f"##sequence-region {sequence} 1 {len(layout.chain)}"
     for row in layout.rows:
-        values: dict[str, Any] = {"ID": f"{name}_domain{row.domain}", "Name": row.fold_name or row.fold}
+        values: dict[str, Any] = {
+            "ID": f"{name}_domain{row.domain}",
+            "Name": row.fold_name or row.fold or row.reason,
+        }
         values |= {key: value for key, value in row._asdict().items() if key not in _IN_GFF_FIELDS}
         texts = {key: f"{value:.4g}" if isinstance(value, float) else value for key, value in values.items()}
         attributes = ";".join(
             f"{key}={quote(str(text), safe=' :/()+')}" for key, text in texts.items() if text is not None
         )
         score = "." if row.evalue is None else f"{row.evalue:.3g}"
+        kind = "polypeptide_domain" if row.is_domain else "polypeptide_region"
         for segment in row.position_range.split(","):
-            yield "\t".join(
-                [sequence, "ccframe", "polypeptide_domain", *segment.split("-"), score, ".", ".", attributes]
-            )
+            yield "\t".join([sequence, "ccframe", kind, *segment.split("-"), score, ".", ".", attributes])
 
 
 def _pymol(layouts: Iterable[Layout]) -> Iterator[str]:
     """An object for each file, and a coloured selection for each domain. What is in none stays grey."""
     objects: dict[str, str] = {}
+    notes = Notes(logging.WARNING)
     taken: set[str] = set()
     for layout in layouts:
         chain, lines = layout.chain, []
         if not Path(chain.source).is_file() or (unnamed := unnamed_chains(chain)) is None:
-            _log.warning(
-                "%s is not in the script, as it has no structure file of its own", printable(chain.id)
-            )
+            notes.add(printable(chain.id), "not in the script, as it has no structure file of its own")
             continue
         if chain.source not in objects:
             name = objects[chain.source] = _pymol_name(Path(chain.source).name.partition(".")[0], taken)
@@ -103,6 +128,7 @@ def _pymol(layouts: Iterable[Layout]) -> Iterator[str]:
             lines += [f"select {name}, {objects[chain.source]} and ({residues}) and {_NO_OTHERS}"]
             lines += [f"color {_COLOURS[(row.domain - 1) % len(_COLOURS)]}, {name}"]
         yield lines_of(lines)
+    notes.tell_the_rest()
     yield "deselect\n"
 
 
@@ -157,7 +183,7 @@ def saving_domains(layouts: Iterable[Layout], folder: Path) -> Iterator[Layout]:
     """Passes them on, and writes each domain with all its atoms: as PDB if its file is, else as mmCIF."""
     folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
-    remaining = iter(layouts)
+    remaining, notes = iter(layouts), Notes(logging.WARNING)
     # A predicted map is large, and has nothing to wait for.
     for first in remaining:
         batch = [first, *islice(remaining, _FILES_AT_ONCE - 1 if first.chain.ca is not None else 0)]
@@ -167,11 +193,12 @@ def saving_domains(layouts: Iterable[Layout], folder: Path) -> Iterator[Layout]:
             ending, render = (".pdb", as_pdb) if chain.format.startswith("PDB") else (".cif", as_mmcif)
             for row, positions in zip(layout.rows, layout.positions, strict=True):
                 if file is None or (structure := atoms_of(chain, positions, file)) is None:
-                    _log.warning("%s has no structure file to cut its domains from", printable(chain.id))
+                    notes.add(printable(chain.id), "there is no structure file to cut its domains from")
                     break
                 save(
                     [render(structure)],
                     folder / (unique(word(f"{row.query}_domain{row.domain}"), taken) + ending),
                 )
             yield layout
+    notes.tell_the_rest()
     _log.info("wrote %d files in %s", len(taken), folder)

@@ -42,6 +42,7 @@ def _json_query(hits: Hits, names: Sequence[str]) -> dict[str, Any]:
     columns["alignment"] = [(alignment.pairs + 1).tolist() for alignment in hits.alignments]
     return {
         "query": hits.query.id,
+        "description": hits.query.description or None,
         "length": len(hits.query),
         "sequence": hits.query.sequence,
         "info": dict(hits.info),

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ccframe.model import Hits, InputError, StoreError
-from ccframe.model.columns import POSITIONS, STANDARD
+from ccframe.model import Hits
+from ccframe.model.columns import CONTEXT, POSITIONS, STANDARD
 from ccframe.report.columns import Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
@@ -21,6 +21,8 @@ _NUMBERS = {
     "qcov": "%.2f",
     "tcov": "%.2f",
     "evalue": "%.2g",
+    "coverage": "%.2f",
+    **dict.fromkeys(("qtmscore", "closest_qtmscore"), "%.2f"),
 }
 _REMARKS = {
     "qauthor": "the aligned residues of the query, by its file's own numbers",
@@ -38,7 +40,7 @@ _REMARKS = {
     "qtmscore": "TM-score by the length of the query, or of its --range",
     "ttmscore": "by the template's",
 }
-_MAY_BE_CUT = ("fold_name", "template_description", "inputs")  # to the terminal's width
+_MAY_BE_CUT = ("fold_name", "fold_names", "description", "template_description", "inputs")  # to fit the line
 _LEAST_CUT_WIDTH = 20
 _RANGES, _MOST_SEGMENTS = ("qauthor", "tauthor"), 3
 
@@ -46,7 +48,15 @@ _RANGES, _MOST_SEGMENTS = ("qauthor", "tauthor"), 3
 def method(hits: Hits) -> str:
     """How the hits were got, in a line."""
     named = [f"{key} {hits.info[key]}" for key in ("aligner", "mode", "representation") if hits.info[key]]
-    return ", ".join([*named, f"ranked by {hits.scorer}"])
+    return ", ".join([*named, _order(hits)])
+
+
+def _order(hits: Hits) -> str:
+    if hits.info.sort:
+        return f"sorted by {hits.info.sort}"
+    scores, contexts = hits.values(hits.scorer), hits.values(CONTEXT)
+    is_reordered = any(context not in (None, score) for score, context in zip(scores, contexts, strict=True))
+    return f"ranked by {hits.scorer}" + f", and doubtful hits by {CONTEXT}" * is_reordered
 
 
 def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
@@ -54,6 +64,8 @@ def table(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     chains = ", ".join([hits.query.id, *hits.info.copies])
     origin = f", contacts by {hits.query.predictor}" if hits.query.predictor else ""
     yield printable(f"{chains}: {len(hits.query)} residues{origin}; {method(hits)}")
+    if hits.query.description:
+        yield printable(hits.query.description)
     if len(hits):
         yield ""
         printed = Printed(hits)
@@ -73,7 +85,7 @@ def card(hits: Hits, names: Sequence[str] | None = None) -> Iterator[str]:
     if names is None:
         hidden = ("rank", *POSITIONS, "domain", "domain_range", "domain_rank", "context_score")
         stored = [name for name in stored_names(hits) if name not in hidden]
-        names = [*stored[:2], *_place_names(hits), *stored[2:], "aligner", "representation"]
+        names = [*stored[:2], *hits.place_names(), *stored[2:], "aligner", "representation"]
     width = max(map(len, names))
     for name in names:
         if text := texts(printed[name], "%.4g", printable)[0]:
@@ -86,18 +98,10 @@ def _default_names(hits: Hits) -> list[str]:
     split = ["domain"] if len(set(hits.values("domain"))) > 1 else []
     extra = [name for name in hits.columns if name not in (*STANDARD, "qcut")]
     names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", "prob", *extra]
-    names += [*_place_names(hits), "qcov", "tcov", "taxname", "fold_name", "template_description"]
+    names += filter(None, [hits.info.sort])
+    names += [*hits.place_names(), "qcov", "tcov", "taxname", "fold_name", "template_description"]
     printed = Printed(hits)
     return [name for name in dict.fromkeys(names) if any(value is not None for value in printed[name])]
-
-
-def _place_names(hits: Hits) -> list[str]:
-    """The columns that say where hits lie, by the files' own numbers."""
-    try:
-        hits.values("tauthor")
-    except (InputError, StoreError):  # stored hits outlive their library, which alone has those numbers
-        return ["qauthor", "qauthor_cut", "tstart", "tend"]
-    return ["qauthor", "qauthor_cut", "tauthor"]
 
 
 def _outlined(text: str) -> str:
@@ -116,8 +120,9 @@ def grid(values_by_name: Mapping[str, Sequence[Any]]) -> Iterator[str]:
         cells = list(map(_outlined, cells)) if name in _RANGES else cells
         width = max(map(len, cells))
         if name in _MAY_BE_CUT:
-            used: int = sum(len(column[0]) + 2 for column in columns)
-            width = min(width, max(shutil.get_terminal_size().columns - used, _LEAST_CUT_WIDTH))
+            room = shutil.get_terminal_size().columns - sum(len(column[0]) + 2 for column in columns)
+            sharing = sum(each in _MAY_BE_CUT for each in list(values_by_name)[len(columns) :])
+            width = min(width, max((room + 2) // sharing - 2, _LEAST_CUT_WIDTH))
             cells = [text if len(text) <= width else f"{text[: width - 3]}..." for text in cells]
         is_text = any(isinstance(value, str) for value in values)
         columns.append([text.ljust(width) if is_text else text.rjust(width) for text in cells])

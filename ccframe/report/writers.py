@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from ccframe.inputs.notes import Notes
 from ccframe.model import Hit, Hits, InputError, OptionError
 from ccframe.outputs import Destination, Inputs, protecting, save
 from ccframe.report import alignments, models, tables, terminal
@@ -84,18 +85,16 @@ def _protected(queries: Iterable[Hits], inputs: Inputs, templates: bool) -> Iter
 def _prepared(
     queries: Iterable[Hits], columns: Sequence[str] | None, by_fold: bool, announce: bool
 ) -> Iterator[Hits]:
-    told: set[str] = set()
+    notes = Notes(logging.INFO, told=1)
     for hits in queries:
         hits = hits.by_fold() if by_fold else hits
         hits.check_names(columns or ())
         if announce and _log.isEnabledFor(logging.INFO):
             for verdict in verdicts(hits):
                 _log.info("%s", printable(f"{hits.query.id}: {verdict}"))
-            for note in hits.info.notes:
-                if note not in told:
-                    told.add(note)
-                    _log.info("%s", printable(f"{hits.query.id}: {note}"))
+            notes.add(printable(hits.query.id), *map(printable, hits.info.notes))
         yield hits
+    notes.tell_the_rest()
 
 
 def _pieces(queries: Iterable[Hits], format: str, columns: Sequence[str] | None) -> Iterable[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,12 +20,12 @@ from ccframe.search.waves import next_wave, with_all_that_pass, with_homologues
 def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ranking]:
     """A ranking for each domain. `selection` is the positions that the user's range chose."""
     query, request, rank_part = stages.query, stages.method.request, partial(rank, stages)
+    # An empty map is a mistake, but a structure or a sequence may be disordered, which is an answer.
+    if query.ca is None and not query.predictor:
+        check_contacts(query, stages.whole.weights, request.representation)
     if selection is not None:
-        selected = replace(query.take(selection), id=f"{query.id} ({query.range_text(selection)})")
-        check_contacts(selected, selected.to_dense(request.representation), request.representation)
         rankings = [rank_part(selection)]
     else:
-        check_contacts(query, stages.whole.weights, request.representation)
         rankings = domains_of(stages, rank_part) if request.split else [rank_part(np.arange(len(query)))]
     rankings = [with_near_copies(stages, with_all_that_pass(stages, each)) for each in rankings]
     rankings = [with_permutations(stages, each, rank_part) for each in rankings]
@@ -39,6 +38,8 @@ def rank(stages: Stages, positions: np.ndarray) -> Ranking:
     part = stages.calls_for(positions)
     shortlist = stages.shortlist(part, stages.sizes(len(positions)))
     ranking = Ranking.empty(part, positions, stages.library_size, shortlist)
+    if not (part.weights.any() or stages.query.predictor):
+        return ranking
     while len(wave := next_wave(stages, ranking)):
         ranking = ranking.including(stages.align_and_score(part, wave))
     return with_homologues(stages, ranking)

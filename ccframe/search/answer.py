@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,21 +11,29 @@ from importlib import metadata
 
 import numpy as np
 
-from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
+from ccframe.model import Alignments, Columns, Hits, OptionError, Representation, SearchInfo
 from ccframe.model.columns import CONTEXT
-from ccframe.model.contents import Contents
 from ccframe.model.hit import Part
+from ccframe.model.pairwise import SUPERPOSITION
+from ccframe.model.reason import MIRROR_NOTE, is_mirror_image
 from ccframe.search.near_copies import reported
 from ccframe.search.ranking import Ranking
 from ccframe.search.runner_up import leaders_of
 from ccframe.search.stages import Stages
 
+_LOWEST_FIRST = re.compile(r"evalue|pvalue|rmsd|mismatch|gapopen|rank|^domain$|^[qt](start|end|cut)$")
+
 version = cache(lambda: metadata.version("ccframe"))
 
 
-def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ...] = ()) -> Hits:
+def answer_of(
+    stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ...] = (), of_range: bool = False
+) -> Hits:
     query, method, request = stages.query, stages.method, stages.method.request
     merits = [ranking.columns.get(CONTEXT, ranking.merit) for ranking in rankings]
+    if request.sort:
+        rankings = [_with_column(stages, ranking, request.sort) for ranking in rankings]
+        merits = _places_by(stages, request.sort, rankings, merits)
     orders = [np.argsort(-each, kind="stable") for each in merits]
     passed = [order[ranking.passing()[order]] for ranking, order in zip(rankings, orders, strict=True)]
     chosen = [reported(stages, ranking, rows) for ranking, rows in zip(rankings, passed, strict=True)]
@@ -56,6 +65,8 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
         library_size=stages.library_size,
         searched=stages.searched,
         aligned=max(len(np.unique(ranking.templates)) for ranking in rankings),
+        of_range=of_range,
+        sort=request.sort,
         cut_short=any(len(rows) > (request.top or len(rows)) for rows in passed),
         copies=copies,
         notes=(*method.notes(), *_notes(stages, rankings, passed, copies)),
@@ -64,6 +75,37 @@ def answer_of(stages: Stages, rankings: Sequence[Ranking], copies: tuple[str, ..
         **stages.cost._asdict(),
     )
     return replace(hits, info=info, parts=parts)
+
+
+def _with_column(stages: Stages, ranking: Ranking, name: str) -> Ranking:
+    """With any column that hits can have, for every row."""
+    if any(name in backend.columns for backend in stages.method.backends(reported_only=True)):
+        return stages.described(ranking)
+    table = _table(stages, ranking, np.arange(len(ranking)), {"domain": 1, "domain_range": ""})
+    table.check_names([name])
+    if name in ("rank", "domain", "domain_range", "domain_rank"):
+        raise OptionError(f"{name} follows from the order of the hits, so they cannot be sorted by it")
+    whole = Part(1, ranking.positions, "", ranking.merit, table[:0])
+    table = replace(table, parts=[whole], find_template=stages.targets.find_template)
+    values = table.values(name)
+    is_text = any(isinstance(value, str) for value in values)
+    column = np.array(values, object if is_text else float if None in values or not values else None)
+    return replace(ranking, columns={**ranking.columns, name: column})
+
+
+def _places_by(
+    stages: Stages, name: str, rankings: Sequence[Ranking], merits: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """Merits that put the column's best values first, text from A, and missing values last."""
+    values = np.concatenate([ranking.columns.get(name, ranking.merit) for ranking in rankings])
+    is_known, method = (values == values) & np.not_equal(values, np.array(None)), stages.method
+    keys = np.full(len(values), -np.inf)
+    keys[is_known] = np.unique(values[is_known], return_inverse=True)[1]
+    is_low = not method.higher_is_better if name == method.scorer else _LOWEST_FIRST.search(name)
+    if is_low or any(isinstance(value, str) for value in values[is_known][:1]):
+        keys[is_known] *= -1
+    places = np.argsort(np.lexsort([-np.concatenate(merits), -keys]))
+    return np.split(-places, np.cumsum([len(ranking) for ranking in rankings])[:-1])
 
 
 def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[str, object]) -> Hits:
@@ -89,6 +131,8 @@ def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[st
     }
     if len(targets.libraries) > 1:
         columns["library"] = np.array(targets.names, object)[targets.owners(templates)]
+    if (sort := stages.method.request.sort) in ranking.columns:
+        columns.setdefault(sort, ranking.columns[sort])
     return Hits(stages.query, columns, alignments)
 
 
@@ -113,11 +157,10 @@ def _notes(
 ) -> list[str]:
     request = stages.method.request
     notes = [f"It stands for the identical chains too: {', '.join(copies)}."] if copies else []
-    if Contents.of(stages.query).hand < -0.5:
-        notes.append(
-            "This looks like the mirror image of a protein, and so matches no fold. "
-            "To search the other hand, negate its x coordinates."
-        )
+    if is_mirror_image(stages.query):
+        notes.append(MIRROR_NOTE)
+    if request.sort and stages.query.ca is None and request.sort in SUPERPOSITION:
+        notes.append(f"Not sorted by {request.sort}, which needs the query's coordinates.")
     cuts = [] if request.evalue is None else [f"has an E-value of {request.evalue:g} or less"]
     cut = " and ".join(cuts + ["passes the paper's filter"] * request.significant)
     for domain, (ranking, rows) in enumerate(zip(rankings, passed, strict=True), 1):

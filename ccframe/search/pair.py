@@ -31,6 +31,7 @@ _FOR_LIBRARIES = (
     "exclude_homologues",
     "split",
     "taxon",
+    "sort",
 )
 
 

@@ -67,7 +67,8 @@ class Pipeline:
             excluded = np.union1d(excluded, self._homologues(query.map))
 
         def compute(stages: Stages) -> Hits:
-            return answer_of(stages, search_query(stages, query.selection), query.copies)
+            rankings = search_query(stages, query.selection)
+            return answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
 
         arguments = query.map, self._method_for(query.map), self.targets, workers, excluded
         if record is None:

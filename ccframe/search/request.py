@@ -36,6 +36,7 @@ class Request:
     split: bool = True  # look for several domains
     circular: bool | None = None  # look for circular permutations; by default unless a hit matches all
     letters: bool = True  # let amino acids count, where both sides have them
+    sort: str | None = None  # a column to order all that was aligned by, before `top` is taken
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Request:

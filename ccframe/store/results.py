@@ -70,6 +70,8 @@ class Run:
             for value, place in zip(hits.values("evalue"), hits.values("domain_rank"), strict=True)
             if place == top
         ]
+        if hits.info.sort and hits.info.cut_short:
+            return True
         ordered_up_to = CONVINCING_EVALUE if CONTEXT in hits.columns else math.inf
         was_cut_short = hits.info.aligned > (top or 0) and any(
             last is not None and min(last, ordered_up_to) <= evalue for last in lasts

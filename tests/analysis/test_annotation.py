@@ -153,7 +153,7 @@ def test_each_domain_is_saved_with_all_its_atoms(model, tmp_path, ending, parser
     with tarfile.open("models.tar", "w") as archive:
         archive.add(source, source.name)
     result = run("split", "models.tar", examples.QUERY, "--save-domains", "domains")
-    assert "simulated_protease has no structure file" in result.stderr
+    assert "simulated_protease: there is no structure file" in result.stderr
     files = sorted((tmp_path / "domains").iterdir())
     assert [file.name for file in files] == [f"whole_domain1{ending}", f"whole_domain2{ending}"]
     whole, *parts = (

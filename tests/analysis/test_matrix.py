@@ -62,3 +62,19 @@ def test_the_matrix_of_fold_scores(matrix, example_library):
     assert folds.rc == pytest.approx(matrix.rc)
     clusters = fcluster(linkage(squareform(folds.distances), "average"), 3, "maxclust").tolist()
     assert clusters[:3] == clusters[3:] and len(set(clusters)) == 3
+
+
+def test_tm_scores_are_near_tm_aligns_by_the_longer_structure(example_library):
+    tm_align = pytest.importorskip("tmtools").tm_align
+    maps = [example_library[name] for name in NAMES]
+    found = all_against_all(maps, tmscore=True)
+    for i in range(3):
+        a, b = maps[i], maps[i + 3]
+        theirs = tm_align(a.ca.astype(float), b.ca.astype(float), a.sequence, b.sequence)
+        expected = min(theirs.tm_norm_chain1, theirs.tm_norm_chain2)
+        assert found.scores[i, i + 3] == pytest.approx(expected, abs=0.04)
+    assert np.array_equal(found.distances, 1 - found.scores.T)
+    printed = CliRunner().invoke(main, ["matrix", *(x.source for x in maps), "--tmscore", "--similarity"])
+    assert np.allclose(pd.read_table(io.StringIO(printed.stdout), index_col=0), found.scores, atol=0.01)
+    with pytest.raises(ccframe.InputError, match="needs coordinates"):
+        all_against_all([maps[0], ccframe.examples.QUERY], tmscore=True)

@@ -111,7 +111,8 @@ def test_an_empty_result_is_explained(search):
         (["q.pdb.gz", "--shard", "2"], "like 2/8"),
         (["q.pdb.gz", "--shard", "1/2", "--merge"], "--merge"),
         (["q.pdb.gz", "--exclude", "absent"], "absent: No such file"),
-        (["q.pdb.gz", "--range", "1-2"], "no contacts"),
+        (["q.pdb.gz", "--sort", "beauty"], "unknown column 'beauty'"),
+        (["q.pdb.gz", "--sort", "rank"], "cannot be sorted"),
         (["q.pdb.gz", "--nope"], "No such option"),
     ],
 )

@@ -240,3 +240,10 @@ def test_long_chain_names():
     text = structure.make_mmcif_document().as_string()
     assert read_all(text)[1].range_text() == "AB-10:1-40"
     assert_allclose(read(text, range="AB-10:1-5").ca, CA[:5] + 30, atol=1e-3)
+
+
+@pytest.mark.parametrize("in_core", [True, False])
+def test_a_relaxed_model_is_known_by_its_layout_however_unsure_it_is(in_core):
+    first, *others = scored(25, 45, in_core)[0].splitlines(keepends=True)
+    text = "".join([first, first.replace(" N  ", " H  ").replace("  N", "  H"), *others])
+    assert (read(text).plddt is not None) == in_core

@@ -1,7 +1,12 @@
 """The report's list of queries, in a real browser."""
 
+from dataclasses import replace
+
 import pytest
 
+import ccframe
+from tests.analysis.test_every_protein import in_parts
+from tests.model.test_reason import helix, structure
 from tests.report.browser import column, download, drawn, is_in_sight, only_chromium
 from tests.report.made import rows_of, split_hits
 
@@ -60,7 +65,7 @@ def test_the_menus_count_the_queries_that_they_give(visit):
 def test_the_download_withholds_what_the_screen_does(visit):
     page = visit(QUERIES)
     rows = rows_of(download(page, "#save-overview").decode())
-    assert [row["fold"] for row in rows] == column(page, "best fold", "#queries")
+    assert [row["fold"] + row["reason"] for row in rows] == column(page, "best fold", "#queries")
     assert [row["fold"] for row in rows] == ["c.2", "c.2", "", "c.22", "c.10", ""]
     assert not any("a.1" in value for row in rows for value in row.values())
 
@@ -102,3 +107,41 @@ def test_the_focused_row_stays_below_the_heading(visit):
     for row in range(118, 85, -1):
         page.keyboard.press("ArrowUp")
         assert is_in_sight(page, f"#query-row-{row}:focus")
+
+
+@pytest.fixture(scope="module")
+def with_reasons(library):
+    folded = replace(library["1ni7A"], id="novel", description="<b>Orphan</b> protein")
+    return [
+        in_parts(structure("rod", helix(300), description="Tape measure"), (1, 90, 9), (91, 300, 9)),
+        in_parts(structure("tailed", helix(300)), (1, 250, 1e-9), (251, 280, 9)),
+        in_parts(folded, (1, len(folded), 5)),
+    ]
+
+
+def test_reasons_and_the_tally_are_those_of_annotate(visit, with_reasons):
+    page = visit(with_reasons)
+    assert page.inner_text("#totals") == str(ccframe.tally(with_reasons)).replace("\n", " ")
+    assert "1 of 3 proteins" in page.inner_text("#totals") and "coiled coil (1)" in page.inner_text("#totals")
+    assert column(page, "range", "#queries") == ["1-300", "1-250", "1-149"]
+    assert column(page, "best fold", "#queries") == ["coiled coil", "tailed", "well folded with no match"]
+    rows = rows_of(download(page, "#save-overview").decode())
+    assert (rows[0]["reason"], rows[0]["description"]) == ("coiled coil", "Tape measure")
+    assert page.locator("#reasons-terms dt").all_text_contents() == [rows[0]["reason"], rows[2]["reason"]]
+    page.set_viewport_size({"width": 375, "height": 900})
+    assert is_in_sight(page, "#queries .reason >> nth=0")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_queries_are_found_by_reason_and_by_description(visit, with_reasons):
+    page = visit(with_reasons)
+    page.select_option("#verdict", label="the reason: well folded with no match (1)")
+    assert listed(page) == ["novel"]
+    page.click("#queries a:text-is('novel')")
+    assert drawn(page).inner_text("#description") == "<b>Orphan</b> protein"
+    assert "Reason: well folded" in page.inner_text("#verdicts") and "may lack" in page.inner_text("#advice")
+    page = visit(with_reasons, "search=tape")
+    assert listed(page) == ["rod"]
+    page.click("#queries a:text-is('rod')")
+    assert "long helices" in drawn(page).inner_text("#advice") and "library" not in page.inner_text("#advice")
+    assert page.locator("#verdicts > div").count() == 2

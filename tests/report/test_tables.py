@@ -186,9 +186,9 @@ def test_a_store_is_never_overwritten(tmp_path, library):
             write(named_hits(["t"]), tmp_path / name)
 
 
-def test_formats_without_a_verdict_log_it_and_each_note_once(caplog):
+def test_formats_without_a_verdict_log_it_and_count_their_notes(caplog):
     hits = named_hits(["t"], evalue=[3.0], info={"notes": ["A note."]})
     with caplog.at_level(logging.INFO, "ccframe"):
-        written([hits, hits])
-    assert caplog.text.count("Nothing convincing was found") == 2
-    assert caplog.text.count("A note.") == 1
+        written([hits] * 5)
+    assert caplog.text.count("Nothing convincing was found") == 5
+    assert [line for line in caplog.messages if "A note." in line] == ["q: A note.", "4 more: A note."]

@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from ccframe.analysis import Tally
 from ccframe.model import Domain, Hit, Hits, Map, SearchInfo
+from ccframe.model.reason import Reason
+from ccframe.model.regions import regions_of
 from ccframe.model.verdict import CONVINCING_EVALUE, LIKELY, PLAUSIBLE_EVALUE
 from ccframe.report.overlay import COLOURS
-from ccframe.report.page.advice import advice_for
+from ccframe.report.page.advice import MEANINGS, advice_for
 from ccframe.report.page.packing import GEOMETRY, blocks_of, pack, pack_protein
 from ccframe.report.terminal import method
 
@@ -31,7 +34,7 @@ class PageData:
 
     def __init__(self, top: int) -> None:
         self.has_coordinates = False
-        self._top = top
+        self._top, self._tally = top, Tally()
         self._summaries: list[dict[str, Any]] = []
         self._infos: list[SearchInfo] = []
         self._proteins: dict[tuple[str, str, str], int] = {}
@@ -70,7 +73,7 @@ class PageData:
             "blockCount": list(map(len, blocks)),
             **_columns([hit for _, hit in rows], hits.scorer),
         }
-        advice = advice_for(hits, domains)
+        advice = advice_for(hits)
         fields = {
             "protein": numbers[0],
             "origin": _origin(hits.query),
@@ -84,8 +87,17 @@ class PageData:
             "blocks": np.concatenate([np.empty((0, 3), int), *blocks]),
         }
         yield element(f"query-{len(self)}", pack(fields))
-        summary = {"id": hits.query.id, "length": len(hits.query), "copies": hits.info.copies}
-        self._summaries.append(summary | {"domains": list(map(_summary, domains))})
+        summary = {
+            "id": hits.query.id,
+            "description": hits.query.description,
+            "length": len(hits.query),
+            "copies": hits.info.copies,
+            "domains": list(map(_summary, domains)),
+        }
+        if (regions := regions_of(hits)) != domains:
+            summary["regions"] = list(map(_summary, regions))
+        self._summaries.append(summary)
+        self._tally.add(hits)
         self._infos.append(hits.info)
 
     def overview(self, skipped: Sequence[tuple[str, str]], skipped_count: int) -> str:
@@ -94,6 +106,8 @@ class PageData:
             "queries": self._summaries,
             "skipped": skipped,
             "skippedCount": skipped_count,
+            "tally": str(self._tally).splitlines(),
+            "reasons": {reason: MEANINGS[Reason(reason)] for reason, _ in self._tally.reasons.most_common()},
             "provenance": _provenance(self._infos),
             "convincing": CONVINCING_EVALUE,
             "plausible": PLAUSIBLE_EVALUE,
@@ -147,6 +161,7 @@ def _summary(domain: Domain) -> dict[str, Any]:
         "range": domain.range,
         "segments": [run[[0, -1]].tolist() for run in runs],
         "status": verdict.status,
+        "reason": verdict.reason,
         "sentences": verdict.sentences(),
         "best": domain.best and _answer(domain.best, verdict.status),
     }

@@ -3,7 +3,8 @@
 const run = JSON.parse(byId("run").textContent);
 run.queries.forEach((query, index) => {
   query.index = index;
-  for (const domain of query.domains) domain.query = query;
+  query.regions ??= query.domains; // the overview's rows, as in `ccframe annotate`
+  for (const region of query.regions) region.query = query;
 });
 giveKeys(run.queries, (query) => query.id);
 

@@ -25,8 +25,8 @@ function saveTable(name, rows, columns) {
 }
 
 function saveOverview(queries, skipped) {
-  const unsearched = skipped.map(([id, reason]) => ({ query: { id }, status: "skipped", reason }));
-  saveTable("domains.tsv", [...queries.flatMap(({ domains }) => domains), ...unsearched], {
+  const unsearched = skipped.map(([id, whySkipped]) => ({ query: { id }, status: "skipped", whySkipped }));
+  saveTable("domains.tsv", [...queries.flatMap(({ regions }) => regions), ...unsearched], {
     query: ({ query }) => query.id,
     domain: ({ number }) => number,
     domain_range: ({ range }) => range,
@@ -37,7 +37,9 @@ function saveOverview(queries, skipped) {
     template: ({ best }) => best?.template,
     evalue: ({ best }) => best?.evalue,
     prob: ({ best }) => best?.prob,
-    why_skipped: ({ reason }) => reason,
+    reason: ({ reason }) => reason,
+    description: ({ query }) => query.description,
+    why_skipped: ({ whySkipped }) => whySkipped,
   });
 }
 

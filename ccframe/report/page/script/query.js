@@ -6,7 +6,7 @@ function hitColumns(query) {
   const columns = [
     {
       key: "rank", title: "rank", style: "extra", value: (hit) => hit.place,
-      meaning: "The place among all templates aligned with this domain. A hit that resembles the convincing ones may rank above one with a lower E-value.",
+      meaning: "The place among all templates aligned with this domain. A hit that resembles the convincing ones may rank above one with a lower E-value, and --sort changes the order.",
     },
     {
       key: "template", title: "template", style: "text", meaning: "The protein of the library. ↻ marks a circular permutation.",
@@ -170,6 +170,7 @@ async function drawQuery(query) {
   const chosen = query.hits.find((hit) => hit.key === address.get("hit")) ?? surestOf(hits);
   document.title = `${query.id}: ccframe report`;
   put("name", query.id);
+  put("description", query.description);
   put("method", `${counted(query.length, "residue")}, ${query.origin}; ${query.method}`);
   put("sequence", /[^X]/.test(query.protein.sequence) && `Its sequence: ${query.protein.sequence}`);
   const { notes } = query;

@@ -34,7 +34,7 @@ function domainBar({ domains, length }, linkOf) {
     const fold = isAssigned(domain) ? (domain.best.fold ?? domain.best.template) : "";
     const number = domains.length > 1 && String(domain.number);
     const label = () => [number, fold && html("span", { class: number && "if-room" }, number && ": ", fold)];
-    const title = `Domain ${domain.number}, residues ${domain.range}: ${domain.status}`;
+    const title = `Domain ${domain.number}, residues ${domain.range}: ${domain.status}${domain.reason ? `, ${domain.reason}` : ""}`;
     // The verdicts below have the same links, so Tab need not stop here.
     const link = linkOf ? { href: linkOf(domain), tabindex: -1 } : {};
     return domain.segments.map((segment) =>

@@ -1,0 +1,48 @@
+"""The parts of a protein that deserve a row: its domains, and its long stretches that are none."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from ccframe.model.hit import Domain, Hits
+from ccframe.model.reason import Reason
+
+_LONG = 100  # residues
+
+
+def regions_of(hits: Hits) -> list[Domain]:
+    """At least one. Each keeps the number that the search gave it, so that its hits can be found.
+
+    Neighbours that are no domains are joined, and then left out unless they are long or most of the chain.
+    """
+    if hits.info.of_range:
+        return hits.domains
+    regions: list[Domain] = []
+    for are_domains, parts in groupby(
+        hits.domains, lambda each: is_domain(each.verdict.status, each.verdict.reason)
+    ):
+        if are_domains:
+            regions += parts
+        elif len((stretch := _joined(list(parts))).positions) >= min(_LONG, len(hits.query) / 2):
+            regions.append(stretch)
+    return regions or [_joined(hits.domains, np.arange(len(hits.query)))]
+
+
+def is_domain(verdict: str | None, reason: str | None) -> bool:
+    """Whether what is so judged has a fold, be that a known one or not."""
+    return verdict != "unconvincing" or reason in (Reason.NO_MATCH, None)
+
+
+def _joined(parts: list[Domain], positions: np.ndarray | None = None) -> Domain:
+    """With the number of the first, and the hits of the one that has the best."""
+    best = min(parts, key=lambda part: part.best.evalue if part.best else np.inf)
+    if positions is None:
+        positions = np.sort(np.concatenate([part.positions for part in parts]))
+    if len(positions) == len(best.positions):
+        return best
+    return replace(
+        best, number=parts[0].number, positions=positions, range=best.hits.query.range_text(positions)
+    )
