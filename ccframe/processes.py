@@ -25,7 +25,8 @@ Progress = Callable[[int, int | None], None]
 _TASKS_FOR_A_PROCESS = 2  # fewer are done sooner than a process starts
 _AHEAD = 4  # tasks for each process, so that one slow task does not idle the others
 _IDLE = 300  # seconds
-_blas_lock = threading.RLock()  # its number of threads is the whole process's
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []  # one for each thread that is inside `one_blas_thread`
 
 
 def usable_cores() -> int:
@@ -38,8 +39,14 @@ def usable_cores() -> int:
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """BLAS rounds differently on several threads, and a result must not depend on where it is computed."""
-    with _blas_lock, _blas().limit(limits=1):
+    with _blas_lock:  # the limit is the whole process's, so the first in sets it and the last out lifts it
+        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+    try:
         yield
+    finally:
+        with _blas_lock:
+            if limit := _blas_limits.pop():
+                limit.restore_original_limits()
 
 
 @cache

@@ -1,6 +1,5 @@
 import signal
 import uuid
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -18,12 +17,6 @@ def own_predictions(monkeypatch, tmp_path_factory):
     folder = tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex
     monkeypatch.setattr("ccframe.inputs.prediction_cache.cache_folder", lambda: folder)
     return folder
-
-
-@pytest.fixture
-def unscaled(monkeypatch):
-    """Shortlists and waves keep their stated sizes, whatever the query's length."""
-    monkeypatch.setattr(import_module("ccframe.search.stages"), "_MOST_SCALE", 1)
 
 
 @pytest.fixture(scope="session")

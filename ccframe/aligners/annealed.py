@@ -10,7 +10,6 @@ import numpy as np
 from ccframe import fitted
 from ccframe.aligners import descriptors
 from ccframe.aligners.schedule import SCHEDULES
-from ccframe.aligners.superfamilies import Placed, shared_places
 from ccframe.model import Alignments, Contacts, Map, Representation
 from ccframe.model.contents import Contents
 from ccframe.model.letters import codes_of
@@ -19,6 +18,7 @@ from ccframe.plugin import Aligner, Settings, Templates
 if TYPE_CHECKING:
     from ccframe.aligners.homologues import Letters
     from ccframe.aligners.striped import StripedQuery
+    from ccframe.aligners.superfamilies import Placed
 
 # Nearly any long alignment scores well under 1/d, so contacts are the better guide there too.
 _GUIDED_BY_CONTENTS = (None, Representation.SMOOTH, Representation.DISTANCE)
@@ -26,7 +26,6 @@ _GUIDED_BY_CONTENTS = (None, Representation.SMOOTH, Representation.DISTANCE)
 
 class Query(NamedTuple):
     striped: StripedQuery
-    windows: np.ndarray
     place: Placed
     substitutions: np.ndarray
     letters: Letters | None
@@ -48,6 +47,7 @@ class Annealed(Aligner):
     def prepare_query(self, query: Map, settings: Settings) -> Query:
         from ccframe.aligners.homologues import Letters
         from ccframe.aligners.striped import Profile, StripedQuery
+        from ccframe.aligners.superfamilies import Placed
 
         if settings.representation in _GUIDED_BY_CONTENTS:
             weights = Contents.of(query).weights
@@ -58,8 +58,7 @@ class Annealed(Aligner):
         striped = StripedQuery.of(Profile.of(residues, substitutions), weights / (abs(weights).max() or 1))
         return Query(
             striped,
-            windows,
-            Placed.of(windows[:1]),
+            Placed.of(windows),
             substitutions,
             Letters.of(codes_of(query)) if substitutions.any() else None,
         )
@@ -69,7 +68,6 @@ class Annealed(Aligner):
     ) -> Alignments:
         from ccframe.aligners.batch import align_batch
         from ccframe.aligners.homologues import with_homologues
-        from ccframe.aligners.index import similarities
 
         if settings.representation == Representation.DISTANCE:
             contacts = Contacts.of(templates[index].to_dense() for index in indices)
@@ -81,8 +79,7 @@ class Annealed(Aligner):
         (i, k), rows = found.pairs.T, np.arange(len(found)).repeat(found.sizes)
         codes = residues.rows[residues.first_rows[rows] + k, descriptors.LETTER]
         columns = {
-            "likeness": similarities(query.windows, windows),
-            **shared_places(query.place, windows.rows[windows.first_rows]),
+            **query.place.columns(windows),
             "letters": np.bincount(rows, query.substitutions[i, codes], len(found)),  # their share of `path`
         }
         found = replace(found, columns={**found.columns, **columns})

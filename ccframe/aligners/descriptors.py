@@ -101,7 +101,7 @@ def describe(protein: Map, codes: np.ndarray | None = None) -> Descriptors:
 
 
 def _layer(part: str, rows: np.ndarray, rectified: bool = False) -> np.ndarray:
-    from ccframe.aligners.layers import layer
+    from ccframe.fitted.layers import layer
 
     return layer("descriptors", part, rows, rectified)
 

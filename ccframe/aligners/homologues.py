@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ccframe.aligners.batch import align_seeds
-from ccframe.aligners.scan import log_sums
+from ccframe.aligners.descriptors import DIMENSIONS
+from ccframe.aligners.scan import Scanned, best_scores
 from ccframe.aligners.striped import Profile
 from ccframe.model import Alignments
 from ccframe.model.alignment import offsets_of
@@ -28,36 +29,35 @@ _LEAST_PAIRS = 40  # or half of a small protein: fewer are a tag, a motif or a f
 class Letters(NamedTuple):
     """A query's. Read backwards they keep their composition and any period, and show what those are worth."""
 
-    forwards: Profile
-    backwards: Profile
+    scores: np.ndarray  # by position, and by the code of the letter that it meets
+    forwards: Scanned
+    backwards: Scanned
 
     @classmethod
     def of(cls, codes: np.ndarray) -> Letters:
         known = (codes > 0)[:, None] & (np.arange(len(blosum())) > 0)
         scores = np.where(known, blosum()[codes], blosum()[1:, 1:].mean()) * HALF_BIT - _STEP
-        return cls(*(Profile.of(np.empty((len(codes), 0)), each) for each in (scores, scores[::-1])))
+        return cls(scores, Scanned.of(None, scores), Scanned.of(None, scores[::-1]))
 
 
 def with_homologues(query: Letters, templates: Pieces, found: Alignments) -> Alignments:
     """Adds the columns `sequence`, the letters' log likelihood ratio, and `homology`: that, if it is sure."""
-    length = len(query.forwards.columns)
-    forwards, backwards = (log_sums(each, templates, _GAPS) for each in query)
+    length, homology = len(query.scores), np.zeros(len(found))
+    forwards, backwards = (best_scores(each, templates, _GAPS) for each in (query.forwards, query.backwards))
     odds = forwards - np.maximum(backwards, np.log(length * templates.lengths))
-    rows = np.flatnonzero(odds >= _SURE)
-    theirs = align_seeds(
-        query.forwards, Pieces(templates.first_rows[rows], templates.lengths[rows], templates.rows), _GAPS
-    )
-    enough = theirs.sizes >= np.minimum(_LEAST_PAIRS, np.minimum(length, templates.lengths[rows]) / 2)
-    homology, pairs = np.zeros(len(found)), np.split(found.pairs, found.offsets[1:-1])
+    found = replace(found, columns={**found.columns, "sequence": odds, "homology": homology})
+    if not len(rows := np.flatnonzero(odds >= _SURE)):
+        return found
+    sure = Pieces(templates.first_rows[rows], templates.lengths[rows], templates.rows)
+    theirs = align_seeds(Profile.of(np.zeros((length, DIMENSIONS)), query.scores), sure, _GAPS)
+    enough = theirs.sizes >= np.minimum(_LEAST_PAIRS, np.minimum(length, sure.lengths) / 2)
+    pairs = np.split(found.pairs, found.offsets[1:-1])
     for number, row in zip(np.flatnonzero(enough), rows[enough], strict=True):
         homology[row] = odds[row]
         pairs[row] = _joined(
             pairs[row], theirs.pairs[theirs.offsets[number] : theirs.offsets[number + 1]], length
         )
-    columns = {**found.columns, "sequence": odds, "homology": homology}
-    return replace(
-        found, offsets=offsets_of(list(map(len, pairs))), pairs=np.concatenate(pairs), columns=columns
-    )
+    return replace(found, offsets=offsets_of(list(map(len, pairs))), pairs=np.concatenate(pairs))
 
 
 def _joined(own: np.ndarray, theirs: np.ndarray, length: int) -> np.ndarray:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ccframe.aligners.descriptors import DIMENSIONS, LETTER
+from ccframe.aligners.descriptors import LETTER
 from ccframe.aligners.schedule import FAINTEST, HARD, LEAST_MATCH, Schedule
-from ccframe.aligners.striped import OUTSIDE, ROWS, Profile, Rows, StripedQuery, Workspace
+from ccframe.aligners.striped import NAT, OUTSIDE, WORDS, Profile, Rows, StripedQuery, Workspace, words_of
 from ccframe.model import Contacts
 from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
 from ccframe.plugin.simd import (
     LANES,
     bits,
+    dot,
     double,
     exp,
     fma,
@@ -25,6 +26,7 @@ from ccframe.plugin.simd import (
     minimum,
     shift,
     single,
+    splat,
     store,
     total,
     where,
@@ -68,45 +70,20 @@ def unpack(contacts: Contacts, t: int, rows: Rows) -> None:
 
 
 @inner_kernel
-def seed_rows(
-    query: Profile, rows: np.ndarray, first: int, last: int, own: np.ndarray, out: np.ndarray, at: int
-) -> None:
-    """The seed of the ROWS packed `rows` from `first`, to the vectors of `out` from `at`.
-
-    Row `last` stands in for those beyond it.
-    """
-    width = query.width
-    for k in range(ROWS):
-        row = np.uint64(min(first + k, last))
-        for d in range(LETTER):
-            both = rows[row, np.uint64(d)]
-            own[np.uint64(k * DIMENSIONS + d)] = np.int32(both & 15)
-            own[np.uint64(k * DIMENSIONS + LETTER + d)] = np.int32(both >> 4)
-    a0, b0 = rows[np.uint64(first), LETTER] * width, rows[np.uint64(min(first + 1, last)), LETTER] * width
-    c0 = rows[np.uint64(min(first + 2, last)), LETTER] * width
-    e0 = rows[np.uint64(min(first + 3, last)), LETTER] * width
-    for s in range(width):
-        a, b = load(query.letters, a0 + s), load(query.letters, b0 + s)
-        c, e = load(query.letters, c0 + s), load(query.letters, e0 + s)
-        if len(query.descriptors):  # a profile may be of letters alone
-            for d in range(DIMENSIONS):
-                asked = load(query.descriptors, s * DIMENSIONS + d)
-                a, b = fma(asked, own[d], a), fma(asked, own[DIMENSIONS + d], b)
-                c, e = fma(asked, own[2 * DIMENSIONS + d], c), fma(asked, own[3 * DIMENSIONS + d], e)
-        store(out, at + s, a)
-        store(out, at + width + s, b)
-        store(out, at + 2 * width + s, c)
-        store(out, at + 3 * width + s, e)
-
-
-@inner_kernel
 def fill_seed(query: Profile, templates: Pieces, t: int, work: Workspace) -> None:
-    """Of the query and template t. The workspace has room for the rows past the end."""
-    first, n = templates.first_rows[t], templates.lengths[t]
-    for k in range(0, n, ROWS):
-        seed_rows(
-            query, templates.rows, first + k, first + n - 1, work.descriptors, work.seed, k * query.width
-        )
+    """Of the query and template t."""
+    width, words = query.width, query.words
+    for k in range(templates.lengths[t]):
+        row = np.uint64(templates.first_rows[t] + k)
+        (a, b, c, d), letter = words_of(templates.rows, row), templates.rows[row, LETTER]
+        for s in range(width):
+            product = dot(b, load(words, WORDS * s + 1), dot(a, load(words, WORDS * s), splat(0)))
+            product = dot(d, load(words, WORDS * s + 3), dot(c, load(words, WORDS * s + 2), product))
+            store(
+                work.seed,
+                k * width + s,
+                fma(single(product), 1 / NAT, load(query.letters, letter * width + s)),
+            )
 
 
 @inner_kernel

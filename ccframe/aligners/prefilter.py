@@ -1,4 +1,4 @@
-"""The default prefilter: an index of vectors, then sums over all alignments of blocks, then of residues."""
+"""The default prefilter: an index of vectors, then quick alignments of blocks, then of residues."""
 
 from __future__ import annotations
 
@@ -16,18 +16,19 @@ from ccframe.model.contents import Contents
 from ccframe.plugin import Candidates, Prefilter, Settings, Templates
 
 if TYPE_CHECKING:
-    from ccframe.aligners.striped import Profile
+    from ccframe.aligners.scan import Scanned
+    from ccframe.aligners.superfamilies import Placed
 
 SCANS = {1: BLOCKS, 2: RESIDUES}  # by stage
 # The templates that each stage leaves. For very few, a scan by residues does not repay its time.
-SHORTLISTS = {"fast": (550, 130), "default": (2000, 700, 600), "sensitive": (5000, 1600, 1000)}
+SHORTLISTS = {"fast": (400, 70), "default": (2000, 450, 400), "sensitive": (5000, 1600, 1000)}
 
 _CROWDED = 100_000  # templates: past this the index keeps a fixed share, or it would lose remote relatives
 
 
 class Query(NamedTuple):
-    profiles: list[Profile]  # by level
-    windows: np.ndarray
+    profiles: list[Scanned]  # by level
+    place: Placed
     has_points: bool
     has_letters: bool
 
@@ -44,13 +45,14 @@ class Descriptors(Prefilter):
         lists_of(templates)
 
     def prepare_query(self, query: Map, settings: Settings) -> Query:
-        from ccframe.aligners.striped import Profile
+        from ccframe.aligners.scan import Scanned
+        from ccframe.aligners.superfamilies import Placed
 
         described = descriptors.of_query(query, settings.letters)
-        profiles = [Profile.of(described.residues, described.substitutions), Profile.of(described.blocks)]
+        profiles = [Scanned.of(described.residues, described.substitutions), Scanned.of(described.blocks)]
         return Query(
             profiles,
-            described.windows,
+            Placed.of(described.windows),
             Contents.of(query).points is not None,
             bool(described.substitutions.any()),
         )
@@ -64,13 +66,13 @@ class Descriptors(Prefilter):
     ) -> Candidates:
         from ccframe.aligners.lists import nearest
 
-        return nearest(query.windows, templates, count, excluded)
+        return nearest(query.place.windows, templates, count, excluded)
 
     def screen(
         self, query: Query, templates: Templates, indices: np.ndarray, stage: int, settings: Settings
     ) -> np.ndarray:
-        level = SCANS[stage]
-        return fitted.judge(f"scan_of_{LEVELS[level]}", scan_evidence(query, templates, indices, level))[0]
+        found = scan_evidence(query, templates, indices, level := SCANS[stage])
+        return fitted.judge(f"scan_of_{LEVELS[level]}", found | {"query_was_fitted": 0.0})[0]
 
     def vectors(self, templates: Templates, indices: np.ndarray, settings: Settings) -> np.ndarray:
         wholes, _, rows = descriptors.stored(templates).locate("windows", indices)
@@ -80,14 +82,22 @@ class Descriptors(Prefilter):
 def scan_evidence(
     query: Query, templates: Templates, indices: np.ndarray, level: int
 ) -> dict[str, np.ndarray | float]:
-    """The sum over all alignments under the seed alone, and what it must be corrected for."""
-    from ccframe.aligners.scan import log_sums
+    """The best alignment's score under the seed alone, what it must be corrected for, and the index's say."""
+    from ccframe.aligners.index import similarities
+    from ccframe.aligners.scan import best_scores
 
-    profile, described = query.profiles[level], descriptors.stored(templates).locate(LEVELS[level], indices)
-    sums, m, n = log_sums(profile, described, GAPS[level]), len(profile.columns), described.lengths
+    profile, stored = query.profiles[level], descriptors.stored(templates)
+    described, windows = (stored.locate(name, indices) for name in (LEVELS[level], "windows"))
+    scores, m, n = best_scores(profile, described, GAPS[level]), len(profile.offsets), described.lengths
+    by_index = (
+        query.place.columns(windows)
+        if level == RESIDUES
+        else {"likeness": similarities(query.place.windows, windows)}
+    )
     return {
-        "sum": np.arcsinh(sums / 5),
-        "sum_by_length": sums / np.sqrt(m * np.minimum(m, n)),
+        **by_index,
+        "score": np.arcsinh(scores / 5),
+        "score_by_length": scores / np.sqrt(m * np.minimum(m, n)),
         "query_length": np.log(m),
         "template_length": np.log(n),
         "mismatch": abs(np.log(m / n)),

@@ -1,93 +1,116 @@
-"""The prefilter's kernel: the sum over all local alignments under the seed alone, in single precision."""
+"""The prefilter's kernel: Smith and Waterman's score under the seed alone, in whole numbers.
+
+Sixteen templates are scanned at once, each in a lane of its own (Rognes, 2011).
+"""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ccframe.aligners.descriptors import DIMENSIONS
-from ccframe.aligners.kernels import seed_rows
-from ccframe.aligners.striped import ROWS, Profile
+from ccframe.aligners.descriptors import LETTER
+from ccframe.aligners.striped import NAT, WORDS, in_bytes, words_of
+from ccframe.model.letters import KINDS
 from ccframe.model.ragged import Pieces
 from ccframe.plugin.jit import inner_kernel
-from ccframe.plugin.simd import (
-    LANES,
-    aligned_zeros,
-    exp,
-    fma,
-    largest,
-    load,
-    maximum,
-    shift,
-    single,
-    store,
-    total,
-)
+from ccframe.plugin.simd import LANES, aligned_empty, dot, load, maximum, splat, store
 
-# Sums are kept near the ceiling, from which four rows of bounded descriptors cannot carry them past float32's
-# range. The floor on a start overrates an alignment that begins more than 80 nats behind the best so far.
-_CEILING, _LEAST_START = 1e13, 1e-24
-_OUTSIDE = -25.0  # a score that weighs nothing, yet makes no denormal number
+_LETTER_WORDS = (KINDS - 1) // 4  # a byte for each amino acid, of which a residue's own is _MARK
+_MARK = 8
+_ROW = WORDS + _LETTER_WORDS
 
 
-def log_sums(query: Profile, templates: Pieces, gaps: tuple[float, float]) -> np.ndarray:
-    """The logarithm of each template's sum. `gaps` are the costs of a break and of a skipped residue."""
-    out, row = np.empty(len(templates.lengths)), query.width * LANES
-    scratch = aligned_zeros(ROWS * DIMENSIONS), aligned_zeros(ROWS * row), aligned_zeros(2 * row)
-    _scan(query, templates, *gaps, *scratch, out)
+class Scanned(NamedTuple):
+    """A query, in whole numbers. A score is a position's offset, plus the products of its bytes."""
+
+    offsets: np.ndarray
+    words: np.ndarray  # by position: of its descriptors, then of its substitutions
+    has_descriptors: bool
+    has_letters: bool
+
+    @classmethod
+    def of(cls, descriptors: np.ndarray | None, substitutions: np.ndarray | None = None) -> Scanned:
+        (length,) = {len(each) for each in (descriptors, substitutions) if each is not None}
+        offsets, words = np.zeros(length), np.zeros((length, 4 * _ROW), np.int8)
+        if descriptors is not None:
+            words[:, : 4 * WORDS], offsets = in_bytes(descriptors)
+        if substitutions is not None:
+            offsets = offsets + NAT * substitutions[:, 0]
+            words[:, 4 * WORDS :] = np.rint(NAT / _MARK * (substitutions[:, 1:] - substitutions[:, :1]))
+        has = descriptors is not None, bool(words[:, 4 * WORDS :].any())
+        return cls(np.rint(offsets).astype(np.int32), words.view(np.int32), *has)
+
+
+def best_scores(query: Scanned, templates: Pieces, gaps: tuple[float, float]) -> np.ndarray:
+    """Of each template's best local alignment, in nats. `gaps` are the costs of a break and of a skip."""
+    out, order = np.empty(len(templates.lengths)), np.argsort(templates.lengths, kind="stable")
+    rows = aligned_empty(templates.lengths.max(initial=0) * _ROW * LANES, np.int32)
+    state = aligned_empty(2 * len(query.offsets) * LANES, np.int32)
+    _scan(query, templates, order, round(gaps[0] * NAT), round(gaps[1] * NAT), rows, state, out)
     return out
 
 
 @inner_kernel
+def _side_by_side(query: Scanned, templates: Pieces, group: np.ndarray, rows: np.ndarray) -> None:
+    """The words of these templates, row by row. Each repeats its last row until the longest ends."""
+    longest, packed = templates.lengths[group[-1]], templates.rows
+    if query.has_letters:
+        for k in range(longest):
+            for word in range(WORDS, _ROW):
+                store(rows, k * _ROW + word, splat(0))
+    for lane in range(LANES):
+        t = group[min(lane, len(group) - 1)]
+        first, last = templates.first_rows[t], templates.lengths[t] - 1
+        for k in range(longest):
+            row, at = np.uint64(first + min(k, last)), k * _ROW * LANES + lane
+            if query.has_descriptors:
+                words = words_of(packed, row)
+                for word in range(WORDS):
+                    rows[np.uint64(at + word * LANES)] = words[word]
+            code = np.int64(packed[row, LETTER]) - 1
+            if query.has_letters and 0 <= code < KINDS - 1:
+                rows[np.uint64(at + (WORDS + (code >> 2)) * LANES)] = _MARK << 8 * (code & 3)
+
+
+@inner_kernel
 def _scan(
-    query: Profile,
+    query: Scanned,
     templates: Pieces,
-    opening: float,
-    extension: float,
-    own: np.ndarray,
-    weights: np.ndarray,
+    order: np.ndarray,
+    opening: int,
+    extension: int,
+    rows: np.ndarray,
     state: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The recurrence of `kernels.forward`, which explains it."""
-    width = query.width
-    o, g = single(np.exp(-opening)), single(np.exp(-extension))
-    lane = max(np.exp(-extension * width), 1e-4)  # so that its eighth power is no denormal number
-    g1, g2, g4, g8 = single(np.exp(-extension * width)), single(lane**2), single(lane**4), single(lane**8)
-    for t, n in enumerate(templates.lengths):
-        first, start, log_scale = templates.first_rows[t], np.float32(1), 0.0
-        everything = sums = single(0.0)
-        for s in range(2 * width):
-            store(state, s, sums)
-        for top in range(0, n, ROWS):
-            rows = min(ROWS, n - top)
-            seed_rows(query, templates.rows, first + top, first + n - 1, own, weights, 0)
-            for at in range(rows * width):
-                store(weights, at, exp(maximum(load(weights, at), _OUTSIDE)))
-            most = largest(everything)
-            if most > _CEILING:
-                factor = np.float32(0.1 * _CEILING / most)
-                for s in range(2 * width):
-                    store(state, s, load(state, s) * factor)
-                everything, sums = everything * factor, sums * factor
-                start, log_scale = max(start * factor, np.float32(_LEAST_START)), log_scale - np.log(factor)
-            for k in range(rows):
-                sums = fma(shift(sums, 1, 0.0), g1, sums)
-                sums = fma(shift(sums, 2, 0.0), g2, sums)
-                sums = fma(shift(sums, 4, 0.0), g4, sums)
-                sums = fma(shift(sums, 8, 0.0), g8, sums)
-                above = shift(sums, 1, 0.0)
-                before = shift(
-                    fma(fma(load(state, 2 * width - 1), g, sums), o, load(state, width - 1)), 1, 0.0
-                )
-                sums = single(0.0)
-                for s in range(width):
-                    here = load(weights, k * width + s) * (before + start)
-                    everything += here
-                    sums = fma(sums, g, here)
-                    last = load(state, s)
-                    above = fma(above, g, last)
-                    gapped = fma(load(state, width + s), g, above)
-                    before = fma(gapped, o, last)
-                    store(state, s, here)
-                    store(state, width + s, gapped)
-        out[t] = np.log(total(everything) + 1e-30) + log_scale
+    """`order` has the shortest templates first."""
+    m, words, zero = len(query.offsets), query.words, splat(0)
+    for first in range(0, len(order), LANES):
+        group, done, best = order[first : first + LANES], 0, zero
+        _side_by_side(query, templates, group, rows)
+        # By position: what the next cell on its diagonal may continue, and the best above and before it.
+        for s in range(2 * m):
+            store(state, s, zero)
+        for k in range(templates.lengths[group[-1]]):
+            at, before, above = k * _ROW, zero, zero
+            d0, d1, d2, d3 = load(rows, at), load(rows, at + 1), load(rows, at + 2), load(rows, at + 3)
+            a0, a1, a2 = load(rows, at + 4), load(rows, at + 5), load(rows, at + 6)
+            a3, a4 = load(rows, at + 7), load(rows, at + 8)
+            for i in range(np.uint64(m)):
+                here = before + query.offsets[i]
+                if query.has_descriptors:
+                    here = dot(d1, words[i, 1], dot(d0, words[i, 0], here))
+                    here = dot(d3, words[i, 3], dot(d2, words[i, 2], here))
+                if query.has_letters:
+                    here = dot(a2, words[i, 6], dot(a1, words[i, 5], dot(a0, words[i, 4], here)))
+                    here = dot(a4, words[i, 8], dot(a3, words[i, 7], here))
+                best, here = maximum(best, here), maximum(here, zero)
+                before, above = load(state, 2 * i), maximum(above - extension, here)
+                gapped = maximum(load(state, 2 * i + 1) - extension, above)
+                store(state, 2 * i, maximum(gapped - opening, here))
+                store(state, 2 * i + 1, gapped)
+            store(rows, at, best)  # that row has been read
+            while done < len(group) and templates.lengths[group[done]] == k + 1:
+                out[group[done]] = rows[at * LANES + done] / NAT
+                done += 1

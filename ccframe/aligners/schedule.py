@@ -30,7 +30,7 @@ _FIRST = (0, 1, *GAPS[RESIDUES])
 
 SCHEDULES = {
     "fast": Schedule.of([_FIRST], hard_rounds=1),
-    "default": Schedule.of([_FIRST, (0.47, 0.5, 3.5, 0.1)], hard_rounds=2),
+    "default": Schedule.of([_FIRST, (0.47, 0.5, 3.5, 0.1)], hard_rounds=1),
     "sensitive": Schedule.of(
         [_FIRST, (0.2, 0.67, 5, 0.2), (0.8, 0.55, 3.3, 0.03)],
         [(0, 0.2, 4, 0.02), (1, 0.2, 3, 0.02)],

@@ -7,16 +7,32 @@ to the next vector, and a running sum along a row crosses lanes only once.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ccframe.aligners.descriptors import DIMENSIONS, MIDDLE, STEP
 from ccframe.model.letters import KINDS
-from ccframe.plugin.simd import LANES, aligned_zeros
+from ccframe.plugin.jit import inner_kernel
+from ccframe.plugin.simd import LANES, aligned_empty, aligned_zeros
 
-ROWS = 4  # of the seed at a time, which keeps the multipliers busy
 OUTSIDE = -1e4  # the score of a cell past the query's end
+NAT = 160  # in the whole numbers that descriptors are multiplied in: the strongest just fits in a byte
+WORDS = DIMENSIONS // 4  # of four bytes
+
+
+def in_bytes(descriptors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A query's, and by position what a product with a template's 4-bit numbers then lacks."""
+    numbers = np.rint(descriptors * (STEP * NAT)).astype(np.int8)
+    return numbers, -MIDDLE * numbers.sum(axis=1)
+
+
+@inner_kernel
+def words_of(packed: np.ndarray, row: int) -> Any:
+    """A template residue's descriptors, with a byte for each."""
+    a = packed[row, 0] | packed[row, 1] << 8 | packed[row, 2] << 16 | packed[row, 3] << 24
+    b = packed[row, 4] | packed[row, 5] << 8 | packed[row, 6] << 16 | packed[row, 7] << 24
+    return a & 0x0F0F0F0F, b & 0x0F0F0F0F, a >> 4 & 0x0F0F0F0F, b >> 4 & 0x0F0F0F0F
 
 
 class Rows(NamedTuple):
@@ -33,23 +49,20 @@ class Profile(NamedTuple):
 
     width: int
     columns: np.ndarray  # where in a row each position lies
-    descriptors: np.ndarray  # flat: for each vector of a row, a vector for each dimension
+    words: np.ndarray  # flat: for each vector of a row, a vector for each of the WORDS
     letters: np.ndarray  # a row for each letter of a template, with OUTSIDE past the query's end
 
     @classmethod
     def of(cls, descriptors: np.ndarray, substitutions: np.ndarray | float = 0) -> Profile:
-        """It takes up the scale and the offset of the templates' 4-bit numbers."""
-        length, dimensions = descriptors.shape
-        width = -(-length // LANES)
-        lane, vector = np.divmod(np.arange(length), width)
+        width, (numbers, offsets) = -(-len(descriptors) // LANES), in_bytes(descriptors)
+        lane, vector = np.divmod(np.arange(len(descriptors)), width)
         columns = vector * LANES + lane
-        striped = aligned_zeros(width * LANES * dimensions)
-        striped.reshape(width, dimensions, LANES)[vector, :, lane] = descriptors * STEP
-        letters = aligned_zeros(KINDS * width * LANES)
+        words = aligned_zeros(width * LANES * WORDS, np.int32)
+        words.reshape(width, WORDS, LANES)[vector, :, lane] = numbers.view(np.int32)
+        letters = aligned_empty(KINDS * width * LANES)
         letters[:] = OUTSIDE
-        offsets = MIDDLE * STEP * descriptors.sum(axis=1, keepdims=True)
-        letters.reshape(KINDS, -1).T[columns] = substitutions - offsets
-        return cls(width, columns, striped, letters)
+        letters.reshape(KINDS, -1).T[columns] = substitutions + offsets[:, None] / NAT
+        return cls(width, columns, words, letters)
 
 
 class StripedQuery(NamedTuple):
@@ -70,7 +83,6 @@ class StripedQuery(NamedTuple):
 class Workspace(NamedTuple):
     """Scratch arrays, large enough for any template of a batch."""
 
-    descriptors: np.ndarray  # of a few of the template's residues, as float32
     seed: np.ndarray
     scores: np.ndarray
     matches: np.ndarray
@@ -86,7 +98,7 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, query: Profile, longest: int, most_contacts: int = 0) -> Workspace:
         size = query.width * LANES
-        cells = size * (longest + ROWS - 1)
+        cells = size * longest
 
         def rows() -> Rows:
             starts, ends = np.empty((2, longest + 1), np.int64)
@@ -94,14 +106,13 @@ class Workspace(NamedTuple):
             return Rows(starts, ends, np.empty(entries, np.int32), np.empty(entries, np.float32))
 
         return cls(
-            aligned_zeros(ROWS * DIMENSIONS),
-            aligned_zeros(cells),
-            aligned_zeros(cells),
-            aligned_zeros(cells),
-            aligned_zeros(cells, np.float64),
-            aligned_zeros(2 * size, np.float64),
+            aligned_empty(cells),
+            aligned_empty(cells),
+            aligned_empty(cells),
+            aligned_empty(cells, np.float64),
+            aligned_empty(2 * size, np.float64),
             np.empty(longest + 1),
-            aligned_zeros(size),
+            aligned_empty(size),
             np.empty(size, np.int64),
             np.empty(longest, np.int32),
             rows(),

@@ -34,7 +34,7 @@ def pooling(blocks: int) -> tuple[np.ndarray, np.ndarray]:
 
 def vectors(pooled: np.ndarray) -> np.ndarray:
     """From the descriptor network's hidden numbers, by block."""
-    from ccframe.aligners.layers import layer
+    from ccframe.fitted.layers import layer
 
     weights, sizes = pooling(len(pooled))
     terms = np.einsum("tb,bd->td", weights, layer("index", "block", pooled, True)).reshape(len(sizes), -1)

@@ -11,7 +11,7 @@ import numpy as np
 
 FOLDER = Path(__file__).parent
 LIMIT = 6.0  # standard deviations: what is stranger than a fit has seen counts as no more than this
-CEILING = 10.0  # log odds
+SURE = 7.0  # log odds
 
 
 @cache
@@ -28,27 +28,18 @@ def digest(name: str) -> str:
 
 
 def judge(name: str, inputs: Mapping[str, np.ndarray | float]) -> np.ndarray:
-    """A small network's log odds, by output and by row of its named inputs. A number stands for all rows.
+    """A small network's log odds, by output and by row of its named inputs. A number stands for all rows."""
+    from ccframe.fitted.layers import layer
 
-    The network levels off. Where it has `slopes`, a line that rises with likeness takes over from it there.
-    """
     net = weights(name)
-    columns = np.empty((len(net["inputs"]), max(map(np.size, inputs.values()))), np.float32)
+    columns = np.empty(
+        (len(net["inputs"]), max(getattr(each, "size", 1) for each in inputs.values())), np.float32
+    )
     for column, key in zip(columns, net["inputs"].tolist(), strict=True):
         column[:] = inputs[key]
-    standard = np.ascontiguousarray((columns.T - net["mean"]) / net["spread"])
-    rows = standard.clip(-LIMIT, LIMIT)
-
-    def steady(part: str, rows: np.ndarray) -> np.ndarray:
-        # Unlike BLAS, this rounds a row the same way whatever else is in the batch.
-        return np.einsum("ri,oi->ro", rows, net[f"{part}.weight"]) + net[f"{part}.bias"]
-
-    hidden = _silu(steady("second", _silu(steady("first", rows))))
-    odds = CEILING - np.logaddexp(0, CEILING - steady("last", np.hstack([hidden, rows])))
-    if "slopes" in net:
-        traits = np.ascontiguousarray(rows[:, net["traits"]])
-        odds = np.logaddexp(odds, np.einsum("ri,oi->ro", standard, net["slopes"]) + steady("offset", traits))
-    return odds.T.astype(float)
+    rows = ((columns.T - net["mean"]) / net["spread"]).clip(-LIMIT, LIMIT)
+    hidden = _silu(layer(name, "second", _silu(layer(name, "first", rows))))
+    return layer(name, "last", np.hstack([hidden, rows])).T.astype(float)
 
 
 def _silu(values: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -23,6 +23,7 @@ def codes_of(protein: Map, masked: bool = True) -> np.ndarray:
     return CODES[np.frombuffer(letters.encode("ascii", "replace"), np.uint8)]
 
 
+@lru_cache(maxsize=64)  # several plugins ask for one query
 def _without_repeats(sequence: str) -> str:
     """A biased composition is corrected for, but each turn of a short period would pass for new evidence."""
     (size, times), letters = _REPEAT, list(sequence)

@@ -12,6 +12,7 @@ from ccframe.plugin.templates import Templates
 HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
+_PASSING, _FEW_DRAWS = 0.02, 20  # the first is the P-value that passes HMMER's own first filter
 _CHUNK = 20_000  # templates whose letters are held at once
 
 
@@ -27,11 +28,13 @@ class Homologues(NamedTuple):
         return np.exp(-self.surprises)
 
 
-def homologues(sequence: str, templates: Templates, indices: np.ndarray | None = None) -> Homologues:
+def homologues(
+    sequence: str, templates: Templates, indices: np.ndarray | None = None, draws: int = 200
+) -> Homologues:
     """Those of these templates, by default all, that resemble the sequence. Each is judged on its own."""
     from pyhmmer import easel, plan7
 
-    profile, found = _profile(sequence), []
+    profile, found = _profile(sequence, draws), []
     alphabet, codes, tail = profile.alphabet, _codes(profile.alphabet.symbols), profile.evalue_parameters
     indices = np.arange(len(templates)) if indices is None else np.asarray(indices)
     for start in range(0, len(indices), _CHUNK):
@@ -52,6 +55,14 @@ def homologues(sequence: str, templates: Templates, indices: np.ndarray | None =
     return Homologues(numbers, np.array([each[0] for each in found], float), [each[2] for each in found])
 
 
+def quick_homologues(sequence: str, templates: Templates) -> Homologues:
+    """Nearly those of `homologues`, in a fifth of the time, with rougher P-values."""
+    from ccframe.plugin.diagonals import chances
+
+    found = chances(sequence, templates.maps.table["letters"].locate(np.arange(len(templates))))
+    return homologues(sequence, templates, np.flatnonzero(found <= _PASSING), _FEW_DRAWS)
+
+
 def _pairs(alignment: Any) -> np.ndarray:
     rows = alignment.hmm_sequence, alignment.target_sequence
     is_residue = np.array([[letter not in ".-" for letter in row] for row in rows]).T
@@ -60,14 +71,16 @@ def _pairs(alignment: Any) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _profile(sequence: str) -> Any:
-    """phmmer's own. It is calibrated on random sequences from a fixed seed, which takes some time."""
+def _profile(sequence: str, draws: int) -> Any:
+    """phmmer's own. It is calibrated on so many random sequences from a fixed seed, which takes some time."""
     from pyhmmer import easel, plan7
 
     alphabet = easel.Alphabet.amino()
     codes = _codes(alphabet.symbols)[np.frombuffer(sequence.encode("ascii", "replace"), np.uint8)]
     query = easel.DigitalSequence(alphabet, name="query", sequence=codes)
-    return plan7.Builder(alphabet).build(query, plan7.Background(alphabet))[0]
+    return plan7.Builder(alphabet, EmN=draws, EvN=draws, EfN=draws).build(query, plan7.Background(alphabet))[
+        0
+    ]
 
 
 def _codes(symbols: str) -> np.ndarray:

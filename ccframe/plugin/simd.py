@@ -2,6 +2,8 @@
 
 Inside a kernel, `load(array, v)` is elements 16v to 16v + 15 of a C-contiguous float32 or float64 array of
 any shape, without a bounds check. Vectors have + - * / and comparisons, and a scalar operand is broadcast.
+Those of an int32 array have only + -, `maximum`, `dot` and `single`. Those of an int8 array have BYTES lanes,
+and only `maximum` and a + that saturates.
 """
 
 from __future__ import annotations
@@ -9,7 +11,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -18,22 +20,23 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-LANES = 16
+LANES, BYTES = 16, 64
 
 intrinsic: Any = extending.intrinsic  # its stubs count the typing context among a call's arguments
 
 _INT = ir.IntType(32)
-_ELEMENTS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.boolean: ir.IntType(1)}
+_ELEMENTS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
+_ELEMENTS |= {types.int32: _INT, types.int8: ir.IntType(8), types.boolean: ir.IntType(1)}
 
 
 class Vector(types.Type):
     def __init__(self, element: types.Type) -> None:
-        self.element = element
-        super().__init__(f"{element}x{LANES}")
+        self.element, self.lanes = element, BYTES if element == types.int8 else LANES
+        super().__init__(f"{element}x{self.lanes}")
 
     @property
     def llvm(self) -> ir.VectorType:
-        return ir.VectorType(_ELEMENTS[self.element], LANES)
+        return ir.VectorType(_ELEMENTS[self.element], self.lanes)
 
 
 @register_model(Vector)
@@ -42,11 +45,16 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def aligned_zeros(size: int, dtype: type = np.float32) -> np.ndarray:
+def aligned_empty(size: int, dtype: type = np.float32) -> np.ndarray:
     """A flat array that starts on a cache line, as a vector that straddles two costs double."""
-    padded: np.ndarray = np.zeros(size + LANES, dtype)
+    padded: np.ndarray = np.empty(size + LANES, dtype)
     start = -padded.ctypes.data % 64 // padded.itemsize
     return padded[start : start + size]
+
+
+def aligned_zeros(size: int, dtype: type = np.float32) -> np.ndarray:
+    (array := aligned_empty(size, dtype)).fill(0)
+    return array
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: Iterable[int]) -> Any:
@@ -59,13 +67,15 @@ def _broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
         return value
     scalar = context.cast(builder, value, given, vector.element)
     first = builder.insert_element(vector.llvm(ir.Undefined), scalar, _INT(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+    return _shuffle(builder, first, first, [0] * vector.lanes)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    element = builder.gep(data, [builder.mul(index, index.type(LANES))])
-    return builder.bitcast(element, Vector(array_type.dtype).llvm.as_pointer())
+    vector = Vector(array_type.dtype)
+    return builder.bitcast(
+        builder.gep(data, [builder.mul(index, index.type(vector.lanes))]), vector.llvm.as_pointer()
+    )
 
 
 def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = None) -> Any:
@@ -81,7 +91,10 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = None) -> A
 
 def _call(operation: str, builder: Any, *operands: Any, flags: tuple[str, ...] = ()) -> Any:
     vector = operands[0].type
-    name, signature = f"llvm.{operation}.v{LANES}{vector.element.intrinsic_name}", [vector] * len(operands)
+    name, signature = (
+        f"llvm.{operation}.v{vector.count}{vector.element.intrinsic_name}",
+        [vector] * len(operands),
+    )
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, signature), name)
     return builder.call(function, operands, fastmath=flags)
 
@@ -90,6 +103,16 @@ _fma = partial(_call, "fmuladd")
 # Neither takes NaN. From a comparison instead, LLVM may make a masked store, which is slow on AMD.
 _maximum = partial(_call, "maxnum", flags=("nnan", "nsz"))
 _minimum = partial(_call, "minnum", flags=("nnan", "nsz"))
+
+
+def _either(of_floats: Callable[..., Any], of_whole_numbers: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda builder, a, b: (of_whole_numbers if isinstance(a.type.element, ir.IntType) else of_floats)(
+        builder, a, b
+    )
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return _call("sadd.sat", builder, a, b) if a.type.count == BYTES else builder.add(a, b)
 
 
 def _reduce(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
@@ -103,7 +126,18 @@ def _reduce(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=4)
+        return builder.load(_address(context, builder, array, *args), align=1)
+
+    return Vector(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def load_from(_: Any, array: Any, start: Any) -> Any:
+    """The vector that starts at this element."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        return builder.load(builder.bitcast(first, signature.return_type.llvm.as_pointer()), align=1)
 
     return Vector(array.dtype)(array, types.intp), generate
 
@@ -111,7 +145,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
 
     return types.void(array, types.intp, Vector(array.dtype)), generate
 
@@ -122,6 +156,8 @@ def _converter(element: types.Type) -> Any:
         vector = Vector(element)
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if value == Vector(types.int32):
+                return builder.sitofp(args[0], vector.llvm)
             if isinstance(value, Vector) and value != vector:
                 return (builder.fpext if element == types.float64 else builder.fptrunc)(args[0], vector.llvm)
             return _broadcast(context, builder, args[0], value, vector)
@@ -131,9 +167,10 @@ def _converter(element: types.Type) -> Any:
     return convert
 
 
-# A float32 or float64 vector, from a scalar or from the other kind of vector.
+# A float32 or float64 vector, from a scalar or from another kind of vector.
 single = _converter(types.float32)
 double = _converter(types.float64)
+splat = _converter(types.int32)  # from a scalar
 
 
 @intrinsic
@@ -144,7 +181,7 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    return _lanewise(_maximum, a, b)
+    return _lanewise(_either(_maximum, partial(_call, "smax")), a, b)
 
 
 @intrinsic
@@ -209,6 +246,46 @@ def exp(_: Any, a: Any) -> Any:
 
 
 @intrinsic
+def dot(_: Any, unsigned: Any, signed: Any, added: Any) -> Any:
+    """Adds to each lane the products of its four bytes in the other two. The unsigned ones are below 128."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, c = (
+            _broadcast(context, builder, *each, added) for each in zip(args, signature.args, strict=True)
+        )
+        # LLVM does not find x86's instructions for this by itself. All three ways give the same numbers.
+        features = context.codegen().magic_tuple()[2].split(",")
+        if "+avx512vnni" in features:
+            return _x86("avx512.vpdpbusd.512", c.type, builder, c, a, b)
+        return builder.add(c, (_avx2_dot if "+avx2" in features else _plain_dot)(builder, a, b))
+
+    return added(unsigned, signed, added), generate
+
+
+def _x86(name: str, result: Any, builder: Any, *operands: Any) -> Any:
+    signature = ir.FunctionType(result, [each.type for each in operands])
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{name}"), operands
+    )
+
+
+def _avx2_dot(builder: Any, unsigned: Any, signed: Any) -> Any:
+    bytes_, shorts, halves = ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16), []
+    for lanes in (range(8), range(8, 16)):
+        sides = (builder.bitcast(_shuffle(builder, x, x, lanes), bytes_) for x in (unsigned, signed))
+        pairs = _x86("avx2.pmadd.ub.sw", shorts, builder, *sides)
+        halves.append(_x86("avx2.pmadd.wd", ir.VectorType(_INT, 8), builder, pairs, shorts([1] * 16)))
+    return _shuffle(builder, halves[0], halves[1], range(LANES))
+
+
+def _plain_dot(builder: Any, unsigned: Any, signed: Any) -> Any:
+    def byte(x: Any, number: int) -> Any:
+        return builder.ashr(builder.shl(x, x.type([24 - 8 * number] * LANES)), x.type([24] * LANES))
+
+    return reduce(builder.add, (builder.mul(byte(unsigned, n), byte(signed, n)) for n in range(4)))
+
+
+@intrinsic
 def transpose(_: Any, source: Any, start: Any, stride: Any, target: Any, to: Any, to_stride: Any) -> Any:
     """Transpose the 16 vectors `start, start + stride, ...` into the vectors `to, to + to_stride, ...`."""
 
@@ -249,8 +326,8 @@ def _comparison(sign: str) -> Callable[..., Any]:
     return lambda builder, a, b: builder.fcmp_ordered(sign, a, b)
 
 
-_define((operator.add, operator.iadd), ir.IRBuilder.fadd)
-_define((operator.sub, operator.isub), ir.IRBuilder.fsub)
+_define((operator.add, operator.iadd), _either(ir.IRBuilder.fadd, _add))
+_define((operator.sub, operator.isub), _either(ir.IRBuilder.fsub, ir.IRBuilder.sub))
 _define((operator.mul, operator.imul), ir.IRBuilder.fmul)
 _define((operator.truediv,), ir.IRBuilder.fdiv)
 for _function, _sign in ((operator.gt, ">"), (operator.ge, ">="), (operator.lt, "<"), (operator.le, "<=")):

@@ -18,22 +18,15 @@ from ccframe.model.letters import KINDS, blosum, codes_of
 from ccframe.plugin import Batch, Settings
 from ccframe.scorers import agreement
 from ccframe.scorers.agreement import BANDS, REACHES, TOLERANCES
+from ccframe.scorers.kernels import totals
 from ccframe.scorers.letters import Pairings
 
 Evidence = dict[str, np.ndarray | float]
 
-RISING = ("homologous", "congruent", "exact")
-"""The inputs that grow with likeness and have no ceiling. Each is highest for a protein's own copy."""
-
-TRAITS = (
-    *("query_has_points", "query_length", "query_near_density", "query_far_density", "query_sharpness"),
-    *("query_clustering", "query_order", "query_by_separation", "query_hand", "monotony"),
-)
-"""Those of the query alone."""
-
+_LOCAL = ("rc", "fit", "wide_fit")  # measures of how well one aligned pair agrees
 _OF_THE_INDEX = (
     *("likeness", "same_centre", "query_to_centre", "template_to_centre"),
-    *("query_familiar", "query_crowd", "template_crowd"),
+    *("query_familiar", "template_familiar", "query_crowd", "template_crowd"),
 )
 
 
@@ -70,11 +63,10 @@ def evidence(batch: Batch, settings: Settings) -> Evidence:
     by_contacts, local_rc = _contacts(query, batch, m, n, size)
     in_space, local_fits = _space(query, batch, m, n, size)
     pairings = Pairings.of(query.codes, batch)
-    local = {"rc": local_rc.clip(min=0), "fit": local_fits[0], "wide_fit": local_fits[1]}
-    found |= _shape(alignments, m, n) | by_contacts | in_space | _cores(pairings, local, m, size)
+    local = np.vstack([local_rc.clip(min=0), local_fits])
+    found |= _shape(alignments, m, n) | by_contacts | in_space | _cores(alignments, local, m, size)
     found |= _letters(query, alignments, pairings, local, size)
-    # Contacts and letters cannot tell a protein from its mirror image, which has no natural fold.
-    return found | {name: found[name] * min(1 + query.contents.hand, 1) for name in RISING}
+    return found
 
 
 def contact_cover(query: Query, batch: Batch) -> np.ndarray:
@@ -147,60 +139,59 @@ def _contacts(
 def _space(
     query: Query, batch: Batch, m: float, n: np.ndarray, size: np.ndarray
 ) -> tuple[Evidence, np.ndarray]:
-    """What needs the template's coordinates, or those of both. It is 0 where they are lacking."""
+    """What needs the template's coordinates: a structure is superposed, and a map's contacts are measured."""
     aligned, points = (batch.alignments.offsets, batch.alignments.pairs), query.contents.points
     coordinates = batch.templates.coordinates(batch.indices)
     found: Evidence = {"template_has_points": batch.templates.maps.are_structures[batch.indices]}
-    weight, *within = agreement.near_misses(query.contacts, coordinates, *aligned)
+    if points is None:
+        weight, *within = agreement.near_misses(query.contacts, coordinates, *aligned)
+        counts, local = np.zeros((len(TOLERANCES), len(batch))), np.zeros((2, len(aligned[1])))
+    else:
+        weight, *within = np.zeros((1 + len(REACHES), len(batch)))
+        counts, local = (
+            each(points, coordinates, *aligned) for each in (agreement.overlaps, agreement.local_fits)
+        )
     found |= {f"within_{reach:g}": each / (weight + 1) for reach, each in zip(REACHES, within, strict=True)}
-    counts = (
-        np.zeros((3, len(batch))) if points is None else agreement.overlaps(points, coordinates, *aligned)
-    )
     for tolerance, count in zip(TOLERANCES, counts, strict=True):
         name = f"overlap_{tolerance:g}"
         found |= {name: np.log1p(count), f"{name}_by_size": count / size}
         found |= {f"{name}_by_query": count / m, f"{name}_by_template": count / n}
     found["superposed"] = counts[0] / np.sqrt(size)
-    if points is None:
-        return found, np.zeros((2, len(aligned[1])))
-    return found, agreement.local_fits(points, coordinates, *aligned)
+    return found, local
 
 
-def _cores(pairings: Pairings, local: dict[str, np.ndarray], m: float, size: np.ndarray) -> Evidence:
+def _cores(alignments: Alignments, local: np.ndarray, m: float, size: np.ndarray) -> Evidence:
     """How many pairs agree by each local measure, and how many agree very well."""
     found: Evidence = {}
-    for measure, values in local.items():
-        for name, count in (
-            (f"{measure}_core", values),
-            (f"{measure}_sharp_core", np.square(values * values)),
-        ):
-            count = pairings.total(count)
+    for core, values in (("core", local), ("sharp_core", np.square(local * local))):
+        for measure, count in zip(_LOCAL, totals(values, alignments.offsets), strict=True):
+            name = f"{measure}_{core}"
             found |= {name: np.log1p(count), f"{name}_by_size": count / size, f"{name}_by_query": count / m}
     return found | {"congruent": np.expm1(found["rc_sharp_core"]) / np.sqrt(size)}
 
 
 def _letters(
-    query: Query, alignments: Alignments, pairings: Pairings, local: dict[str, np.ndarray], size: np.ndarray
+    query: Query, alignments: Alignments, pairings: Pairings, local: np.ndarray, size: np.ndarray
 ) -> Evidence:
     """It is all 0 where a side has none."""
     matrix, own, other = fitted.weights("substitutions")["matrix"], pairings.own, pairings.other
     z = pairings.z_scores(matrix)
     seed, homology = alignments.columns["letters"], alignments.column("homology")
+    scores, sharp = matrix.take(own * np.int16(KINDS) + other), np.square(local)
+    identical, score = totals(np.array([(own == other) & (own > 0), scores], float), alignments.offsets)
+    excess = totals(scores * sharp, alignments.offsets) - score / size * totals(sharp, alignments.offsets)
     found = {
         "has_letters": np.ones(len(z)),
         "letters_z": np.arcsinh(z / 3),
         "blosum_z": np.arcsinh(pairings.z_scores(blosum()) / 3),
-        "identity": np.sqrt(pairings.total((own == other) & (own > 0)) / size),
+        "identity": np.sqrt(identical / size),
         "letters_seed": np.arcsinh(seed / 10),
         "letters_seed_by_size": seed / size,
         "sequence": np.arcsinh(alignments.column("sequence") / 5),
         "homology": np.log1p(homology),
-        "homologous": homology,
+        "homologous": homology * min(1 + query.contents.hand, 1),  # a mirror image has no natural fold
     }
-    scores = matrix[own, other]
-    excess = scores - (pairings.total(scores) / size)[pairings.rows]
-    for measure, values in local.items():
-        found[f"letters_by_{measure}"] = pairings.total(excess * values * values) / np.sqrt(size)
+    found |= {f"letters_by_{name}": row / np.sqrt(size) for name, row in zip(_LOCAL, excess, strict=True)}
     has_letters = np.isfinite(z + homology)
     return {name: np.where(has_letters, values, 0) for name, values in found.items()} | {
         "monotony": query.monotony

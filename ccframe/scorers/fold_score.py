@@ -16,7 +16,23 @@ from ccframe.model.columns import PROB
 from ccframe.plugin import Batch, Scorer, Settings, Templates
 
 if TYPE_CHECKING:
-    from ccframe.scorers.evidence import Query
+    from ccframe.scorers.evidence import Evidence, Query
+
+RISING = ("homologous", "congruent", "exact")
+"""The inputs that grow with likeness and have no ceiling. Each is highest for a protein's own copy."""
+
+
+def log_odds(found: Evidence) -> np.ndarray:
+    """Of a shared fold and of a shared superfamily, by alignment.
+
+    The network levels off. So where it is sure, or the letters alone are, a line in RISING takes over.
+    """
+    odds, (constant, *slopes) = fitted.judge("evidence", found), fitted.weights("evidence")["line"]
+    line = constant[:, None] + sum(
+        np.outer(slope, found[name]) for slope, name in zip(slopes, RISING, strict=True)
+    )
+    trust = (1 + np.tanh((np.maximum(odds, found["homologous"]) - fitted.SURE) / 2)) / 2
+    return odds + trust * np.logaddexp(0, line - odds)
 
 
 class FoldScore(Scorer):
@@ -49,6 +65,6 @@ class FoldScore(Scorer):
         from ccframe.scorers.evidence import evidence
 
         # The descriptors are too sure of the proteins that they were fitted on, which a user's is not.
-        odds = fitted.judge("evidence", evidence(batch, settings) | {"query_was_fitted": 0.0})
+        odds = log_odds(evidence(batch, settings) | {"query_was_fitted": 0.0})
         fold, superfamily = odds - np.log(np.fmax(batch.alignments.column(TRIES), 1))
         return {self.name: fold, PROB: np.exp(-np.logaddexp(0, -superfamily))}

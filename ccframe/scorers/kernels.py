@@ -30,3 +30,13 @@ def traces(weights: np.ndarray, contacts: Contacts, offsets: np.ndarray, pairs: 
                 )
         out[t] = trace
     return out
+
+
+@kernel
+def totals(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each row of values by pair, each alignment's sum."""
+    out = np.zeros((len(values), len(offsets) - 1))
+    for t in range(len(offsets) - 1):
+        for row in range(len(values)):
+            out[row, t] = values[row, offsets[t] : offsets[t + 1]].sum()
+    return out

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from ccframe import fitted
 from ccframe.model import Columns, Map
 from ccframe.plugin import Batch, Settings, Statistics
-from ccframe.scorers.letters import Pairings
 
 if TYPE_CHECKING:
     from ccframe.scorers.evidence import Query
@@ -30,6 +29,7 @@ class Kinship(Statistics):
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
         from ccframe.scorers.evidence import contact_cover
+        from ccframe.scorers.letters import Pairings
 
         query = batch.prepared
         z = Pairings.of(query.codes, batch).z_scores(fitted.weights("substitutions")["matrix"])

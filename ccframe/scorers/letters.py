@@ -8,38 +8,48 @@ import numpy as np
 
 from ccframe.model.letters import CODES, KINDS
 from ccframe.plugin import Batch
+from ccframe.plugin.jit import kernel
 
 
 class Pairings(NamedTuple):
     """The letters of all the aligned pairs of a batch."""
 
-    rows: np.ndarray  # which alignment each pair is of
+    offsets: np.ndarray  # of each alignment
     own: np.ndarray
     other: np.ndarray
-    counts: np.ndarray  # by alignment: how often each of the query's letters meets each of the template's
 
     @classmethod
     def of(cls, codes: np.ndarray, batch: Batch) -> Pairings:
         i, k = batch.alignments.pairs.T
-        rows = np.arange(len(batch)).repeat(batch.alignments.sizes)
         firsts, _, stored = batch.templates.maps.table["letters"].locate(batch.indices)
-        own, other = codes[i], CODES[stored[firsts[rows] + k]]
-        counts = np.bincount((rows * KINDS + own) * KINDS + other, minlength=len(batch) * KINDS**2)
-        return cls(rows, own, other, counts.reshape(-1, KINDS, KINDS))
+        other = CODES.take(stored.take(firsts.repeat(batch.alignments.sizes) + k))
+        return cls(batch.alignments.offsets, codes.take(i), other)
 
     def z_scores(self, matrix: np.ndarray) -> np.ndarray:
         """Of each alignment's sum under this matrix, against pairs drawn at random from its own letters.
 
         It is NaN where a side has no two different letters, like a bare map or an all-glycine backbone.
-        All the sums are of whole numbers, which no batch can round differently.
         """
-        x, y = self.counts.sum(axis=2), self.counts.sum(axis=1)
-        size = np.maximum(x.sum(axis=1), 1)
-        mean, square = ((x @ table * y).sum(axis=1) / size**2 for table in (matrix, matrix**2))
-        excess = self.total(matrix[self.own, self.other]) - size * mean
-        variety = np.minimum(*(np.count_nonzero(side[:, 1:], axis=1) for side in (x, y)))
-        return np.where(variety > 1, excess / np.sqrt(size * np.maximum(square - mean**2, 1)), np.nan)
+        return _z_scores(self, matrix)
 
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """Each alignment's sum of a value for each pair."""
-        return np.bincount(self.rows, values, len(self.counts))
+
+@kernel
+def _z_scores(pairings: Pairings, matrix: np.ndarray) -> np.ndarray:
+    out, x, y = (
+        np.full(len(pairings.offsets) - 1, np.nan),
+        np.empty(KINDS, np.int64),
+        np.empty(KINDS, np.int64),
+    )
+    for t in range(len(out)):
+        size, score, mean, square = pairings.offsets[t + 1] - pairings.offsets[t], 0, 0, 0
+        x[:] = y[:] = 0
+        for pair in range(np.uint64(pairings.offsets[t]), np.uint64(pairings.offsets[t + 1])):
+            a, b = pairings.own[pair], pairings.other[pair]
+            x[a], y[b], score = x[a] + 1, y[b] + 1, score + matrix[a, b]
+        if max(x[1:].max() + x[0], y[1:].max() + y[0]) < size:
+            for a in range(KINDS):
+                for b in range(KINDS):
+                    expected = x[a] * y[b] * matrix[a, b]
+                    mean, square = mean + expected, square + expected * matrix[a, b]
+            out[t] = (score - mean / size) / np.sqrt(size * max(square / size**2 - (mean / size**2) ** 2, 1))
+    return out

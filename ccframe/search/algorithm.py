@@ -36,7 +36,7 @@ def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ra
 def rank(stages: Stages, positions: np.ndarray) -> Ranking:
     """Search these positions of the query."""
     part = stages.calls_for(positions)
-    shortlist = stages.shortlist(part, stages.sizes(len(positions)))
+    shortlist = stages.shortlist(part, stages.sizes)
     ranking = Ranking.empty(part, positions, stages.library_size, shortlist)
     if not (part.weights.any() or stages.query.predictor):
         return ranking

@@ -5,21 +5,23 @@ That alignment is kept in the query's own order, so that the template's position
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ccframe.model.alignment import TRIES
 from ccframe.model.columns import EVALUE, PROB, RC
+from ccframe.model.verdict import PLAUSIBLE_EVALUE
 from ccframe.search.plugin_calls import PluginCalls
-from ccframe.search.ranking import Ranking, Scored
+from ccframe.search.ranking import NONE, Ranking, Scored
 from ccframe.search.stages import Stages
 from ccframe.search.waves import with_all_that_pass
 
 _ROTATIONS = 8  # evenly spaced, the straight one among them
 _TRIED = 12  # of the best hits
 _FULL_RC = 0.9  # a best hit that has so much leaves no room for a permutation
+_PROMISING = 1.0  # what a rotation must gain by the prefilter, in its log odds
 _RC_GAIN = 0.1  # stands in for the price of the tries, where the scorer does not pay it
 _MOST_CHANCE = 1e-3  # for one template: unrelated proteins often gain a little from a rotation
 _SHORTEST_SIDE = 7  # aligned pairs: a strand, or two turns of a helix
@@ -32,12 +34,7 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
         wish = stages.method.gives_evalues and not any(ranking.columns[RC][:1] >= _FULL_RC)
     if not (wish and len(ranking)) or length < 3 * _SHORTEST_SIDE:
         return ranking
-    for cut in (length * step // _ROTATIONS for step in range(1, _ROTATIONS)):
-        tried = ranking.templates[:_TRIED]
-        if stages.method.request.circular:
-            tried = np.union1d(
-                tried, stages.shortlist(_rotated(stages, ranking, cut), stages.sizes(length))[:_TRIED]
-            )
+    for cut, tried in _trials(stages, ranking):
         ranking = _with_rotation(stages, ranking, cut, tried)
     if (best := ranking.take(slice(1)).alignments()[0]).cut is None:
         return ranking
@@ -49,6 +46,33 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
         # The query is itself a permutant, so most of its relatives show in this rotation alone.
         tried = with_all_that_pass(stages, rank(np.roll(ranking.positions, -cut))).templates
     return _with_rotation(stages, ranking, cut, tried)
+
+
+def _trials(stages: Stages, ranking: Ranking) -> Iterator[tuple[int, np.ndarray]]:
+    """Cuts, each with the templates to align there. Unless the user asks for all, the prefilter chooses."""
+    length, best = len(ranking.positions), ranking.take(slice(_TRIED))
+    cuts, sizes = (length * np.arange(_ROTATIONS) // _ROTATIONS).tolist(), stages.sizes
+    if stages.method.request.circular or len(sizes) < 2:
+        for cut in cuts[1:]:
+            own = (
+                stages.shortlist(_rotated(stages, ranking, cut), sizes)
+                if stages.method.request.circular
+                else NONE
+            )
+            yield cut, np.union1d(best.templates, own[:_TRIED])
+        return
+
+    def promise(cut: int, templates: np.ndarray) -> np.ndarray:
+        return stages.promise(_rotated(stages, ranking, cut), templates)
+
+    # A cut near an end leaves a straight hit with room at opposite ends. Any other shows half way round.
+    before, last = best.bounds()
+    after = np.column_stack([np.full(len(best), length), stages.targets.lengths[best.templates]]) - 1 - last
+    has_room = np.minimum(before, after[:, ::-1]).max(axis=1) > length / _ROTATIONS
+    gains = promise(length // 2, best.templates) - promise(0, best.templates) > _PROMISING
+    if len(tried := best.templates[gains | has_room & (stages.evalues(best) < PLAUSIBLE_EVALUE)]):
+        steps = np.argmax([promise(cut, tried) for cut in cuts], axis=0)
+        yield from ((cuts[step], tried[steps == step]) for step in np.unique(steps[steps > 0]))
 
 
 def _rotated(stages: Stages, ranking: Ranking, cut: int) -> PluginCalls:

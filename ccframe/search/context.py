@@ -8,11 +8,10 @@ import numpy as np
 
 from ccframe import fitted
 from ccframe.model.columns import CONTEXT
-from ccframe.processes import one_blas_thread
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
-_ASKED = 400  # of the best hits
+_ASKED = 150  # of the best hits
 _NARROWNESS = 12  # a neighbour's weight falls so steeply with the cosine
 
 
@@ -29,17 +28,17 @@ def with_context(stages: Stages, ranking: Ranking) -> Ranking:
     return replace(ranking, columns={**ranking.columns, CONTEXT: scores})
 
 
-@one_blas_thread()
 def context_evidence(odds: np.ndarray, vectors: np.ndarray) -> dict[str, np.ndarray | float]:
     """For hits with these log odds, best first: how near their vectors lie to those of the likely ones."""
-    cosines, odds = vectors @ vectors[:_ASKED].T, odds.clip(max=2 * fitted.CEILING)
+    vectors, odds = vectors.astype(np.float32), odds.astype(np.float32)
+    cosines, odds = np.einsum("ad,bd->ab", vectors, vectors[:_ASKED]), odds.clip(max=3 * fitted.SURE)
     nearness, others = np.exp(_NARROWNESS * (cosines - 1)), odds[:_ASKED]
     np.fill_diagonal(cosines, 0)
     np.fill_diagonal(nearness, 0)
     crowd = nearness.sum(axis=1) + np.exp(-_NARROWNESS)
     found: dict[str, np.ndarray | float] = {"own": odds, "crowd": np.log(crowd), "best": odds[0]}
     found["neighbours"] = nearness @ others / crowd
-    for name, least in (("likely", 0), ("sure", fitted.CEILING)):
+    for name, least in (("likely", 0), ("sure", fitted.SURE)):
         weights = np.exp(-np.logaddexp(0, least - others))
         found[f"{name}_hits"] = np.log1p(weights.sum())
         found[f"{name}_cosine"] = cosines @ weights / (weights.sum() + 1)

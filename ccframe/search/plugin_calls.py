@@ -13,6 +13,7 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns, InputError, Map, OptionError, PluginError, StoreError
 from ccframe.model.columns import RC
+from ccframe.model.contents import Contents
 from ccframe.plugin import Batch, Candidates
 from ccframe.plugin.answers import BadAlignment, checked_alignments, checked_columns, one_each
 from ccframe.plugin.prefilter import candidates_of
@@ -44,6 +45,8 @@ class PluginCalls:
 
     @cached_property
     def weights(self) -> np.ndarray:
+        if self.query.cb is not None and self.method.request.representation is None:
+            return Contents.of(self.query).weights  # the same, and wanted anyway
         return self.query.to_dense(self.method.request.representation)
 
     def against(self, targets: Targets) -> PluginCalls:

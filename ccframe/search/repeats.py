@@ -1,4 +1,4 @@
-"""Further copies of a domain inside long templates: what a convincing hit leaves of one is searched too."""
+"""Further copies of a domain inside whole chains: what a convincing hit leaves of one is searched too."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ def with_further_copies(stages: Stages, ranking: Ranking) -> Ranking:
     hits = stages.convincing(ranking.take(slice(request.top)))
     lowest, highest = hits.bounds()
     rests = np.maximum(lowest[:, 1], stages.targets.lengths[hits.templates] - highest[:, 1] - 1)
-    hits = hits.take(rests >= _ROOM * len(ranking.positions))
+    are_chains = np.array([not stages.targets.holds_domains(start) for start in stages.targets.starts[:-1]])
+    hits = hits.take(
+        (rests >= _ROOM * len(ranking.positions)) & are_chains[stages.targets.owners(hits.templates)]
+    )
     for start in range(0, len(hits), _AT_ONCE):
         before = len(ranking)
         ranking = _with_copies_beside(stages, ranking, hits.take(slice(start, start + _AT_ONCE)))

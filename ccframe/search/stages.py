@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -25,12 +24,6 @@ from ccframe.store.targets import Targets
 _CELLS = 10**8  # in one call to a plugin: a fraction of a second, which is how long Ctrl-C waits
 _SCORED_CELLS = 3 * 10**7  # in one batch for scorers, which may hold its templates' dense maps
 _HOMOLOGOUS_PVALUE = 1e-4  # of phmmer: such a template is aligned whatever the prefilter says
-_USUAL_LENGTH, _MOST_SCALE = 150, 2
-
-
-def scaled(count: int, length: int) -> int:
-    """A short domain is quick to align and hard to shortlist for, and a long one the opposite."""
-    return math.ceil(count * min(max(_USUAL_LENGTH / length, 1 / _MOST_SCALE), _MOST_SCALE))
 
 
 class Stages:
@@ -46,16 +39,12 @@ class Stages:
         only: np.ndarray | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
-        self.query, self.method, self.targets, self.excluded, self.only = (
-            query,
-            method,
-            targets,
-            excluded,
-            only,
-        )
+        self.query, self.method, self.targets = query, method, targets
+        self.excluded, self.only = excluded, only
         self.searched = len(targets) - len(excluded)
         self.library_size = method.request.library_size or self.searched
         self.whole = PluginCalls(query, method, targets)
+        self._prefilter_holds_gil = bool(method.prefilter and method.prefilter.holds_gil)
         self._parts = {np.arange(len(query)).tobytes(): self.whole}
         self.work = Cost()  # of the workers
         self._workers, self._progress, self._own_start = workers, progress, time.thread_time()
@@ -79,20 +68,26 @@ class Stages:
     def convincing(self, ranking: Ranking) -> Ranking:
         return ranking.take(self.evalues(ranking) <= CONVINCING_EVALUE)
 
-    def sizes(self, length: int) -> list[int]:
+    @cached_property
+    def sizes(self) -> list[int]:
         """How many templates each stage of the prefilter keeps: no stages if all templates are aligned."""
-        sizes = self._mode_sizes() if self.method.shortlisted_by else []
-        if self.method.gives_evalues:  # else all of the shortlist is aligned, as its prefilter meant
-            sizes = [scaled(size, length) for size in sizes]
-        return [max(size, self.method.request.top or 1) for size in sizes]
+        prefilter: Any = self.method.prefilter
+        if not self.method.shortlisted_by:
+            return []
+        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter))
+        return [max(int(size), self.method.request.top or 1) for size in sizes]
 
     @cached_property
     def homologues(self) -> np.ndarray:
-        """What a sequence search finds, if the query's letters count."""
-        has_letters = self.method.request.letters and codes_of(self.query).any()
-        if not (has_letters and self.query.sequence and self.method.shortlisted_by):
+        """What a sequence search finds for the whole query."""
+        return self.homologues_of(self.query)
+
+    def homologues_of(self, protein: Map) -> np.ndarray:
+        """None, unless its letters count."""
+        has_letters = self.method.request.letters and codes_of(protein).any()
+        if not (has_letters and protein.sequence and self.method.shortlisted_by):
             return NONE
-        found = np.setdiff1d(self.targets.homologues(self.query.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
+        found = np.setdiff1d(self.targets.homologues(protein.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
         return found[np.sort(np.unique(self.targets.originals(found), return_index=True)[1])]
 
     @cached_property
@@ -111,11 +106,18 @@ class Stages:
 
     def best_among(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray:
         """As many as a shortlist holds, by the prefilter's last stage. An index alone cannot choose."""
-        sizes = self.sizes(len(part.query))
-        if len(sizes) < 2 or len(numbers) <= sizes[-1]:
+        if len(self.sizes) < 2 or len(numbers) <= self.sizes[-1]:
             return numbers
-        screened = self._screened(part, numbers, len(sizes) - 1)
-        return screened[0][self.targets.best_first(*screened)[: sizes[-1]]]
+        return numbers[self.targets.best_first(numbers, self.promise(part, numbers))[: self.sizes[-1]]]
+
+    def promise(self, part: PluginCalls, numbers: np.ndarray, stage: int | None = None) -> np.ndarray:
+        """Their scores in a stage of the prefilter, by default the last."""
+        stage = len(self.sizes) - 1 if stage is None else stage
+        ordered, scores = numbers[order := self.targets.length_order(numbers)], np.empty(len(numbers))
+        chunks = _chunks(part, ordered, self._workers.share, _CELLS)
+        calls = [partial(PluginCalls.screen, numbers=ordered[each], stage=stage) for each in chunks]
+        scores[order] = np.concatenate([np.empty(0), *self._run(part, calls, self._prefilter_holds_gil)])
+        return scores
 
     def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
         if not len(numbers):
@@ -161,11 +163,6 @@ class Stages:
             ranking, columns=ranking.calls.per_query(columns, self.library_size, reported_only=True)
         )
 
-    def _mode_sizes(self) -> list[int]:
-        prefilter: Any = self.method.prefilter
-        sizes = prefilter.stages(self.searched, self.method.settings_of(prefilter)) if prefilter else ()
-        return list(map(int, sizes))
-
     def _all_but(self, numbers: np.ndarray) -> np.ndarray:
         return np.delete(np.arange(len(self.targets)), numbers)
 
@@ -174,7 +171,7 @@ class Stages:
         return np.union1d(self.excluded, self.stood_for) if len(self.stood_for) else self.excluded
 
     def _prefilter(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
-        holds_gil, numbers = bool(self.method.prefilter and self.method.prefilter.holds_gil), None
+        numbers = None
         for stage, size in enumerate(sizes):
             # A stage that would keep all is passed over, but for the last, which gives the order.
             if stage < len(sizes) - 1 and size >= (self.searched if numbers is None else len(numbers)):
@@ -182,23 +179,13 @@ class Stages:
             found = None
             if stage == 0:
                 call = partial(PluginCalls.look_up, count=size, excluded=self._unlisted)
-                (found,) = self._run(part, [call], holds_gil)
+                (found,) = self._run(part, [call], self._prefilter_holds_gil)
             if found is None:
-                found = self._screened(
-                    part, self._all_but(self._unlisted) if numbers is None else numbers, stage
-                )
+                numbers = self._all_but(self._unlisted) if numbers is None else numbers
+                found = numbers, self.promise(part, numbers, stage)
             numbers = found[0][self.targets.best_first(*found)[:size]]
         assert numbers is not None
         return numbers
-
-    def _screened(self, part: PluginCalls, numbers: np.ndarray, stage: int) -> tuple[np.ndarray, np.ndarray]:
-        holds_gil, numbers = (
-            bool(self.method.prefilter and self.method.prefilter.holds_gil),
-            self.targets.by_length(numbers),
-        )
-        chunks = _chunks(part, numbers, self._workers.share, _CELLS)
-        calls = [partial(PluginCalls.screen, numbers=numbers[each], stage=stage) for each in chunks]
-        return numbers, np.concatenate([np.empty(0), *self._run(part, calls, holds_gil)])
 
     def _run(
         self,

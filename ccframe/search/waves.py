@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from ccframe.model.columns import PROB
-from ccframe.search.ranking import Ranking
-from ccframe.search.stages import Stages, scaled
+from ccframe.search.ranking import NONE, Ranking
+from ccframe.search.stages import Stages
 
-# By mode: the templates in a wave, of which the first is double, and the E-value of a hit of note.
-WAVES = {"fast": (30, 1), "default": (40, 3), "sensitive": (150, 20)}
+# By mode: the fewest templates in a wave, of which the first is double, and the E-value of a hit of note.
+WAVES = {"fast": (20, 0.1), "default": (28, 0.5), "sensitive": (150, 20)}
 
 
 def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
@@ -20,12 +20,11 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
     if not (method.shortlisted_by and method.gives_evalues):
         return shortlist[done:]
     wave, notable = WAVES[method.request.mode]
-    wave = scaled(wave, len(ranking.positions))
     if not done:
         return shortlist[: max(2 * wave, method.request.top or 0)]
     found = ranking.templates[stages.evalues(ranking) <= notable]
     is_dry = (found[:, None] == shortlist[:done][-wave:]).sum() <= 1  # chance may give one
-    return shortlist[done : done + wave * (not is_dry)]
+    return NONE if is_dry else shortlist[done : done + max(wave, done // 3)]
 
 
 def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
@@ -34,14 +33,15 @@ def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
     if not (stages.query.predictor or (reads_letters and not len(stages.convincing(ranking)))):
         return ranking
     done, rest = np.split(ranking.shortlist, [len(ranking)])
-    missed = np.setdiff1d(stages.homologues, done)
+    found = stages.homologues if stages.query.predictor else stages.homologues_of(ranking.calls.query)
+    missed = np.setdiff1d(found, done)
     shortlist = np.concatenate([done, missed, rest[~np.isin(rest, missed)]])
     return replace(ranking, shortlist=shortlist).including(stages.align_and_score(ranking.calls, missed))
 
 
 def with_all_that_pass(stages: Stages, ranking: Ranking) -> Ranking:
     """Under an E-value cut, go on while a hit of the tail passes, past the shortlist's end if need be."""
-    request, sizes = stages.method.request, stages.sizes(len(ranking.positions))
+    request, sizes = stages.method.request, stages.sizes
     while (
         request.evalue is not None
         and sizes

@@ -16,7 +16,7 @@ from ccframe.model.classification import Taxonomy
 from ccframe.model.ragged import Texts
 from ccframe.model.superposed import TemplateFinder
 from ccframe.plugin import Templates
-from ccframe.plugin.homology import homologues
+from ccframe.plugin.homology import homologues, quick_homologues
 from ccframe.plugin.templates import LARGE
 from ccframe.store.library import NO_COPIES, Library
 from ccframe.store.library_seeds import originals_of, seeded_homologues
@@ -184,12 +184,12 @@ class Targets:
     def homologues(self, sequence: str, pvalue: float, *, every: bool = False) -> np.ndarray:
         """The templates whose letters phmmer finds at this P-value or a lower one.
 
-        A large library gives only the likeliest, by their seeds, unless `every` one is asked for.
+        Unless `every` one is asked for, a quicker filter chooses them. In a large library, seeds do.
         """
         found = []
         for start, library, templates in zip(self.starts, self.libraries, self.templates(None), strict=False):
             if every or len(templates) <= LARGE:
-                own = homologues(sequence, templates)
+                own = (homologues if every else quick_homologues)(sequence, templates)
                 found.append(start + own.indices[own.pvalues <= pvalue])
             else:
                 found.append(start + seeded_homologues(sequence, templates, pvalue, library.copies))
@@ -224,9 +224,11 @@ class Targets:
 
     def by_length(self, numbers: np.ndarray) -> np.ndarray:
         """Library by library and shortest first: the order that plugins get."""
-        lengths = self.lengths[numbers].astype(np.uint16)  # which NumPy sorts by radix
-        shortest_first = numbers[np.argsort(lengths, kind="stable")]
-        return shortest_first[np.argsort(self.owners(shortest_first), kind="stable")]
+        return numbers[self.length_order(numbers)]
+
+    def length_order(self, numbers: np.ndarray) -> np.ndarray:
+        order = np.argsort(self.lengths[numbers].astype(np.uint16), kind="stable")  # a radix sort
+        return order[np.argsort(self.owners(numbers[order]), kind="stable")]
 
     def best_first(self, numbers: np.ndarray, *scores: np.ndarray) -> np.ndarray:
         """The order of the highest first score, then of the next, and then of ids."""

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ccframe.aligners import kernels, scan
+from ccframe.aligners import kernels
 from ccframe.aligners.descriptors import DIMENSIONS, LETTER, packed
 from ccframe.aligners.striped import Profile, Workspace
 from ccframe.model.ragged import Pieces
@@ -41,18 +41,18 @@ class LogSums(torch.autograd.Function):
         queries = (asked.numpy()[starts[q] : starts[q] + lengths[q]] for q in range(len(chosen)))
         profiles = [profile_of(each) for each in queries]
         stored = packed(offered.numpy(), codes)
-        context.saved = profiles, asked.numpy(), offered.numpy(), stored, pairing
+        work = Workspace.of(max(profiles, key=lambda profile: profile.width), lengths.max())
+        context.saved = profiles, asked.numpy(), offered.numpy(), stored, pairing, work
         sums = [
-            scan.log_sums(profile, Pieces(starts[templates], lengths[templates], stored), gaps)
+            _log_sums(profile, Pieces(starts[templates], lengths[templates], stored), gaps, work)
             for profile, templates in zip(profiles, chosen, strict=True)
         ]
         return torch.from_numpy(np.array(sums, np.float32))
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, None]:
-        profiles, asked, offered, stored, (starts, lengths, _, chosen, gaps) = context.saved
+        profiles, asked, offered, stored, (starts, lengths, _, chosen, gaps), work = context.saved
         of_asked, of_offered = np.zeros_like(asked), np.zeros_like(offered)
-        work = Workspace.of(max(profiles, key=lambda profile: profile.width), lengths.max())
         for q, (profile, slopes) in enumerate(zip(profiles, gradient.numpy(), strict=True)):
             matter = abs(slopes) > max(_NEGLIGIBLE * abs(slopes).max(), 1e-5)
             templates, own = chosen[q][matter], slice(starts[q], starts[q] + lengths[q])
@@ -64,6 +64,16 @@ class LogSums(torch.autograd.Function):
 
 def profile_of(asked: np.ndarray) -> Profile:
     return Profile.of(asked[:, :DIMENSIONS], asked[:, DIMENSIONS:] if asked.shape[1] > DIMENSIONS else 0)
+
+
+@kernel
+def _log_sums(query: Profile, templates: Pieces, gaps: tuple[float, float], work: Workspace) -> np.ndarray:
+    out = np.empty(len(templates.lengths))
+    for t, n in enumerate(templates.lengths):
+        kernels.fill_seed(query, templates, t, work)
+        everything, log_scale = kernels.forward(query.width, n, 0.0, 1.0, gaps[0], gaps[1], work)
+        out[t] = np.log(everything) + log_scale
+    return out
 
 
 @kernel

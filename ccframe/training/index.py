@@ -18,10 +18,10 @@ from ccframe.training import descriptors, networks
 from ccframe.training.corpus import Corpus
 from ccframe.training.views import View, Views, draw_query, draw_template
 
-BATCH, STEPS, RATE = 256, 2400, 3e-3
-ITSELF = 0.1  # the share of queries whose template is another map of the same domain
+BATCH, STEPS, RATE = 512, 700, 3e-3  # a longer fit learns its superfamilies by heart, and loses new ones
+ITSELF = 0.3  # the share of queries whose template is another map of the same domain
 LOBES = 0.15  # and of those that are a lobe of their template, which only a window can find
-SHARPNESS = 14.0
+SHARPNESS = 9.0
 
 _log = logging.getLogger("ccframe.training")
 
@@ -66,7 +66,7 @@ def fit(
         return draw_query(own, random), draw_template(views[other], random), other
 
     def loss(among: np.ndarray, random: Generator) -> torch.Tensor:
-        chosen = random.choice(among, BATCH, p=corpus.thinning[among] / corpus.thinning[among].sum()).tolist()
+        chosen = random.choice(among, BATCH).tolist()
         *sides, others = zip(*(pair(number, random) for number in chosen), strict=True)
         asked, offered = (vectors(net, [pooled[id(view)] for view in side]) for side in sides)
         related = descriptors.related(corpus, np.append(chosen, others)) & ~np.eye(BATCH, dtype=bool)
@@ -78,7 +78,7 @@ def fit(
         (found := loss(taught, random)).backward()
         optimiser.step()
         rates.step()
-        if step % 400 == 0:
+        if step % 350 == 0:
             net.eval()
             with torch.no_grad():
                 unseen = np.mean([loss(aside, np.random.default_rng(seed)) for seed in range(10)])

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from torch import nn
 
-from ccframe.fitted import CEILING, LIMIT
+from ccframe.fitted import LIMIT
 from ccframe.training.corpus import FOLD, SUPERFAMILY
 
 BATCH = 16
@@ -43,32 +43,23 @@ class Recipe(NamedTuple):
     hidden: int
     epochs: int
     tolerated: float = 1  # templates of other folds that may pass a relative
-    calibration: Sequence[float] = (
-        0.0,
-    )  # by output: the weight of its logistic loss, against that of the order
+    calibration: Sequence[float] = (0.0,)  # by output: the weight of its logistic loss beside the order's
     closeness: float = 0.0  # the weight of the order among relatives
     rising: Sequence[str] = ()  # the inputs of the line that takes over for close relatives
-    traits: Sequence[str] = ()  # and those of the query alone, which may shift it
 
 
 class Judge(nn.Module):
     """`fitted.judge`, after the inputs are standardised."""
 
-    def __init__(self, inputs: int, hidden: int, outputs: int, traits: np.ndarray | None = None) -> None:
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
         self.first, self.second = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden // 2)
         self.last = nn.Linear(hidden // 2 + inputs, outputs)
-        if traits is not None:
-            self.traits, self.offset = nn.Buffer(torch.from_numpy(traits)), nn.Linear(len(traits), outputs)
-            self.slopes = nn.Buffer(torch.zeros(outputs, inputs))
 
     def forward(self, standard: torch.Tensor) -> torch.Tensor:
         rows = standard.clamp(-LIMIT, LIMIT)
         hidden = nn.functional.silu(self.second(nn.functional.silu(self.first(rows))))
-        odds = CEILING - nn.functional.softplus(CEILING - self.last(torch.cat([hidden, rows], -1)))
-        if hasattr(self, "slopes"):
-            return torch.logaddexp(odds, standard @ self.slopes.T + self.offset(rows[..., self.traits]))
-        return odds
+        return self.last(torch.cat([hidden, rows], -1))
 
 
 def penalty(excess: torch.Tensor) -> torch.Tensor:
@@ -94,18 +85,18 @@ def loss(
     return total
 
 
-def _slopes(rising: np.ndarray, related: np.ndarray, stands_for: np.ndarray) -> np.ndarray:
-    """Of a logistic regression on the rising inputs alone, and last its constant.
+def _line(rising: np.ndarray, related: np.ndarray, stands_for: np.ndarray) -> np.ndarray:
+    """The constant and the slopes of a logistic regression on the rising inputs alone.
 
     Fitted along with the network they would hardly grow, as that is sure of close relatives without them.
     """
-    rows, weights = np.column_stack([rising, np.ones(len(rising))]), stands_for / stands_for.sum(dtype=float)
+    rows, weights = np.column_stack([np.ones(len(rising)), rising]), stands_for / stands_for.sum(dtype=float)
 
     def cost(slopes: np.ndarray) -> tuple[float, np.ndarray]:
         odds = rows @ slopes
         return weights @ (np.logaddexp(0, odds) - related * odds), (weights * (expit(odds) - related)) @ rows
 
-    bounds = [(0.0, None)] * rising.shape[1] + [(None, None)]
+    bounds = [(None, None), *[(0.0, None)] * rising.shape[1]]
     return minimize(cost, np.zeros(rows.shape[1]), jac=True, bounds=bounds, tol=1e-10).x
 
 
@@ -120,22 +111,9 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
     inputs, *truth = (
         nn.utils.rnn.pad_sequence(list(map(torch.from_numpy, field)), batch_first=True) for field in fields
     )
-    rising, traits = (np.flatnonzero(np.isin(names, each)) for each in (recipe.rising, recipe.traits))
-    judge = Judge(len(names), recipe.hidden, len(recipe.calibration), traits if len(rising) else None)
-    if len(rising):
-        unseen = torch.tensor([not each.inputs["query_was_fitted"][0] for each in examples])
-        rows, shared, _, counts = (
-            each[unseen].flatten(0, 1)[::3].numpy() for each in (inputs[..., rising], *truth)
-        )
-        for output, depth in enumerate((FOLD, SUPERFAMILY)[: len(judge.slopes)]):
-            line = torch.from_numpy(_slopes(rows, shared >= depth, counts)).float()
-            with torch.no_grad():
-                judge.slopes[output, rising], judge.offset.weight[output] = line[:-1], 0
-                judge.offset.bias[output] = line[-1]
-    layers = ((name.startswith("offset"), each) for name, each in judge.named_parameters())
-    groups = [{"params": [each], "weight_decay": 0 if is_offset else 0.05} for is_offset, each in layers]
+    judge = Judge(len(names), recipe.hidden, len(recipe.calibration))
     steps = max(recipe.epochs * len(inputs) // BATCH, 20)
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=0.05, fused=True)
     rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.15)
     for chosen in torch.randint(len(inputs), (steps, BATCH)):
         kinship, worth, stands_for = (each[chosen] for each in truth)
@@ -145,4 +123,11 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
         optimiser.step()
         rates.step()
     state = {name: value.numpy() for name, value in judge.state_dict().items()}
+    if recipe.rising:
+        unseen = [each for each in examples if not each.inputs["query_was_fitted"][0]]
+        rows = np.concatenate([np.column_stack([each.inputs[x] for x in recipe.rising]) for each in unseen])
+        shared, _, counts = map(np.concatenate, list(zip(*unseen, strict=True))[2:])
+        state["line"] = np.column_stack(
+            [_line(rows, shared >= depth, counts) for depth in (FOLD, SUPERFAMILY)]
+        )
     return {"inputs": np.array(names), "mean": mean, "spread": spread, **state}

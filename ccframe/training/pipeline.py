@@ -21,7 +21,7 @@ from ccframe.aligners.windows import DIMENSIONS, UNIT
 from ccframe.analysis.calibrate import fit_calibrations
 from ccframe.model import Map, MapSet
 from ccframe.plugin import Settings
-from ccframe.scorers.evidence import RISING, TRAITS
+from ccframe.scorers.fold_score import RISING
 from ccframe.stats import evalue
 from ccframe.training import alterations, descriptors, index, judges, records, splitter, substitutions, views
 from ccframe.training.corpus import Corpus
@@ -33,11 +33,11 @@ from ccframe.training.trials import Bench
 
 # For each scan: queries, what the stages before it leave, and how it is fitted.
 SCANS = {
-    "scan_of_blocks": (800, (1200,), Recipe(hidden=8, epochs=12, tolerated=100)),
-    "scan_of_residues": (800, (1500, 400), Recipe(hidden=8, epochs=20, tolerated=30)),
+    "scan_of_blocks": (1500, (1200,), Recipe(hidden=8, epochs=10, tolerated=100)),
+    "scan_of_residues": (3000, (1500, 400), Recipe(hidden=16, epochs=12, tolerated=20)),
 }
 ALIGNED = 11_000, (1500, 500, 350)  # likewise, for the evidence and the context
-EVIDENCE = Recipe(hidden=40, epochs=8, calibration=(0.5, 0.3), closeness=0.1, rising=RISING, traits=TRAITS)
+EVIDENCE = Recipe(hidden=64, epochs=12, calibration=(0.2, 0.3), closeness=0.1, rising=RISING)
 CONTEXT = Recipe(hidden=8, epochs=10, calibration=(0.2,))
 CALIBRATION_QUERIES = 500  # structures, and as many predicted maps
 

@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from ccframe.aligners import Descriptors
-from ccframe.model.letters import blosum, codes_of
+from ccframe.model.letters import KINDS, blosum, codes_of
 from ccframe.plugin import Settings, Templates
 from ccframe.scorers.letters import Pairings
 from ccframe.training.batches import aligned_batch
@@ -65,7 +65,7 @@ def _examples(
         path, objective = found.columns["path"] - found.columns["letters"], np.sqrt(found.scores.clip(min=0))
         shape = np.arcsinh(path / 10), objective, objective / np.sqrt(sizes), np.log(sizes)
         columns = (
-            _excess(Pairings.of(codes_of(query), batch).counts, sizes),
+            _excess(Pairings.of(codes_of(query), batch), sizes),
             np.column_stack([np.ones(len(batch)), *shape]),
             corpus.kinship(corpus.labels[number])[indices] >= SUPERFAMILY,
             corpus.thinning[indices] / corpus.thinning.max(),
@@ -73,9 +73,12 @@ def _examples(
         yield tuple(column[found.column("homology") == 0] for column in columns)  # the rest need no matrix
 
 
-def _excess(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _excess(pairings: Pairings, sizes: np.ndarray) -> np.ndarray:
     """Of each pair of amino acids over chance, in either order, by the root of the alignment's size."""
-    size = sizes[:, None, None]
+    counts, size = np.zeros((len(sizes), KINDS, KINDS)), sizes[:, None, None]
+    np.add.at(
+        counts, (np.arange(len(sizes)).repeat(np.diff(pairings.offsets)), pairings.own, pairings.other), 1
+    )
     excess = (
         counts - counts.sum(axis=2, keepdims=True) * counts.sum(axis=1, keepdims=True) / size
     ) / np.sqrt(size)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from ccframe import fitted
 from ccframe.aligners import Descriptors
 from ccframe.aligners.prefilter import SCANS, scan_evidence
 from ccframe.model import Map, MapSet
@@ -17,6 +16,7 @@ from ccframe.model.letters import AMINO_ACIDS
 from ccframe.plugin import Settings, Templates
 from ccframe.plugin.settings import Mode
 from ccframe.scorers.evidence import Evidence
+from ccframe.scorers.fold_score import log_odds
 from ccframe.search.context import context_evidence
 from ccframe.training import alterations
 from ccframe.training.alterations import Altered
@@ -35,7 +35,7 @@ HEAD, RIVALS, FURTHER, UNLISTED = 110, 20, 16, 6  # templates that a query is al
 # How often each sort of query is drawn.
 SORTS = {"whole": 0.4, "altered": 0.1, "lobe": 0.03, "chain": 0.015, "mirrored": 0.02}
 SORTS |= {"predicted": 0.25, "imitated": 0.11, "nonsense": 0.03, "faint": 0.025, "monotonous": 0.02}
-FAST, NAMELESS = 0.3, 0.15  # the shares of queries that are aligned in that mode, and that have no letters
+FAST, NAMELESS = 0.25, 0.22  # the shares of queries that are aligned in that mode, and that have no letters
 TAGS, TAGGED = 4, 0.02  # peptides that unrelated proteins share, and how many of all have each
 ASIDE_WEIGHT = 8  # of a query that the descriptors have not seen
 
@@ -191,11 +191,11 @@ class Bench:
         indices, stands_for = map(np.array, zip(*rows, strict=True))
         mode: Mode = "fast" if random.random() < FAST else "default"
         inputs = evidence_of(trial.query, self.templates, indices, mode)
-        return _example(trial, inputs | {"query_was_fitted": trial.was_fitted}, indices, stands_for)
+        return _example(trial, inputs, indices, stands_for)
 
     def context_example(self, example: Example) -> Example:
         """The head of an example of the evidence, as that is now judged."""
-        odds = fitted.judge("evidence", example.inputs)[0, :HEAD]
+        odds = log_odds({**example.inputs})[0, :HEAD]
         order = np.argsort(-odds)
         vectors = Descriptors().vectors(self.templates, example.templates[order], Settings())
         return Example.of(context_evidence(odds[order], vectors), *(field[order] for field in example[1:]))
@@ -204,5 +204,9 @@ class Bench:
 def _example(trial: Trial, inputs: Evidence, indices: np.ndarray, stands_for: np.ndarray) -> Example:
     kinship, counts = trial.kinship[indices], np.bincount(trial.kinship.clip(min=0), minlength=len(WORTH))
     return Example.of(
-        inputs, indices, kinship, (WORTH / np.maximum(counts, 1))[kinship] * stands_for, stands_for
+        inputs | {"query_was_fitted": trial.was_fitted},
+        indices,
+        kinship,
+        (WORTH / np.maximum(counts, 1))[kinship] * stands_for,
+        stands_for,
     )

@@ -8,8 +8,9 @@ from ccframe import Map, examples
 from ccframe.aligners import Annealed, Descriptors, descriptors
 from ccframe.aligners.batch import align_seeds
 from ccframe.aligners.descriptors import BLOCKS, GAPS, LEVELS, RESIDUES
-from ccframe.aligners.scan import log_sums
+from ccframe.aligners.scan import best_scores
 from ccframe.aligners.schedule import SCHEDULES
+from ccframe.aligners.striped import NAT, Profile
 from ccframe.model import MapSet
 from ccframe.model.contents import Contents
 from ccframe.model.letters import codes_of
@@ -46,11 +47,12 @@ PAIRS = {
 
 
 def seed(query, template, level, letters=True):
-    """From the template's unrounded descriptors."""
+    """From both sides' unrounded descriptors."""
     asked = descriptors.of_query(query, letters)
+    steps = np.rint(asked[level] * (NAT / 4)).astype(float) * 4 / NAT
     rounded = ((descriptors.describe(template)[level] * 4 + 7.5).round().clip(0, 15) - 7.5) / 4
     by_letters = asked.substitutions[:, codes_of(template)] if level == RESIDUES else 0
-    return asked[level].astype(float) @ rounded.T + by_letters
+    return steps @ rounded.T + by_letters
 
 
 def test_the_reference_agrees_with_enumeration():
@@ -74,14 +76,26 @@ def test_the_reference_agrees_with_enumeration():
 
 
 @pytest.mark.parametrize("name", PAIRS)
-def test_the_prefilter_sums_what_the_reference_does(name):
+def test_the_prefilter_scores_the_references_best_path(name):
     query, template = PAIRS[name]()
     profiles = Descriptors().prepare_query(query, Settings()).profiles
     stored = descriptors.stored(Templates(MapSet.of([template])))
     for level in (RESIDUES, BLOCKS):
-        expected, _ = reference.soft_round(seed(query, template, level), *GAPS[level])
-        found = log_sums(profiles[level], stored.locate(LEVELS[level], np.arange(1)), GAPS[level])
-        assert found[0] == pytest.approx(expected, rel=1e-3)
+        scores = seed(query, template, level)
+        expected = (reference.arrivals(scores, *GAPS[level], np.maximum) + scores).max()
+        found = best_scores(profiles[level], stored.locate(LEVELS[level], np.arange(1)), GAPS[level])
+        assert found[0] == pytest.approx(expected, rel=2e-3, abs=0.3)  # letters count in twentieths of a nat
+
+
+def test_a_templates_scan_does_not_depend_on_those_beside_it(example_library):
+    profile = Descriptors().prepare_query(structure("1a0jA"), Settings()).profiles[RESIDUES]
+    stored = descriptors.stored(example_library.templates())
+    indices = np.random.default_rng(0).permutation(len(example_library))
+
+    def scanned(indices):
+        return best_scores(profile, stored.locate("residues", indices), GAPS[RESIDUES]).tolist()
+
+    assert scanned(indices) == [scanned(each)[0] for each in indices[:, None]]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +119,7 @@ def test_the_alignment_is_the_references(name, mode):
 @pytest.mark.parametrize("name", ["relatives", "strangers", "predicted", "shorter than a vector"])
 def test_the_seed_alone_gives_the_references_best_path(name):
     query, template = PAIRS[name]()
-    profile = Descriptors().prepare_query(query, Settings()).profiles[RESIDUES]
+    profile = Profile.of((asked := descriptors.of_query(query)).residues, asked.substitutions)
     stored = descriptors.stored(Templates(MapSet.of([template]))).locate("residues", np.arange(1))
     expected = reference.best_path(seed(query, template, RESIDUES), *GAPS[RESIDUES])
     assert align_seeds(profile, stored, GAPS[RESIDUES]).pairs.tolist() == expected.tolist()

@@ -3,7 +3,7 @@ import pytest
 
 from ccframe import fitted
 from ccframe.aligners.descriptors import network_input
-from ccframe.aligners.layers import layer
+from ccframe.fitted.layers import layer
 from ccframe.model import Map
 
 

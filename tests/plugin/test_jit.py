@@ -52,7 +52,7 @@ def edit(path: Path, old, new):
         ("constants.py", "OFFSET = 100", "OFFSET = 200", (202, False)),
         ("constants.py", "FACTOR = 2", "FACTOR = 3", (103, False)),
         ("inner.py", "x *", "x +", (103, False)),
-        ("simd.py", "LANES = 16", "LANES = 8", (102, False)),
+        ("simd.py", "BYTES = 16, 64", "BYTES = 8, 32", (102, False)),
         ("constants.py", "UNUSED = 0", "UNUSED = 1", (102, True)),
     ],
 )

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
+from scipy.special import softmax
 
 import ccframe
-from ccframe import examples
+from ccframe import examples, fitted
+from ccframe.aligners.descriptors import describe
+from ccframe.aligners.windows import UNIT
 from ccframe.model.contents import Contents
 from ccframe.plugin import Settings
 from ccframe.scorers.evidence import evidence
@@ -80,3 +83,20 @@ def test_the_local_fit_is_a_smooth_lddt(example_library):
         near = (a * a > 30) & (np.minimum(a, b) < 13)
         fits = (near / (1 + (a - b) ** 2)).sum(axis=1) / (near.sum(axis=1) + 1)
         assert found["fit_core_by_size"] == pytest.approx(fits.mean(), abs=5e-3)
+
+
+def test_the_places_among_the_superfamilies(example_library):
+    query = example_library["1a0jA"]
+    centres, sizes = (fitted.weights("superfamilies")[name] for name in ("centres", "sizes"))
+
+    def placed(protein):
+        cosines = describe(protein).windows[0].astype(float) @ centres / UNIT**2
+        return cosines, softmax(20 * cosines + np.log(sizes))
+
+    ours, our_chances = placed(query)
+    for template, _, _, found in pairs_with_evidence(query, example_library):
+        theirs, chances = placed(template)
+        assert found["template_to_centre"] == pytest.approx(theirs[ours.argmax()], abs=0.01)
+        assert found["template_familiar"] == pytest.approx(theirs.max(), abs=0.01)
+        assert found["template_crowd"] == pytest.approx(chances @ np.log(sizes), abs=0.05)
+        assert found["same_centre"] == pytest.approx(np.log(chances @ our_chances + 1e-4), abs=0.1)

@@ -8,7 +8,9 @@ import pytest
 
 import ccframe
 from ccframe import Map, MapSet, examples
+from ccframe.model.letters import CODES, blosum
 from ccframe.plugin import Templates
+from ccframe.plugin.diagonals import chances
 from ccframe.plugin.homology import homologues
 from ccframe.training.imitations import coiled_coil, monotonous
 
@@ -156,3 +158,18 @@ def test_homologues_can_be_left_out(proteins):
     assert {hit.template for hit in hits} == set(proteins) - PROTEASES
     with pytest.raises(ccframe.InputError, match="--sequence"):
         search(replace(query, sequence=None), proteins.values(), exclude_homologues=True)
+
+
+def test_the_quick_filter_scores_the_best_stretch_without_a_gap(example_library):
+    templates, query = example_library.templates(), example_library["1ldmA1"].sequence[:70] + "X" + "W" * 3
+    found = chances(query, templates.maps.table["letters"].locate(np.arange(len(templates))))
+    ours = CODES[list(query.encode())]
+    for index in range(0, len(templates), 4):
+        theirs, runs, best = CODES[list(templates[index].sequence.encode())], np.zeros(len(ours)), 0
+        for code in theirs:
+            runs = (np.append(0, runs[:-1]) + np.where(ours * int(code > 0), blosum()[ours, code], -1)).clip(
+                min=0
+            )
+            best = max(best, runs.max())
+        expected = 0.13 * len(ours) * len(theirs) * np.exp(-0.318 * min(best, 255))
+        assert found[index] == pytest.approx(expected, abs=0, rel=1e-6)

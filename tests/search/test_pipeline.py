@@ -22,8 +22,6 @@ from ccframe.search import algorithm
 from tests.search import toys
 from tests.search.toys import assert_same, calls
 
-pytestmark = pytest.mark.usefixtures("unscaled")
-
 
 @pytest.fixture
 def query(example_library):

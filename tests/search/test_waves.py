@@ -8,7 +8,6 @@ import pytest
 import ccframe
 from ccframe import MapSet
 from ccframe.plugin import Prefilter, Statistics
-from ccframe.search import stages
 from ccframe.search.waves import WAVES
 from tests.search import toys
 
@@ -40,7 +39,7 @@ class Told(Statistics):
 
 
 @pytest.fixture
-def search(example_library, monkeypatch, unscaled):
+def search(example_library, monkeypatch):
     monkeypatch.setitem(WAVES, "default", (15, 10))
     query = example_library["1znf"]
     library = MapSet.of(replace(query, id=f"t{place:03}") for place in range(SIZE))
@@ -54,17 +53,12 @@ def search(example_library, monkeypatch, unscaled):
 
 
 @pytest.mark.parametrize(
-    ("good", "aligned"), [((), 30), ((5, 25), 30), ((24, 25), 45), (range(55), 75), (range(SIZE), SHORTLIST)]
+    ("good", "aligned"), [((), 30), ((5, 25), 30), ((24, 25), 45), (range(55), 80), (range(SIZE), SHORTLIST)]
 )
 def test_aligning_stops_when_the_shortlist_has_gone_dry(search, good, aligned):
     for threads in (1, 3):
         hits = search(good, top="all", threads=threads)
         assert hits.values("template") == [f"t{place:03}" for place in range(aligned)]
-
-
-def test_a_short_query_aligns_more(search, monkeypatch):
-    monkeypatch.setattr(stages, "_MOST_SCALE", 3)
-    assert [len(search(good, top=None)) for good in ((), range(SIZE))] == [3 * 30, 3 * SHORTLIST]
 
 
 def test_top_and_exhaustive_are_met_however_dry_it_is(search):

@@ -23,8 +23,6 @@ from tests.search import toys
 from tests.search.fixtures import ROOT
 from tests.search.toys import assert_same, calls
 
-pytestmark = pytest.mark.usefixtures("unscaled")
-
 TABLES = ("runs", "shards", "maps", "answers", "queries", "hits", "domains", "shortlists", "alignments")
 STRUCTURE = """SELECT m.type, m.name, c.name, c.type, c."notnull", c.pk
                FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c

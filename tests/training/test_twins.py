@@ -74,12 +74,7 @@ def test_the_judges(name):
     inputs = dict(
         zip(weights["inputs"].tolist(), (rows * weights["spread"] + weights["mean"]).T, strict=True)
     )
-    twin = loaded(
-        judges.Judge(
-            len(inputs), len(weights["first.bias"]), len(weights["last.bias"]), weights.get("traits")
-        ),
-        name,
-    )
+    twin = loaded(judges.Judge(len(inputs), len(weights["first.bias"]), len(weights["last.bias"])), name)
     np.testing.assert_allclose(fitted.judge(name, inputs).T, twin(torch.from_numpy(rows)), atol=0.01)
 
 
@@ -102,6 +97,7 @@ def test_what_a_residue_sees_has_the_gradient_of_plain_products():
 def test_the_sum_over_alignments_has_the_references_gradient():
     random, gaps = np.random.default_rng(0), (2.5, 0.3)
     rows, codes = torch.from_numpy(random.normal(0, 0.4, (50, 16 + 21))).float(), random.integers(21, size=50)
+    rows[:, :16] = (rows[:, :16] * 40).round() / 40  # as the kernels take a query
     asked, offered = rows.clone().requires_grad_(), networks.rounded(rows[:, :16]).requires_grad_()
     pairing = Pairing(np.array([0, 20]), np.array([20, 30]), codes, np.array([[1]]), gaps)
     (log_sum := LogSums.apply(asked, offered, pairing)).sum().backward()
