@@ -1,4 +1,4 @@
-"""Groups of related proteins, from a search of each against all.
+"""Groups of related proteins, from searches of some of them against all.
 
 A pair is as close as the search says. tests/benchmarks/clusters.py chooses the levels, on domains set aside.
 """
@@ -6,8 +6,9 @@ A pair is as close as the search says. tests/benchmarks/clusters.py chooses the 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -15,14 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ccframe.analysis.linkage import Pair, average_linkage
+from ccframe.analysis.neighbours import Found, NeighbourSearch, Search
 from ccframe.build import build_library
 from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, warn_skipped
-from ccframe.model import CcframeError, Hits, OptionError
-from ccframe.model.columns import EVALUE, PROB
+from ccframe.model import CcframeError, OptionError
 from ccframe.plugin import default_registry
-from ccframe.scorers.kinship import Kinship
-from ccframe.search import search_many
 from ccframe.store.library import Library
 from ccframe.store.library_manifest import MANIFEST
 
@@ -34,12 +33,13 @@ class Level(NamedTuple):
     of_folds: bool = False
 
 
-LEVELS = {"family": Level(3.0), "superfamily": Level(0.0), "fold": Level(-0.5, of_folds=True)}
+LEVELS = {"family": Level(3.0), "superfamily": Level(-0.5), "fold": Level(-0.5, of_folds=True)}
 
-NOMINAL_SIZE = 10_000  # E-values are for so many templates, so that the effort is the same for any set
+_TURNS = 32  # each searches a share of the members, side by side
+_ENOUGH = 1.5  # summed similarities: a member that others have found so well needs no search of its own
 _SOFTNESS = 2.0  # log odds: pairs far past the level count alike, or a few would outweigh many unrelated ones
 _NEGLIGIBLE = 0.02  # a similarity, where one at the level has a half
-_WHOLE = 0.6  # a cover that few relatives fall below
+_WHOLE = 0.7  # a cover that few relatives fall below
 _TRUST = 0.4  # the share of the level's similarity that two large clusters may lack
 _COPY = 0.99  # a similarity: members that are as close count as one towards that trust
 
@@ -56,7 +56,7 @@ def cluster(
     """The ids in each cluster by its representative, which is the first of them. The largest come first.
 
     `sources` is a Library or its path, or else queries, which are kept in a temporary library.
-    `level` is one of LEVELS. The other arguments are those of `search_many`.
+    `level` is one of LEVELS. The rest are `search_many`'s, except `db`, `exclude` and `shard`.
     """
     if level not in LEVELS:
         raise OptionError(f"unknown level {level!r}; choose from {', '.join(LEVELS)}")
@@ -76,103 +76,91 @@ def cluster(
         return Neighbours(library, mode=mode, on_error=on_error, **keywords).clusters(LEVELS[level])
 
 
-class _Found(NamedTuple):
-    """One member's hits, with their log odds. A scorer that has no probability has its E-values for both."""
-
-    member: int
-    others: np.ndarray
-    superfamily: np.ndarray
-    fold: np.ndarray
-    cover: np.ndarray
-    shortlisted: bool
-
-
 class Neighbours:
-    """Each member of a library is searched against the others, with these keywords of `search_many`."""
+    """The members of a library, of which as many are searched as it takes. The keywords are `cluster`'s."""
 
     def __init__(self, library: Library, **keywords: Any) -> None:
-        self._library = library
-        self._keywords: dict[str, Any] = keywords | {
-            "split": False,
-            "circular": False,
-            "top": None,
-            "stats": Kinship.name,
-            "library_size": NOMINAL_SIZE,
-        }
-        self._ids = sorted(library.ids)  # so that the order of the input changes nothing
-        self._numbers = {id: number for number, id in enumerate(self._ids)}
-        self._found: list[_Found] = []
-        if len(self._ids) > 1:
-            self._search(library, {id: [id] for id in self._ids})
+        self._search = NeighbourSearch(library, **keywords)
+        self._ids = library.ids
+        self._found: list[Found] = []
+        self._met_by: defaultdict[int, list[int]] = defaultdict(list)  # so that a pair is aligned once
+        self._copies = self._search.targets.copies
+        # In the order of ids, so that the order of the input changes nothing.
+        members = np.array(sorted(range(len(library)), key=self._ids.__getitem__))
+        self._members = members[~np.isin(members, self._copies[:, 0])]
+        support = np.zeros(len(library))
+        with self._search.started() as search:
+            for turn in range(_TURNS):
+                due = self._members[turn::_TURNS]
+                for found in self._add(search, {each: [each] for each in due[support[due] < _ENOUGH]}):
+                    support[found.others] += _similarities(found, LEVELS["superfamily"])
+                self._search.tell((turn + 1) / _TURNS)
 
     def clusters(self, level: Level) -> dict[str, list[str]]:
-        known = set()
-        while True:
-            similarities, crowded = self._similarities(level)
-            groups = average_linkage(similarities, crowded, 0.5, _TRUST, _COPY)
-            # A crowd sees only itself. So one of it looks again, without the cluster that it is in.
-            scouts = {}
-            for group in groups:
-                if crowded[group].any() and (key := (group[0], len(group))) not in known:
-                    known.add(key)
-                    scouts[self._ids[group[crowded[group].argmax()]]] = [self._ids[each] for each in group]
-            if not scouts or len(groups) == 1:
-                return self._by_representative(groups, similarities)
-            self._search((self._library[id] for id in scouts), scouts)
+        scouted = np.zeros(len(self._members))  # the size of the cluster that each was in at the last look
+        with self._search.started() as search:
+            while True:
+                similarities, searched, crowded = self._graph(level)
+                groups = average_linkage(similarities, crowded | ~searched, 0.5, _TRUST, _COPY)
+                # A crowd sees only itself. So one of it looks again, without the cluster that it is in.
+                scouts = {}
+                for group in groups:
+                    is_open = crowded[group].any() or not searched[group].any()
+                    if is_open and len(group) > scouted[group].max():
+                        scouted[group] = len(group)
+                        scouts[self._members[group[crowded[group].argmax()]]] = self._members[group].tolist()
+                if not scouts or len(groups) == 1:
+                    return self._by_representative(groups, similarities)
+                self._add(search, scouts)
 
-    def _search(self, queries: Iterable[Any], exclude: dict[str, list[str]]) -> None:
-        with closing(search_many(queries, self._library, exclude=exclude, **self._keywords)) as answers:
-            for hits in answers:
-                self._add(hits)
+    def _add(self, search: Search, companions: dict[int, list[int]]) -> list[Found]:
+        """Search each of these members, without its companions and those that it has met."""
+        new = list(search((member, own + self._met_by[member]) for member, own in companions.items()))
+        for found in new:
+            self._met_by[found.member] += found.others.tolist()
+            for other in found.others.tolist():
+                self._met_by[other].append(found.member)
+        self._found += new
+        return new
 
-    def _add(self, hits: Hits) -> None:
-        if len(hits) and "evalue" not in hits.info.statistics:
-            raise OptionError(
-                f"clustering needs E-values, and {hits.query.id} gets none. {' '.join(hits.info.notes)}"
-            )
-        evalues, prob, cover = (
-            np.array(hits.values(name), float) for name in (EVALUE, PROB, "contact_cover")
-        )
-        with np.errstate(divide="ignore"):
-            fold = -np.log(evalues)
-            superfamily = np.where(np.isnan(prob), fold, np.log(prob) - np.log1p(-prob))
-        others = np.array([self._numbers[id] for id in hits.values("template")], int)
-        shortlisted = 0 < hits.info.aligned < hits.info.searched
-        self._found.append(
-            _Found(self._numbers[hits.query.id], others, superfamily, fold, cover, shortlisted)
-        )
-
-    def _similarities(self, level: Level) -> tuple[dict[Pair, float], np.ndarray]:
-        """From 0 to 1, and less for a match of parts. Then who has more relatives than it aligned."""
+    def _graph(self, level: Level) -> tuple[dict[Pair, float], np.ndarray, np.ndarray]:
+        """By place among the members: the similarities, who was searched, and who met mostly relatives."""
+        places = np.zeros(len(self._ids), int)
+        places[self._members] = np.arange(len(self._members))
         similarities: dict[Pair, float] = {}
-        crowded = np.zeros(len(self._ids), bool)
-        for own, others, superfamily, fold, cover, shortlisted in self._found:
-            values = (
-                1 + np.tanh(((fold if level.of_folds else superfamily) - level.odds) / (2 * _SOFTNESS))
-            ) / 2
-            values *= np.minimum(cover / _WHOLE, 1) ** 2
-            crowded[own] |= shortlisted and np.median(values) >= 0.5
+        searched, crowded = np.zeros((2, len(self._members)), bool)
+        for found in self._found:
+            own, values = int(places[found.member]), _similarities(found, level)
+            searched[own] = True
+            crowded[own] |= found.shortlisted and np.median(values) >= 0.5
             near = values > _NEGLIGIBLE
-            for other, value in zip(others[near].tolist(), values[near].tolist(), strict=True):
+            for other, value in zip(places[found.others[near]].tolist(), values[near].tolist(), strict=True):
                 pair = min(own, other), max(own, other)
                 similarities[pair] = max(value, similarities.get(pair, 0))
-        return similarities, crowded
+        return similarities, searched, crowded
 
     def _by_representative(
         self, groups: list[list[int]], similarities: dict[Pair, float]
     ) -> dict[str, list[str]]:
-        """Members are in the order of how close they are to the rest of their cluster."""
+        """Members are in the order of how close they are to those of their cluster that they met."""
         homes = {member: group[0] for group in groups for member in group}
-        closeness = [0.0] * len(self._ids)
+        closeness = [0.0] * len(self._members)
         for (i, j), similarity in sorted(similarities.items()):
             if homes[i] == homes[j]:
                 closeness[i] += similarity
                 closeness[j] += similarity
-        ordered = (
-            sorted(group, key=lambda member: -closeness[member])
-            for group in sorted(groups, key=len, reverse=True)
-        )
-        return {self._ids[group[0]]: [self._ids[member] for member in group] for group in ordered}
+        copies = defaultdict(list)
+        for copy, original in self._copies.tolist():
+            copies[original].append(self._ids[copy])
+        ordered = (self._members[sorted(group, key=lambda each: -closeness[each])] for group in groups)
+        named = ([id for each in own for id in (self._ids[each], *sorted(copies[each]))] for own in ordered)
+        return {ids[0]: ids for ids in sorted(named, key=len, reverse=True)}
+
+
+def _similarities(found: Found, level: Level) -> np.ndarray:
+    """From 0 to 1, and less for a match of parts."""
+    odds = (found.fold if level.of_folds else found.superfamily) - level.odds
+    return (1 + np.tanh(odds / (2 * _SOFTNESS))) / 2 * np.minimum(found.cover / _WHOLE, 1) ** 4
 
 
 def _library_among(sources: Any) -> Library | None:

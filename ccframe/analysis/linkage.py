@@ -9,7 +9,8 @@ import numpy as np
 
 Pair = tuple[int, int]
 
-_DOUBT = 5  # so many unknown pairs do count as 0, or one lucky pair would speak for two whole crowds
+# A share of the unknown pairs, up to a number, do count as 0. Or one lucky pair would speak for two crowds.
+_DOUBTED, _DOUBT = 0.1, 5
 
 
 def average_linkage(
@@ -36,7 +37,7 @@ def average_linkage(
     def mean(a: int, b: int) -> float:
         total, listed = links[a][b]
         unknown = crowds[a] * crowds[b] - listed
-        return total / (len(members[a]) * len(members[b]) - max(unknown - _DOUBT, 0))
+        return total / (len(members[a]) * len(members[b]) - unknown + min(_DOUBTED * unknown, _DOUBT))
 
     def standing(a: int, b: int) -> float:
         sureness = 1 - (1 / varieties[a] + 1 / varieties[b]) / 2

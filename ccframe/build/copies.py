@@ -17,8 +17,8 @@ _BLOCK = 128  # templates
 
 
 def near_copies(templates: Templates, registry: Registry) -> np.ndarray:
-    """As `Library.copies`. The longest template that is left takes all that are near copies of it."""
-    order = np.argsort(-templates.maps.lengths, kind="stable")
+    """As `Library.copies`. The longest template that is left takes all its near copies; ties go by id."""
+    order = np.lexsort([np.array(list(templates.maps.ids)), -templates.maps.lengths])
     prefilter = next(iter(registry.prefilters.values()), None)
     if prefilter is None or (vectors := prefilter.vectors(templates, order, Settings())) is None:
         return NO_COPIES

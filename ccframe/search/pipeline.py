@@ -56,6 +56,12 @@ class Pipeline:
             hits, info=replace(hits.info, libraries=paths), find_template=self.targets.find_template
         )
 
+    def stages(self, query: Map, workers: Workers, excluded: np.ndarray) -> Stages:
+        """For a caller that leads the search itself."""
+        return Stages(
+            query, self._method_for(query), self.targets, workers, np.union1d(self._never, excluded)
+        )
+
     def _hits(
         self, query: Query, workers: Workers, record: Record | None, progress: Callable[[float], None]
     ) -> Hits:

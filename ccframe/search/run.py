@@ -82,9 +82,7 @@ def search_many(
     """
     registry = registry or default_registry()
     method = Method.of(Request.of(choices), registry)
-    if threads is not None and scheduler is not None:
-        raise OptionError("a Dask scheduler's workers have their own threads, so give one or the other")
-    count = usable_cores() if threads is None else counting_number("threads", threads)
+    count = thread_count(threads, scheduler)
     options = load_options or LoadOptions()
     inputs = Queries(queries, options.for_mode(choices.get("mode", "default")), registry, shard, count)
     pipeline = Pipeline(method, Targets.of(library, threads), Exclusions.of(exclude))
@@ -115,6 +113,12 @@ def search_many(
             summary.tell()
 
     return answers()
+
+
+def thread_count(threads: int | None, scheduler: Any) -> int:
+    if threads is not None and scheduler is not None:
+        raise OptionError("a Dask scheduler's workers have their own threads, so give one or the other")
+    return usable_cores() if threads is None else counting_number("threads", threads)
 
 
 def _record(

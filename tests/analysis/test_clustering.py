@@ -10,9 +10,11 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 import ccframe
 from ccframe import examples
-from ccframe.analysis.clustering import NOMINAL_SIZE, Level, Neighbours
+from ccframe.analysis.clustering import Level, Neighbours
 from ccframe.analysis.linkage import average_linkage
+from ccframe.analysis.neighbours import NOMINAL_SIZE
 from ccframe.cli import main
+from ccframe.search.stages import Stages
 from ccframe.training.alterations import atoms_of, structure_of
 
 GROUPS = [["1a0jA", "1cghA", "1eq9A"], ["1emdA1", "1mldA1"], ["1lfmA", "1m60A"], ["1a7gE"]]
@@ -74,15 +76,31 @@ def test_relatives_share_a_cluster_whatever_their_order():
     assert ccframe.cluster(FILES[0]) == {"1a0jA": ["1a0jA"]}
 
 
-def test_families_larger_than_the_shortlist_stay_together(example_library, monkeypatch):
-    monkeypatch.setattr("ccframe.aligners.prefilter.SHORTLISTS", {"fast": (4, 4, 4)})
+@pytest.mark.parametrize("crowd", [4, 99], ids=["as near copies", "one by one"])
+def test_families_larger_than_a_search_stay_together(example_library, monkeypatch, crowd):
+    monkeypatch.setattr("ccframe.analysis.neighbours.ALIGNED", {"fast": 4})
+    monkeypatch.setattr("ccframe.store.targets._CROWD", crowd)
     names = ("1lfmA", "1m60A", "1a7gE")
     copies = [replace(example_library[name], id=f"{name}_{copy}") for name in names for copy in range(8)]
-    found = ccframe.cluster(copies, threads=1).values()
-    assert [(sorted({id[:5] for id in ids}), len(ids)) for ids in found] == [
+    found = ccframe.cluster(copies, threads=1)
+    assert ccframe.cluster(copies[::-1], threads=2) == found
+    assert [(sorted({id[:5] for id in ids}), len(ids)) for ids in found.values()] == [
         (["1lfmA", "1m60A"], 16),
         (["1a7gE"], 8),
     ]
+
+
+def test_relatives_that_are_found_need_no_search_and_no_pair_is_aligned_twice(example_library, monkeypatch):
+    pairs, align = [], Stages.align
+
+    def noted(self, part, numbers):
+        pairs.extend((self.query.id, id) for id in self.targets.ids(numbers))
+        return align(self, part, numbers)
+
+    monkeypatch.setattr(Stages, "align", noted)
+    ccframe.cluster(FILES, threads=1)
+    assert len(set(map(frozenset, pairs))) == len(pairs)
+    assert len({query for query, _ in pairs} & set(GROUPS[0])) == 2
 
 
 def test_chains_of_two_domains_do_not_join_the_relatives_of_both(example_library):
@@ -128,6 +146,16 @@ def test_the_command_takes_maps_too_and_skips_bad_files(tmp_path, monkeypatch):
     homes = dict(line.split("\t")[::-1] for line in (tmp_path / "out.tsv").read_text().splitlines())
     assert len(homes) == len(FILES) + 1 and homes["simulated_protease"] == homes["1a0jA"] != homes["1lfmA"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.pdb", "out.tsv"]
+
+
+def test_a_member_without_contacts_stands_alone_and_is_reported_once(example_library, tmp_path):
+    maps = [example_library["1lfmA"], example_library["1m60A"], example_library["5znf"].take(np.arange(3))]
+    library, errors = ccframe.build_library(maps, tmp_path / "members.h5", threads=1), []
+    assert partition(ccframe.cluster(library, on_error=errors.append).values()) == [
+        ["1lfmA", "1m60A"],
+        ["5znf"],
+    ]
+    assert len(errors) == 1 and "5znf has no contacts" in str(errors[0])
 
 
 def test_dask_gives_the_same_clusters(tmp_path, monkeypatch):
