@@ -20,7 +20,7 @@ from ccframe.model.info import SearchInfo
 from ccframe.model.map import Map
 from ccframe.model.pairwise import Pairwise
 from ccframe.model.reason import Reason, flaw_of
-from ccframe.model.verdict import MATCHING_EVALUE, Candidate, Verdict
+from ccframe.model.verdict import Candidate, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,8 +125,7 @@ class Domain(Part):
             return Reason.EXCLUDED
         if flaw := flaw_of(query, self.positions):
             return flaw
-        is_unmatched = verdict.best is not None and (verdict.best.evalue or 0) > MATCHING_EVALUE
-        return Reason.NO_MATCH if is_unmatched else None
+        return None if verdict.best is None or verdict.best.matches else Reason.NO_MATCH
 
 
 def _candidate(hit: Hit) -> Candidate:

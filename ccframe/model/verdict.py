@@ -11,7 +11,7 @@ Status = Literal["convincing", "plausible", "unconvincing", "uncalibrated"]
 
 CONVINCING_EVALUE = 0.01
 PLAUSIBLE_EVALUE = 1.0
-MATCHING_EVALUE = 0.1  # a plausible hit beyond this is no match: most new folds get one by chance
+_MATCHING_EVALUE = 0.1  # most new folds get a weaker plausible hit by chance
 LIKELY = 0.8  # from this probability a superfamily is named: the best of many hits often reaches a half
 
 
@@ -34,6 +34,12 @@ class Candidate:
     @property
     def convincing(self) -> bool:
         return self.evalue is not None and self.evalue <= CONVINCING_EVALUE
+
+    @property
+    def matches(self) -> bool:
+        """Whether it speaks against a new fold, as any hit does whose superfamily is named."""
+        is_relative = (self.prob or 0) >= LIKELY
+        return (self.evalue or 0) <= (PLAUSIBLE_EVALUE if is_relative else _MATCHING_EVALUE)
 
     def __str__(self) -> str:
         name, value = ("rc", self.rc) if self.score is None else (self.scorer, self.score)

@@ -7,7 +7,7 @@ import ccframe
 from ccframe import examples
 from ccframe.model.hit import Part
 from ccframe.report import verdicts
-from tests.report.made import named_hits, rows_of, written
+from tests.report.made import made_hits, named_hits, rows_of, written
 
 
 @pytest.mark.parametrize(
@@ -68,3 +68,12 @@ def test_the_runner_up_may_lie_below_the_reported_hits(library):
     (verdict,) = verdicts(ccframe.search(examples.QUERY, library, top=1, split=False))
     assert (verdict.best.fold, verdict.domain) == ("b.47", None)
     assert verdict.runner_up.fold != "b.47"
+
+
+@pytest.mark.parametrize(
+    ("evalue", "prob", "is_candidate"),
+    [(0.05, 0.1, False), (0.5, 0.1, True), (0.5, 0.9, False), (5, 0.9, True)],
+)
+def test_a_weak_hit_leaves_room_for_a_new_fold(library, evalue, prob, is_candidate):
+    hits = made_hits(library["1ni7A"], [library["1paa"]], [[(0, 0)]], evalue=[evalue], prob=[prob])
+    assert ("well folded with no match" in str(*verdicts(hits))) == is_candidate

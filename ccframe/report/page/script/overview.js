@@ -9,7 +9,7 @@ const OVERVIEW_COLUMNS = [
     show: (id, { query }) => [
       rowLink(`query-row-${query.index}`, address.of({ query: query.key }), id),
       query.copies.length > 0 && ` = ${query.copies.join(", ")}`,
-      query.description && html("div", { class: "quiet description", title: query.description }, query.description),
+      query.description && html("div", { class: "quiet" }, query.description),
     ],
   },
   { key: "length", title: "residues", style: "extra", spans: true, meaning: "Its length.", value: ({ query }) => query.length },
