@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from typing import Any
 
 _VIEWS = "SELECT sql FROM sqlite_master WHERE name IN ('run_list', 'hit_list') ORDER BY name"
+_NAMES = """SELECT CAST(group_concat(quote(template) || quote(fold) || quote(label), '') AS BLOB)
+    FROM (SELECT template, fold, label FROM hits WHERE answer = ? ORDER BY rank)"""
 # A row that these lose is missed by no checksum, but by its table's index.
 _LISTS = ("runs", "shards", "queries", "skipped")
 
@@ -65,6 +67,13 @@ def contents(connection: sqlite3.Connection, answer: sqlite3.Row) -> tuple[list[
     return tables
 
 
+def verify_names(connection: sqlite3.Connection, answer: int) -> None:
+    """Only what its hits are looked up by, which is far quicker than `contents`."""
+    stored = [row[0] for row in connection.execute("SELECT names FROM answers WHERE id = ?", (answer,))]
+    if stored != [_names(connection, answer)]:
+        raise DamageError("some of its hits have changed")
+
+
 def verify_structure(connection: sqlite3.Connection, has_checksums: bool) -> None:
     for table in _LISTS if has_checksums else _LISTS[:-1]:
         if connection.execute(f"PRAGMA integrity_check({table})").fetchone()[0] != "ok":
@@ -82,13 +91,17 @@ def seal(connection: sqlite3.Connection, table: str, rowid: int) -> None:
 
 def seal_answer(connection: sqlite3.Connection, answer: int) -> None:
     """Once its hits and domains are written."""
-    whole = checksum(*_contents(connection, answer))
-    connection.execute("UPDATE answers SET contents = ? WHERE id = ?", (whole, answer))
+    sums = checksum(*_contents(connection, answer)), _names(connection, answer)
+    connection.execute("UPDATE answers SET contents = ?, names = ? WHERE id = ?", (*sums, answer))
     seal(connection, "answers", answer)
 
 
 def seal_views(connection: sqlite3.Connection) -> None:
     connection.execute("INSERT INTO views VALUES (?)", (checksum(connection.execute(_VIEWS).fetchall()),))
+
+
+def _names(connection: sqlite3.Connection, answer: int) -> int:
+    return zlib.crc32(connection.execute(_NAMES, (answer,)).fetchone()[0] or b"")
 
 
 @contextmanager

@@ -15,7 +15,7 @@ _ADDED_COLUMNS = {  # by the format that lacks them
         *(("queries", column) for column in ("description TEXT", "taxid INTEGER", "taxname TEXT")),
         *(("hits", column) for column in ("template_description TEXT", "taxid INTEGER", "taxname TEXT")),
         ("hits", "prob REAL"),
-        ("answers", "contents INTEGER"),
+        *(("answers", column) for column in ("contents INTEGER", "names INTEGER")),
         *((table, "checksum INTEGER") for table in (*_SEALED, "answers")),
     ],
 }

@@ -24,7 +24,7 @@ from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.store import index_codec as codec
 from ccframe.store import index_merge
 from ccframe.store.index import CHECKED_FROM, Index
-from ccframe.store.index_checks import contents, referred_to, verified, verify_structure
+from ccframe.store.index_checks import contents, referred_to, verified, verify_names, verify_structure
 from ccframe.store.library import Library
 
 if TYPE_CHECKING:
@@ -209,7 +209,8 @@ class Results:
         where, values = _where(evalue=evalue, top=top, template=template, fold=fold, label=label)
         if run is not None:
             where, values = f"{where} AND run = ?", [*values, self._run_id(run)]
-        self._verify_hits(set(self._run_ids()) if run is None else {values[-1]})
+        runs = set(self._run_ids()) if run is None else {values[-1]}
+        self._verify_hits(runs, template=template, fold=fold, label=label)
         rows = self._select(
             f"""SELECT * FROM (
                     SELECT *, row_number() OVER (PARTITION BY query, answer ORDER BY run DESC, rank) AS place
@@ -262,12 +263,17 @@ class Results:
                     referred_to(connection, "answers", "id", answer)
             self._sound_runs.add(id)
 
-    def _verify_hits(self, runs: set[int]) -> None:
-        """A filter in SQL would pass over a damaged hit in silence."""
-        for answer in {row["answer"] for run in runs for row in self._queries(run, None)}:
-            with self._index.reading() as connection:  # one each, so that a search need not wait for all
-                for row in connection.execute("SELECT * FROM answers WHERE id = ?", (answer,)).fetchall():
-                    contents(connection, row)
+    def _verify_hits(self, runs: set[int], **names: str | None) -> None:
+        """A filter in SQL would pass over damage. Answers with a hit of these names are verified whole."""
+        where, values = _where(**names)
+        has_one = f"SELECT 1 FROM hits WHERE answer = ? AND {where}"
+        for run in runs:
+            with self._index.reading() as connection:
+                for answer in {row["answer"] for row in verified(connection, "queries", "run = ?", run)}:
+                    if self._index.version >= CHECKED_FROM:
+                        verify_names(connection, answer)
+                    if connection.execute(has_one, (answer, *values)).fetchone():
+                        contents(connection, referred_to(connection, "answers", "id", answer))
 
     def _run_ids(self) -> list[int]:
         """That of each shard, oldest first."""

@@ -60,6 +60,7 @@ CREATE TABLE answers (  -- what one map gave under one set of libraries, setting
     seconds REAL NOT NULL,     -- summed over workers, with those of reused alignments
     cpu_seconds REAL NOT NULL,
     contents INTEGER,          -- the checksum of its rows of `hits` and of `domains`, with an object for each
+    names INTEGER,             -- the CRC-32 of its hits' quote(template), quote(fold) and quote(label), joined
     checksum INTEGER
 );
 
