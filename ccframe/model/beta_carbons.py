@@ -32,34 +32,8 @@ def from_backbone(n: np.ndarray, ca: np.ndarray, c: np.ndarray) -> np.ndarray:
 
 def from_trace(ca: np.ndarray) -> np.ndarray:
     """From the shape of the chain around each CA. At its ends and breaks, the CA stands in."""
-    frames, shapes = local_shapes(ca.astype(float))
-    with np.errstate(invalid="ignore"):
-        offsets = BOND * _unit(np.einsum("ni,nij->nj", shapes @ DIRECTION_BY_SHAPE, frames))
-    return (ca + np.where(np.isfinite(offsets), offsets, 0)).astype(ca.dtype)
+    from ccframe.model.trace_kernel import place_from_trace
 
-
-def local_shapes(ca: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each residue's three axes, NaN without both its bonds, and eight numbers for the chain around it.
-
-    They are 1, the cosine between its two bonds, and in its axes the bond before and the bond after those.
-    """
-    steps = np.diff(ca, axis=0)
-    bonds = np.full((len(ca) + 3, 3), np.nan)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        lengths = _lengths(steps)
-        bonds[2:-2] = np.where(lengths < LONGEST_STEP, steps / lengths, np.nan)
-        before, into, out, after = bonds[:-3], bonds[1:-2], bonds[2:-1], bonds[3:]
-        frames = _unit(np.stack([into - out, np.cross(into, out), into + out], axis=1))
-    shapes = np.ones((len(ca), 8))
-    shapes[:, 1] = np.einsum("ni,ni->n", into, out)
-    shapes[:, 2:5] = np.einsum("nij,nj->ni", frames, before)
-    shapes[:, 5:] = np.einsum("nij,nj->ni", frames, after)
-    return frames, np.where(np.isfinite(shapes), shapes, 0)
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / _lengths(vectors)
+    cb = np.empty(ca.shape, np.float32)
+    place_from_trace(np.array(ca, np.float32, order="C"), np.ones(len(ca), bool), cb)
+    return cb

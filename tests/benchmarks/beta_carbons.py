@@ -9,7 +9,34 @@ from dataclasses import replace
 import numpy as np
 
 import ccframe
-from ccframe.model.beta_carbons import from_trace, local_shapes
+from ccframe.model.beta_carbons import LONGEST_STEP, from_trace
+
+
+def local_shapes(ca: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each residue's three axes, NaN without both its bonds, and eight numbers for the chain around it.
+
+    They are 1, the cosine between its two bonds, and in its axes the bond before and the bond after those.
+    """
+    steps = np.diff(ca, axis=0)
+    bonds = np.full((len(ca) + 3, 3), np.nan)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        lengths = _lengths(steps)
+        bonds[2:-2] = np.where(lengths < LONGEST_STEP, steps / lengths, np.nan)
+        before, into, out, after = bonds[:-3], bonds[1:-2], bonds[2:-1], bonds[3:]
+        frames = _unit(np.stack([into - out, np.cross(into, out), into + out], axis=1))
+    shapes = np.ones((len(ca), 8))
+    shapes[:, 1] = np.einsum("ni,ni->n", into, out)
+    shapes[:, 2:5] = np.einsum("nij,nj->ni", frames, before)
+    shapes[:, 5:] = np.einsum("nij,nj->ni", frames, after)
+    return frames, np.where(np.isfinite(shapes), shapes, 0)
+
+
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / _lengths(vectors)
 
 
 def is_glycine(protein):

@@ -7,10 +7,11 @@ from hypothesis.extra.numpy import arrays
 import ccframe
 from ccframe import InputError, Map, MapSet, examples
 from ccframe.model import Contacts
-from ccframe.model.beta_carbons import from_trace
+from ccframe.model.beta_carbons import BOND, DIRECTION_BY_SHAPE, from_trace
 from ccframe.model.numbering import numbering_of
 from ccframe.plugin import Templates
 from ccframe.store.library_maps import PackedMaps
+from tests.benchmarks.beta_carbons import local_shapes
 from tests.store.test_library import one_map_of_each_kind
 
 ANY = (
@@ -42,6 +43,13 @@ def test_a_residue_takes_12_bytes_or_with_a_placed_cb_6(protein):
     assert packed(ca, from_trace(ca)).table["steps"][0].nbytes / len(ca) < 6.1
     ca[20:40], ca[100:] = np.nan, ca[100:] + 9000
     packed(ca, from_trace(ca))
+
+
+def test_a_placed_cb_lies_where_the_fit_meant_it(protein):
+    frames, shapes = local_shapes(protein.ca.astype(float))
+    ways = np.einsum("ni,nij->nj", shapes @ DIRECTION_BY_SHAPE, frames)
+    offsets = np.nan_to_num(BOND * ways / np.linalg.norm(ways, axis=1, keepdims=True))
+    np.testing.assert_allclose(from_trace(protein.ca), protein.ca + offsets, atol=1e-4)
 
 
 def test_numbering_and_confidence_come_back(protein):
