@@ -46,6 +46,16 @@ def parser_of(description):
     return parser
 
 
+def add_release(parser):
+    parser.add_argument(
+        "--release",
+        nargs=2,
+        type=lambda path: Path(path).absolute(),
+        metavar=("CCFRAME", "LIBRARY"),
+        help="also run another installation's command, on SCOPe40 as that built it",
+    )
+
+
 def rows(path):
     with path.open(newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))

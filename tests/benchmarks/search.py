@@ -5,7 +5,6 @@ It needs only the library. Each column is one search with `--top all`, from star
 
 from collections import defaultdict
 from itertools import pairwise, product
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from tests.benchmarks.scope import (
     MODES,
     SUPERFAMILY,
     Scope,
+    add_release,
     fold_group,
     level,
     means,
@@ -76,19 +76,11 @@ def main():
     parser.add_argument("--modes", nargs="+", choices=MODES, default=["default"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
     parser.add_argument("--tmalign", action="store_true", help="time TM-align on 600 of the same pairs")
-    parser.add_argument(
-        "--release",
-        nargs=2,
-        type=Path,
-        metavar=("CCFRAME", "LIBRARY"),
-        help="also run another installation's command",
-    )
+    add_release(parser)
     arguments = parser.parse_args()
     scope, programs, columns = Scope(arguments), {"": {}}, {}
     if arguments.release:
-        programs[", release"] = dict(
-            zip(("program", "library"), map(Path.absolute, arguments.release), strict=True)
-        )
+        programs[", release"] = dict(zip(("program", "library"), arguments.release, strict=True))
     tmalign = arguments.tmalign and tmalign_seconds(scope) * len(scope.library)
     for name, mode, (suffix, program) in product(arguments.sets, arguments.modes, programs.items()):
         files = scope.query_files(SETS[name])[:: arguments.every]
