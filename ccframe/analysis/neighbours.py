@@ -105,7 +105,7 @@ def _nearest(stages: Stages) -> Ranking:
     check_contacts(query, calls.weights, method.request.representation)
     if not method.gives_evalues:
         raise OptionError(f"clustering needs E-values, and {query.id} gets none. {' '.join(method.notes())}")
-    count, sizes = ALIGNED[method.request.mode], stages.sizes(len(query))
+    count, sizes = ALIGNED[method.request.mode], stages.sizes
     shortlist = stages.shortlist(calls, [_SCANNED * count, count][: len(sizes)])
     scored = stages.align_and_score(calls, shortlist[:count] if sizes else shortlist)
     return Ranking.empty(calls, np.arange(len(query)), NOMINAL_SIZE).including(scored)
