@@ -9,6 +9,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ import numpy as np
 
 from ccframe.analysis.linkage import Pair, average_linkage
 from ccframe.analysis.neighbours import Found, NeighbourSearch, Search
+from ccframe.analysis.tmscores import clusters_by_tmscore
 from ccframe.build import build_library
 from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, warn_skipped
@@ -48,6 +50,7 @@ def cluster(
     sources: Any,
     *,
     level: str = "superfamily",
+    tmscore: float | None = None,
     mode: str = "fast",
     load_options: LoadOptions | None = None,
     on_error: Callable[[CcframeError], None] | None = None,
@@ -56,10 +59,15 @@ def cluster(
     """The ids in each cluster by its representative, which is the first of them. The largest come first.
 
     `sources` is a Library or its path, or else queries, which are kept in a temporary library.
-    `level` is one of LEVELS. The rest are `search_many`'s, except `db`, `exclude` and `shard`.
+    `level` is one of LEVELS, unless `tmscore` says how near each structure must be to its representative.
+    The rest are `search_many`'s, except `db`, `exclude` and `shard`.
     """
     if level not in LEVELS:
         raise OptionError(f"unknown level {level!r}; choose from {', '.join(LEVELS)}")
+    if tmscore is not None and level != "superfamily":
+        raise OptionError("clusters are by a level or by a TM-score, not both")
+    if tmscore is not None and not 0 < tmscore <= 1:
+        raise OptionError(f"a TM-score is above 0 and at most 1, not {tmscore}")
     on_error = on_error or warn_skipped
     with ExitStack() as stack:
         if (library := _library_among(sources)) is None:
@@ -67,12 +75,15 @@ def cluster(
             queries = Queries(
                 sources, (load_options or LoadOptions()).for_mode(mode), registry, threads=threads
             )
-            maps = (query.selected() for query in queries.usable(on_error, keywords.get("progress")))
+            usable = queries.usable(on_error, keywords.get("progress"))
+            maps = (replace(query.selected(), notes=()) for query in usable)  # or the build tells them again
             # Dask's workers open the library themselves, and seldom share this machine's temporary folder.
             folder = stack.enter_context(
                 TemporaryDirectory(prefix=".ccframe-", dir="." if keywords.get("scheduler") else None)
             )
             library = build_library(maps, Path(folder, "members.h5"), threads=threads, registry=registry)
+        if tmscore is not None:
+            return clusters_by_tmscore(library, tmscore, mode=mode, on_error=on_error, **keywords)
         return Neighbours(library, mode=mode, on_error=on_error, **keywords).clusters(LEVELS[level])
 
 

@@ -5,16 +5,15 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable
 from contextlib import closing
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ccframe.model import Hits, InputError, OptionError
+from ccframe.model import Hits, InputError
 from ccframe.search import search_many
 from ccframe.store.library import Library
 
-Neighbours = dict[str, dict[str, float]]  # the TM-scores that pass, by both ids
+_Near = dict[str, dict[str, float]]  # the TM-scores that pass, by both ids
 
 
 def tmscores_by_longer(hits: Hits) -> np.ndarray:
@@ -23,17 +22,12 @@ def tmscores_by_longer(hits: Hits) -> np.ndarray:
     return np.nan_to_num(both.min(axis=0))
 
 
-def check_threshold(tmscore: Any) -> None:
-    if not (isinstance(tmscore, Real) and 0 < float(tmscore) <= 1):
-        raise OptionError(f"a TM-score lies above 0 and up to 1, not at {tmscore!r}")
-
-
 def clusters_by_tmscore(library: Library, least: float, **keywords: Any) -> dict[str, list[str]]:
     """Each member has at least this TM-score with its representative. The keywords are the search's."""
     if len(maps := np.flatnonzero(~library.maps.are_structures)):
         raise InputError(f"a TM-score needs coordinates, and {library.ids[maps[0]]} has none")
     keywords |= {"split": False, "circular": False, "top": None, "letters": False}
-    neighbours: Neighbours = {id: {} for id in sorted(library.ids)}
+    neighbours: _Near = {id: {} for id in sorted(library.ids)}
     crowded: set[str] = set()  # those that may have more neighbours than their search aligned
 
     def search(queries: Iterable[Any], exclude: dict[str, list[str]]) -> None:
@@ -64,7 +58,7 @@ def _passing(hits: Hits, least: float) -> dict[str, float]:
     return {id: score for id, score in scored if score >= least}
 
 
-def _covered(neighbours: Neighbours) -> dict[str, list[str]]:
+def _covered(neighbours: _Near) -> dict[str, list[str]]:
     """Greedily, the one with the most neighbours left takes them all. The closest members come first."""
     free, clusters = set(neighbours), {}
 

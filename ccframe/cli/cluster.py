@@ -24,6 +24,12 @@ from ccframe.report.text import cell
     show_default=True,
     help="How tight the clusters are.",
 )
+@click.option(
+    "--tmscore",
+    type=float,
+    metavar="TM",
+    help="Instead of a level: group by structure alone, each within this TM-score of its representative.",
+)
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="Write to this file instead of stdout.")
 @threads_option
 @scheduler_option
@@ -38,6 +44,6 @@ def command(sources: tuple[str, ...], output: str | None, **keywords: Any) -> No
         clusters = cluster(sources, **tally.keywords, **keywords)
         pairs = ((first, member) for first, members in clusters.items() for member in members)
         save((f"{cell(first)}\t{cell(member)}\n" for first, member in tally.counted(pairs) or ()), output)
-        logging.getLogger("ccframe").info(
-            "%s clusters of %s members", f"{len(clusters):,}", f"{tally.done:,}"
-        )
+        alone = sum(len(members) == 1 for members in clusters.values())
+        counts = f"{len(clusters):,} clusters of {tally.done:,} members; singletons: {alone:,}"
+        logging.getLogger("ccframe").info("%s", counts)

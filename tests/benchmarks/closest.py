@@ -34,7 +34,7 @@ def best_by_tm_align(query, templates, folder):
 def main():
     parser = parser_of(__doc__)
     parser.add_argument("--templates", type=int, default=500)
-    parser.add_argument("--queries", type=int, default=40)
+    parser.add_argument("--queries", type=int, default=30)
     arguments = parser.parse_args()
     scope = Scope(arguments)
     queries = [query for query, _ in scope.queries("structures") if len(query) in SIZES][: arguments.queries]
