@@ -22,9 +22,7 @@ class Matrix:
 
     ids: list[str]
     rc: np.ndarray
-    scores: (
-        np.ndarray
-    )  # r_c, TM-scores, or those of the scorer that was asked for, negated if lower is better
+    scores: np.ndarray  # r_c, or the TM-scores or scorer that was asked for; negated if lower is better
 
     @property
     def distances(self) -> np.ndarray:
@@ -55,10 +53,9 @@ def all_against_all(maps: Any, *, tmscore: bool = False, **options: Any) -> Matr
     if len(proteins) < 2:
         raise InputError("all against all needs at least two maps")
     places: dict[str, int] = {}
+    representation = options.get("representation")
     for place, protein in enumerate(proteins):
-        check_contacts(
-            protein, protein.to_dense(options.get("representation")), options.get("representation")
-        )
+        check_contacts(protein, protein.to_dense(representation), representation)
         if tmscore and protein.ca is None:
             raise InputError(f"a TM-score needs coordinates, but {protein.id} holds {protein.kind}")
         if places.setdefault(protein.id, place) != place:
@@ -71,9 +68,8 @@ def all_against_all(maps: Any, *, tmscore: bool = False, **options: Any) -> Matr
         # A long template may be hit more than once.
         cells = places[hits.query.id], [places[name] for name in hits.values("template")]
         np.fmax.at(rc, cells, hits.columns["rc"])
-        np.fmax.at(
-            scores, cells, tmscores_by_longer(hits) if tmscore else np.array(hits.values("bits"), float)
-        )
+        found = tmscores_by_longer(hits) if tmscore else np.array(hits.values("bits"), float)
+        np.fmax.at(scores, cells, found)
     rc, scores = np.minimum(np.maximum(rc, rc.T), 1), np.maximum(scores, scores.T)
     np.fill_diagonal(rc, 1)
     if tmscore:

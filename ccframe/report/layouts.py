@@ -34,19 +34,8 @@ ENDINGS = {
 }
 
 _IN_A_TERMINAL = (
-    *(
-        "query",
-        "domain",
-        "domain_range",
-        "length",
-        "plddt",
-        "verdict",
-        "domains",
-        "coverage",
-        "fold",
-        "folds",
-    ),
-    *("template", "evalue", "qtmscore", "closest_qtmscore", "copies", "reason"),
+    *("query", "domain", "domain_range", "length", "plddt", "verdict", "domains", "coverage"),
+    *("fold", "folds", "template", "evalue", "qtmscore", "closest_qtmscore", "copies", "reason"),
     *("fold_name", "fold_names", "description", "template_description"),
 )
 _IN_GFF_FIELDS = ("query", "position_range", "length", "evalue")

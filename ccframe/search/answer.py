@@ -12,7 +12,7 @@ from importlib import metadata
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, OptionError, Representation, SearchInfo
-from ccframe.model.columns import CONTEXT
+from ccframe.model.columns import CONTEXT, FROM_INFO
 from ccframe.model.hit import Part
 from ccframe.model.pairwise import SUPERPOSITION
 from ccframe.model.reason import MIRROR_NOTE, is_mirror_image
@@ -21,7 +21,8 @@ from ccframe.search.ranking import Ranking
 from ccframe.search.runner_up import leaders_of
 from ccframe.search.stages import Stages
 
-_LOWEST_FIRST = re.compile(r"evalue|pvalue|rmsd|mismatch|gapopen|rank|^domain$|^[qt](start|end|cut)$")
+_LOWEST_FIRST = re.compile(r"evalue|pvalue|rmsd|mismatch|gapopen|^[qt](start|end|cut)$")
+_UNSORTABLE = ("query", "description", "copies", "rank", "domain", "domain_range", "domain_rank", *FROM_INFO)
 
 version = cache(lambda: metadata.version("ccframe"))
 
@@ -32,8 +33,8 @@ def answer_of(
     query, method, request = stages.query, stages.method, stages.method.request
     merits = [ranking.columns.get(CONTEXT, ranking.merit) for ranking in rankings]
     if request.sort:
-        rankings = [_with_column(stages, ranking, request.sort) for ranking in rankings]
-        merits = _places_by(stages, request.sort, rankings, merits)
+        sorted_by = [_values_of(stages, ranking, request.sort) for ranking in rankings]
+        merits = _places_by(stages, sorted_by, merits)
     orders = [np.argsort(-each, kind="stable") for each in merits]
     passed = [order[ranking.passing()[order]] for ranking, order in zip(rankings, orders, strict=True)]
     chosen = [reported(stages, ranking, rows) for ranking, rows in zip(rankings, passed, strict=True)]
@@ -42,6 +43,8 @@ def answer_of(
         leaders = leaders_of(stages.targets, ranking)
         label = {"domain": number, "domain_range": query.range_text(ranking.positions)}
         tables.append(_table(stages, stages.described(ranking.take(rows)), np.arange(len(rows)), label))
+        if request.sort:
+            tables[-1].columns[request.sort] = sorted_by[number - 1][rows]
         leading = _table(stages, ranking.take(leaders), np.argsort(order)[leaders], label)
         scores = ranking.columns[method.scorer]
         parts.append(Part(number, ranking.positions, str(label["domain_range"]), scores, leading))
@@ -77,35 +80,36 @@ def answer_of(
     return replace(hits, info=info, parts=parts)
 
 
-def _with_column(stages: Stages, ranking: Ranking, name: str) -> Ranking:
-    """With any column that hits can have, for every row."""
+def _values_of(stages: Stages, ranking: Ranking, name: str) -> np.ndarray:
+    """Any column that hits can have, for every row."""
+    if name in _UNSORTABLE:
+        raise OptionError(f"{name} does not tell one template from another, so hits cannot be sorted by it")
     if any(name in backend.columns for backend in stages.method.backends(reported_only=True)):
-        return stages.described(ranking)
+        ranking = stages.described(ranking)
     table = _table(stages, ranking, np.arange(len(ranking)), {"domain": 1, "domain_range": ""})
     table.check_names([name])
-    if name in ("rank", "domain", "domain_range", "domain_rank"):
-        raise OptionError(f"{name} follows from the order of the hits, so they cannot be sorted by it")
-    whole = Part(1, ranking.positions, "", ranking.merit, table[:0])
-    table = replace(table, parts=[whole], find_template=stages.targets.find_template)
+    if name in table.columns:
+        return table.columns[name]
+    searched = Part(1, ranking.positions, "", ranking.merit, table[:0])
+    info = SearchInfo(scorer=stages.method.scorer, higher_is_better=stages.method.higher_is_better)
+    table = replace(table, info=info, parts=[searched], find_template=stages.targets.find_template)
     values = table.values(name)
     is_text = any(isinstance(value, str) for value in values)
-    column = np.array(values, object if is_text else float if None in values or not values else None)
-    return replace(ranking, columns={**ranking.columns, name: column})
+    return np.array(values, object if is_text else float if None in values else None)
 
 
 def _places_by(
-    stages: Stages, name: str, rankings: Sequence[Ranking], merits: Sequence[np.ndarray]
+    stages: Stages, columns: Sequence[np.ndarray], merits: Sequence[np.ndarray]
 ) -> list[np.ndarray]:
-    """Merits that put the column's best values first, text from A, and missing values last."""
-    values = np.concatenate([ranking.columns.get(name, ranking.merit) for ranking in rankings])
-    is_known, method = (values == values) & np.not_equal(values, np.array(None)), stages.method
-    keys = np.full(len(values), -np.inf)
-    keys[is_known] = np.unique(values[is_known], return_inverse=True)[1]
+    """Each domain's new merits: the best values first, text from A, and missing values last."""
+    values, method, name = np.concatenate(columns), stages.method, str(stages.method.request.sort)
+    is_known = (values == values) & np.not_equal(values, np.array(None))
     is_low = not method.higher_is_better if name == method.scorer else _LOWEST_FIRST.search(name)
-    if is_low or any(isinstance(value, str) for value in values[is_known][:1]):
-        keys[is_known] *= -1
-    places = np.argsort(np.lexsort([-np.concatenate(merits), -keys]))
-    return np.split(-places, np.cumsum([len(ranking) for ranking in rankings])[:-1])
+    is_text = any(isinstance(value, str) for value in values[is_known][:1])
+    keys = np.full(len(values), np.inf)
+    keys[is_known] = np.unique(values[is_known], return_inverse=True)[1] * (1 if is_low or is_text else -1)
+    places = np.argsort(np.lexsort([-np.concatenate(merits), keys]))
+    return np.split(-places, np.cumsum(list(map(len, columns)))[:-1])
 
 
 def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[str, object]) -> Hits:
@@ -131,8 +135,6 @@ def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[st
     }
     if len(targets.libraries) > 1:
         columns["library"] = np.array(targets.names, object)[targets.owners(templates)]
-    if (sort := stages.method.request.sort) in ranking.columns:
-        columns.setdefault(sort, ranking.columns[sort])
     return Hits(stages.query, columns, alignments)
 
 

@@ -112,7 +112,7 @@ def test_an_empty_result_is_explained(search):
         (["q.pdb.gz", "--shard", "1/2", "--merge"], "--merge"),
         (["q.pdb.gz", "--exclude", "absent"], "absent: No such file"),
         (["q.pdb.gz", "--sort", "beauty"], "unknown column 'beauty'"),
-        (["q.pdb.gz", "--sort", "rank"], "cannot be sorted"),
+        (["q.pdb.gz", "--sort", "representation"], "cannot be sorted"),
         (["q.pdb.gz", "--nope"], "No such option"),
     ],
 )

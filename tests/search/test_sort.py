@@ -16,7 +16,14 @@ def every(example_library):
 
 @pytest.mark.parametrize(
     ("name", "is_highest_first"),
-    [("qtmscore", True), ("lddt", True), ("rc", True), ("rmsd", False), ("evalue", False), ("label", False)],
+    [
+        ("qtmscore", True),
+        ("bits", True),
+        ("npairs", True),
+        ("rmsd", False),
+        ("evalue", False),
+        ("label", False),
+    ],
 )
 def test_all_that_was_aligned_is_sorted_and_nothing_else_changes(
     example_library, every, name, is_highest_first
