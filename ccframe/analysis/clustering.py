@@ -35,14 +35,15 @@ class Level(NamedTuple):
     of_folds: bool = False
 
 
-LEVELS = {"family": Level(3.0), "superfamily": Level(-0.5), "fold": Level(-0.5, of_folds=True)}
+LEVELS = {"family": Level(3.0), "superfamily": Level(0.0), "fold": Level(-0.5, of_folds=True)}
 
 _TURNS = 32  # each searches a share of the members, side by side
-_ENOUGH = 1.5  # summed similarities: a member that others have found so well needs no search of its own
+_ENOUGH = 0.9  # summed similarities: a member that others have found so well needs no search of its own
 _SOFTNESS = 2.0  # log odds: pairs far past the level count alike, or a few would outweigh many unrelated ones
 _NEGLIGIBLE = 0.02  # a similarity, where one at the level has a half
-_WHOLE = 0.7  # a cover that few relatives fall below
-_TRUST = 0.4  # the share of the level's similarity that two large clusters may lack
+_CROWDED = 0.25  # of the members that one meets are relatives over their whole length: it has more
+_WHOLE = 0.6  # a cover that few relatives fall below
+_TRUST = 0.5  # the share of the level's similarity that two large clusters may lack
 _COPY = 0.99  # a similarity: members that are as close count as one towards that trust
 
 
@@ -104,7 +105,8 @@ class Neighbours:
             for turn in range(_TURNS):
                 due = self._members[turn::_TURNS]
                 for found in self._add(search, {each: [each] for each in due[support[due] < _ENOUGH]}):
-                    support[found.others] += _similarities(found, LEVELS["superfamily"])
+                    is_whole = found.cover >= _WHOLE
+                    support[found.others] += is_whole * _similarities(found, LEVELS["superfamily"])
                 self._search.tell((turn + 1) / _TURNS)
 
     def clusters(self, level: Level) -> dict[str, list[str]]:
@@ -135,7 +137,7 @@ class Neighbours:
         return new
 
     def _graph(self, level: Level) -> tuple[dict[Pair, float], np.ndarray, np.ndarray]:
-        """By place among the members: the similarities, who was searched, and who met mostly relatives."""
+        """By place among the members: the similarities, who was searched, and who met many relatives."""
         places = np.zeros(len(self._ids), int)
         places[self._members] = np.arange(len(self._members))
         similarities: dict[Pair, float] = {}
@@ -143,7 +145,8 @@ class Neighbours:
         for found in self._found:
             own, values = int(places[found.member]), _similarities(found, level)
             searched[own] = True
-            crowded[own] |= found.shortlisted and np.median(values) >= 0.5
+            are_close = (values >= 0.5) & (found.cover >= _WHOLE)
+            crowded[own] |= found.shortlisted and are_close.mean() >= _CROWDED
             near = values > _NEGLIGIBLE
             for other, value in zip(places[found.others[near]].tolist(), values[near].tolist(), strict=True):
                 pair = min(own, other), max(own, other)
@@ -171,7 +174,7 @@ class Neighbours:
 def _similarities(found: Found, level: Level) -> np.ndarray:
     """From 0 to 1, and less for a match of parts."""
     odds = (found.fold if level.of_folds else found.superfamily) - level.odds
-    return (1 + np.tanh(odds / (2 * _SOFTNESS))) / 2 * np.minimum(found.cover / _WHOLE, 1) ** 4
+    return (1 + np.tanh(odds / (2 * _SOFTNESS))) / 2 * np.minimum(found.cover / _WHOLE, 1) ** 2
 
 
 def _library_among(sources: Any) -> Library | None:

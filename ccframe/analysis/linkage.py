@@ -10,7 +10,7 @@ import numpy as np
 Pair = tuple[int, int]
 
 # A share of the unknown pairs, up to a number, do count as 0. Or one lucky pair would speak for two crowds.
-_DOUBTED, _DOUBT = 0.1, 5
+_DOUBTED, _DOUBT = 0.1, 4
 
 
 def average_linkage(

@@ -93,11 +93,13 @@ class NeighbourSearch:
             return Found(member, error=error)
         except PluginError as error:
             return Found(member, error=PluginError(f"{query.id}: {error}"))
+        if not len(hits):
+            return Found(member)
         with np.errstate(divide="ignore"):
             fold, prob = -np.log(hits.columns[EVALUE]), hits.columns.get(PROB)
             superfamily = fold if prob is None else np.log(prob) - np.log1p(-prob)
-        cover = hits.columns["contact_cover"]
-        return Found(member, hits.templates, superfamily, fold, cover, 0 < len(hits) < stages.searched)
+        cover = hits.columns["contact_cover"] * hits.columns["evenness"]
+        return Found(member, hits.templates, superfamily, fold, cover, len(hits) < stages.searched)
 
 
 def _nearest(stages: Stages) -> Ranking:

@@ -69,15 +69,20 @@ def evidence(batch: Batch, settings: Settings) -> Evidence:
     return found
 
 
-def contact_cover(query: Query, batch: Batch) -> np.ndarray:
+def wholeness(query: Query, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
     """The share of a map's long-range contacts within the alignment's span, for the side that has less.
 
-    Unlike a share of residues, it is not lowered by loose or masked tails.
+    Unlike a share of residues, it is not lowered by loose or masked tails. But an alignment of two related
+    domains runs on into any that follow. So next: how well its worse half agrees, as a share of its better.
     """
-    aligned = batch.alignments.offsets, batch.alignments.pairs
-    shares, _, _ = agreement.contact_sums(query.contents.weights, query.contacts, batch.contacts, *aligned)
+    offsets, pairs = batch.alignments.offsets, batch.alignments.pairs
+    shares, _, local = agreement.contact_sums(
+        query.contents.weights, query.contacts, batch.contacts, offsets, pairs
+    )
     whole, _, spanned, _ = shares[:, :, 1:].sum(axis=2).swapaxes(0, 1) + 1
-    return (spanned / whole).min(axis=0)
+    owners = np.arange(2 * len(batch)).repeat((np.diff(offsets)[:, None] + (0, 1)).ravel() // 2)
+    halves = np.bincount(owners, local, 2 * len(batch)).reshape(-1, 2) + 1
+    return (spanned / whole).min(axis=0), halves.min(axis=1) / halves.max(axis=1)
 
 
 def _shape(alignments: Alignments, m: float, n: np.ndarray) -> Evidence:

@@ -28,9 +28,10 @@ class Kinship(Statistics):
         return Query.of(query, settings.letters)
 
     def per_pair(self, batch: Batch, scores: Columns, settings: Settings) -> Columns:
-        from ccframe.scorers.evidence import contact_cover
+        from ccframe.scorers.evidence import wholeness
         from ccframe.scorers.letters import Pairings
 
         query = batch.prepared
         z = Pairings.of(query.codes, batch).z_scores(fitted.weights("substitutions")["matrix"])
-        return {"sequence_z": z, "contact_cover": contact_cover(query, batch)}
+        cover, evenness = wholeness(query, batch)
+        return {"sequence_z": z, "contact_cover": cover, "evenness": evenness}  # the last is for clustering

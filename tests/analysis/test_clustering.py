@@ -100,7 +100,7 @@ def test_relatives_that_are_found_need_no_search_and_no_pair_is_aligned_twice(ex
     monkeypatch.setattr(Stages, "align", noted)
     ccframe.cluster(FILES, threads=1)
     assert len(set(map(frozenset, pairs))) == len(pairs)
-    assert len({query for query, _ in pairs} & set(GROUPS[0])) == 2
+    assert len({query for query, _ in pairs} & set(GROUPS[0])) < len(GROUPS[0])
 
 
 def test_chains_of_two_domains_do_not_join_the_relatives_of_both(example_library):

@@ -11,7 +11,7 @@ levels: samples of what may be fitted on, at a range of log odds. Only the domai
 held_out: random samples of the domains that no fit has seen, as structures with and without their letters.
 cath: recall of superfamilies, and precision by topology.
 chains: of one to three held-out domains, docked at random. A stranger has no fold in common with a chain.
-scale: all of SCOPe40, which takes about ten minutes.
+scale: all of SCOPe40.
 """
 
 from collections import Counter, defaultdict
