@@ -13,6 +13,7 @@ CONVINCING_EVALUE = 0.01
 PLAUSIBLE_EVALUE = 1.0
 _MATCHING_EVALUE = 0.1  # most new folds get a weaker plausible hit by chance
 LIKELY = 0.8  # from this probability a superfamily is named: the best of many hits often reaches a half
+_FOLDLESS = (Reason.DISORDERED, Reason.COILED_COIL, Reason.LOOSE, Reason.LOW_COMPLEXITY)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Candidate:
 
     @property
     def matches(self) -> bool:
-        """Whether it speaks against a new fold, as any hit does whose superfamily is named."""
+        """Whether it is good enough to outweigh a doubt, as any hit is whose superfamily is named."""
         is_relative = (self.prob or 0) >= LIKELY
         return (self.evalue or 0) <= (PLAUSIBLE_EVALUE if is_relative else _MATCHING_EVALUE)
 
@@ -69,6 +70,8 @@ class Verdict:
             return "uncalibrated"
         if self.best.convincing:
             return "convincing"
+        if self.reason in _FOLDLESS and not self.best.matches:
+            return "unconvincing"
         return "plausible" if self.best.evalue <= PLAUSIBLE_EVALUE else "unconvincing"
 
     def sentences(self) -> list[str]:
@@ -78,7 +81,7 @@ class Verdict:
         first = {
             "convincing": f"Convincing: {self.best}.",
             "plausible": f"Plausible, but not certain: {self.best}.",
-            "unconvincing": f"Nothing convincing was found (E > {PLAUSIBLE_EVALUE:g}). Closest: {self.best}.",
+            "unconvincing": f"Nothing convincing was found. Closest: {self.best}.",
             "uncalibrated": f"Best: {self.best}. There is no calibrated E-value to say how sure that is.",
         }[self.status]
         if self.best.prob is not None and self.status != "unconvincing":
