@@ -52,8 +52,11 @@ class Affinity(NamedTuple):
 
     def shares(self, positions: np.ndarray) -> np.ndarray:
         """How much of each block these residues of the chain are."""
-        blocks = np.arange(len(self.positions)) // BLOCK
-        return np.bincount(blocks, np.isin(self.positions, positions)) / np.bincount(blocks)
+        blocks, counts = (
+            np.arange(len(self.positions)) // BLOCK,
+            np.bincount(positions, minlength=self.length),
+        )
+        return np.bincount(blocks, counts[self.positions]) / np.bincount(blocks)
 
     def domains(self, claims: Sequence[Claim] = ()) -> list[np.ndarray]:
         """As `split` gives them. No two claims may share a residue."""

@@ -33,11 +33,11 @@ def search_query(stages: Stages, selection: np.ndarray | None = None) -> list[Ra
     return sorted(rankings, key=lambda ranking: ranking.positions[0])
 
 
-def rank(stages: Stages, positions: np.ndarray) -> Ranking:
-    """Search these positions of the query."""
+def rank(stages: Stages, positions: np.ndarray, ranking: Ranking | None = None) -> Ranking:
+    """Search these positions of the query, or go on with a `ranking` of them."""
     part = stages.calls_for(positions)
-    shortlist = stages.shortlist(part, stages.sizes)
-    ranking = Ranking.empty(part, positions, stages.library_size, shortlist)
+    if ranking is None:
+        ranking = Ranking.empty(part, positions, stages.library_size, stages.shortlist(part, stages.sizes))
     if not (part.weights.any() or stages.query.predictor):
         return ranking
     while len(wave := next_wave(stages, ranking)):

@@ -6,7 +6,8 @@ Each match claims a stretch of the query as one domain. The best go first, and n
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from functools import cache, partial
+from itertools import chain, combinations, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -20,34 +21,43 @@ from ccframe.plugin.homology import homologues
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
-Rank = Callable[[np.ndarray], Ranking]
-
-_HIT = 7.0  # log odds: the most that a hit counts for. The splitter parts a kinase's lobes at about 6.
-# The share of that with which a hit to a whole template sets its stretch apart. A structure shows its own
-# boundaries far better than a predicted map, and a solenoid is often longer than any template.
+_HIT = 9.0  # log odds: the most that a hit counts for. The splitter parts a kinase's lobes at 4 to 8.
+_DOUBT = 3.0  # log odds: the splitter is in doubt up to 20 to 1
+# The share of its weight with which a hit to a whole template sets its stretch apart. A structure shows its
+# own boundaries far better than a predicted map, and a solenoid is often longer than any template.
 _CLOSURE_OF_MAP, _CLOSURE_OF_STRUCTURE = 1 / 2, 1 / 8
 _MOST = 0.75  # of a template's domain, or of a match: so much stands for all of it
 _ALIKE = 0.85  # intersection over union: a boundary that moves no more is not worth another search
 _ASKED = 3  # of a part's best templates, whether they hold its neighbour too
+_GLANCED = 10  # of the shortlist of a part that may yet be joined
 _ROUNDS = 3
 
 
 class Match(NamedTuple):
     weight: float  # in log odds
+    rc: float
     template: int
     pairs: np.ndarray  # in positions of the whole query
 
 
-def domains_of(stages: Stages, rank: Rank) -> list[Ranking]:
-    """The searched ranking of each domain of the query. `rank` is a full search of some positions."""
+def domains_of(stages: Stages, rank: Callable[..., Ranking]) -> list[Ranking]:
+    """The searched ranking of each domain of the query. `rank` is `algorithm.rank`, a full search."""
     affinity, certain = Affinity.of(stages.query), list(_sequence_matches(stages))
     for match in certain:  # however faint the map is there, and even if a better match has part of it
         affinity.inside[match.pairs[0, 0] : match.pairs[-1, 0] + 1] = 1
     domains = affinity.domains(_claims(stages, certain)) or [np.arange(len(stages.query))]
-    parts = list(map(rank, domains))
-    for _ in range(_ROUNDS if stages.method.gives_evalues else 0):
-        hits = _hits(stages, [*parts, *_neighbours_together(stages, affinity, parts)])
-        domains = affinity.domains(_claims(stages, certain + hits))
+    if not stages.method.gives_evalues:
+        return list(map(rank, domains))
+    # The full search of a part would be wasted if it is then joined to another.
+    pairs = combinations(domains, 2) if stages.sizes and stages.query.ca is not None else ()
+    waiting = {each[0] for pair in pairs if _may_be_one(affinity, *pair) for each in pair}
+    parts = [_glance(stages, each) if each[0] in waiting else rank(each) for each in domains]
+    glances = {each for each in parts if each.positions[0] in waiting}
+    alone, together = cache(partial(_hits, stages)), cache(partial(_together, stages, affinity))
+    for _ in range(_ROUNDS):
+        hits = chain(*map(alone, parts), *starmap(together, combinations(parts, 2)))
+        # The surest first, and then by r_c: two parts are one if that fits a template better than either.
+        domains = affinity.domains(_claims(stages, certain + sorted(hits, key=lambda x: (-x.weight, -x.rc))))
         kept = [each for each in parts if any(_is_like(each.positions, domain) for domain in domains)]
         new = [domain for domain in domains if not any(_is_like(each.positions, domain) for each in kept)]
         taken = np.concatenate([[], *(each.positions for each in kept)])
@@ -55,7 +65,7 @@ def domains_of(stages: Stages, rank: Rank) -> list[Ranking]:
         if not new:
             break
         parts = kept + list(map(rank, new))
-    return parts
+    return [rank(each.positions, each) if each in glances else each for each in parts]
 
 
 def _sequence_matches(stages: Stages) -> Iterator[Match]:
@@ -75,37 +85,54 @@ def _sequence_matches(stages: Stages) -> Iterator[Match]:
         pairs = np.concatenate(sorted(pieces, key=lambda each: each[0, 0]))
         for copy in np.split(pairs, np.flatnonzero(np.diff(pairs[:, 1]) < -LONGEST_LOOP // 2) + 1):
             if len(copy) >= min(2 * SMALLEST_DOMAIN, targets.lengths[template] / 2):  # or it is a tag
-                yield Match(CERTAIN, template, copy)
+                yield Match(CERTAIN, 0, template, copy)
 
 
-def _neighbours_together(stages: Stages, affinity: Affinity, parts: list[Ranking]) -> Iterator[Ranking]:
+def _may_be_one(affinity: Affinity, a: np.ndarray, b: np.ndarray, are_pieces: bool = True) -> bool:
+    """Whether a template that holds both parts joins them. A part that fills a template is no piece.
+
+    Half of the chains that CATH cuts are cut less in SCOPe, and the strength of a hit does not tell which.
+    So a hit only settles the splitter's doubts, unless the parts are pieces that lie end to end.
+    """
+    starts, ends = np.array([x[[int(len(x) * (1 - _MOST)), int(len(x) * _MOST)]] for x in (a, b)]).T
+    most = _HIT if are_pieces and ends.min() < starts.max() else _DOUBT  # a tail may turn back
+    ours, theirs = affinity.shares(a), affinity.shares(b)
+    return bool(ours @ affinity.same @ theirs >= -most * ours.sum() * theirs.sum())
+
+
+def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
+    """The head of the shortlist alone, which for a structure has any template that could join it."""
+    part = stages.calls_for(positions)
+    ranking = Ranking.empty(part, positions, stages.library_size, stages.shortlist(part, stages.sizes))
+    return ranking.including(stages.align_and_score(part, ranking.shortlist[:_GLANCED]))
+
+
+def _together(stages: Stages, affinity: Affinity, a: Ranking, b: Ranking) -> list[Match]:
     """Two parts as one, against those of their best templates that have room for both."""
-    for a, b in combinations(parts, 2):
-        ours, theirs = (affinity.shares(each.positions) for each in (a, b))
-        if ours @ affinity.same @ theirs < -_HIT * ours.sum() * theirs.sum():  # no hit could join them
-            continue
-        roomy = []
-        for part, other in ((a, b), (b, a)):
-            best = part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE).take(slice(_ASKED))
-            room = stages.targets.lengths[best.templates] - best.alignments().sizes
-            roomy.append(best.templates[room >= len(other.positions) / 2])
-        if len(templates := np.union1d(*roomy)):
-            both = stages.calls_for(positions := np.union1d(a.positions, b.positions))
-            found = stages.align_and_score(both, templates)
-            yield Ranking.empty(both, positions, stages.library_size).including(found)
+    if not _may_be_one(affinity, a.positions, b.positions):
+        return []
+    roomy, are_pieces = [], True
+    for part, other in ((a, b), (b, a)):
+        sure = stages.convincing(part)
+        are_pieces &= all(sure.alignments().sizes < _MOST * stages.targets.lengths[sure.templates])
+        best = part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE).take(slice(_ASKED))
+        room = stages.targets.lengths[best.templates] - best.alignments().sizes
+        roomy.append(best.templates[room >= len(other.positions) / 2])
+    templates = np.union1d(*roomy)
+    if not (len(templates) and _may_be_one(affinity, a.positions, b.positions, are_pieces)):
+        return []
+    both = stages.calls_for(positions := np.union1d(a.positions, b.positions))
+    found = stages.align_and_score(both, templates)
+    return _hits(stages, Ranking.empty(both, positions, stages.library_size).including(found))
 
 
-def _hits(stages: Stages, rankings: list[Ranking]) -> list[Match]:
-    """The surest first, and then by r_c: two parts are one if that fits a template better than either."""
-    found, rc = [], []
-    for ranking in rankings:
-        hits = ranking.take(stages.evalues(ranking) < PLAUSIBLE_EVALUE)
-        weights = -np.log(stages.evalues(hits).clip(min=np.exp(-_HIT)))
-        for row, alignment in enumerate(hits.alignments()):
-            pairs = np.column_stack([hits.positions[alignment.pairs[:, 0]], alignment.pairs[:, 1]])
-            found.append(Match(weights[row], hits.templates[row], pairs))
-        rc += hits.columns[RC].tolist()
-    return [found[row] for row in np.lexsort([rc, [each.weight for each in found]])[::-1]]
+def _hits(stages: Stages, ranking: Ranking) -> list[Match]:
+    hits = ranking.take(stages.evalues(ranking) < PLAUSIBLE_EVALUE)
+    weights, found = -np.log(stages.evalues(hits).clip(min=np.exp(-_HIT))), []
+    for row, alignment in enumerate(hits.alignments()):
+        pairs = np.column_stack([hits.positions[alignment.pairs[:, 0]], alignment.pairs[:, 1]])
+        found.append(Match(weights[row], hits.columns[RC][row], hits.templates[row], pairs))
+    return found
 
 
 def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
@@ -115,7 +142,7 @@ def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
     wholes = [
         x.pairs for x in matches if x.weight >= _HIT and len(x.pairs) >= _MOST * targets.lengths[x.template]
     ]
-    for weight, template, pairs in matches:
+    for weight, _, template, pairs in matches:
         if np.count_nonzero(free[pairs[:, 0]]) < min(_MOST * len(pairs), 3 * SMALLEST_DOMAIN):
             continue  # before the cost of splitting its template
         is_domain = targets.holds_domains(template) and not _holds_two(pairs, wholes)

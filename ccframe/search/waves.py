@@ -20,8 +20,8 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
     if not (method.shortlisted_by and method.gives_evalues):
         return shortlist[done:]
     wave, notable = WAVES[method.request.mode]
-    if not done:
-        return shortlist[: max(2 * wave, method.request.top or 0)]
+    if done < (first := max(2 * wave, method.request.top or 0)):
+        return shortlist[done:first]
     found = ranking.templates[stages.evalues(ranking) <= notable]
     is_dry = (found[:, None] == shortlist[:done][-wave:]).sum() <= 1  # chance may give one
     return NONE if is_dry else shortlist[done : done + max(wave, done // 3)]

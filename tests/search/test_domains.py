@@ -1,5 +1,6 @@
 """With the real plugins, on the example structures."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -89,15 +90,15 @@ def test_a_template_of_the_whole_chain_undoes_no_cut(apart, keywords):
 
 @pytest.fixture
 def doubtful(monkeypatch):
-    """Makes the splitter lean, at odds of 3, to so many equal parts in chains of this length."""
+    """Makes the splitter lean to these domains, of equal stretches, in chains of this length."""
 
-    def lean(length, count):
+    def lean(length, domains, odds=3):
         def of(protein):
             if len(found := original(protein).positions) != length:
                 return original(protein)
-            parts = found[::BLOCK] * count // length
+            parts = np.array(domains)[found[::BLOCK] * len(domains) // length]
             return Affinity(
-                length, found, np.ones(length), np.log(3) * np.where(parts == parts[:, None], 1, -1)
+                length, found, np.ones(length), np.log(odds) * np.where(parts == parts[:, None], 1, -1)
             )
 
         original = Affinity.of
@@ -108,11 +109,54 @@ def doubtful(monkeypatch):
 
 def test_parts_are_joined_where_the_library_has_them_as_one_domain(search, example_library, doubtful):
     query = example_library["1a0jA"]
-    doubtful(len(query), 3)
+    doubtful(len(query), [0, 1, 2])
     assert_same(search(query, exclude=["1a0jA"]), search(query, exclude=["1a0jA"], split=False))
     labels = example_library.classification.labels
     relatives = [id for id, label in labels.items() if label.startswith("b.47.")]
     assert len(search(query, exclude=relatives).domains) == 3
+
+
+@pytest.mark.parametrize(
+    ("domains", "odds", "count"),
+    [
+        ([0, 1], 1000, 1),
+        ([0, 0, 0, 0, 1, 1, 1, 1, 0], 1000, 1),
+        ([0, 1, 0, 1], 1000, 2),
+        ([0, 1, 0, 1], 3, 1),
+    ],
+    ids=["end to end", "a tail turns back", "woven", "woven, and in doubt"],
+)
+def test_a_sure_splitter_is_overruled_only_for_parts_end_to_end(
+    search, example_library, doubtful, domains, odds, count
+):
+    doubtful(len(query := example_library["1a0jA"]), domains, odds)
+    assert len(search(query).domains) == count
+
+
+@pytest.mark.parametrize(("others", "count"), [(["4cupA"], 1), (["4cupA", "1emdA1"], 2)])
+def test_a_part_that_fills_a_template_is_no_piece_of_a_longer_one(
+    example_library, doubtful, tmp_path, others, count
+):
+    chain = assemble([example_library["1ldmA1"], example_library["1ldmA2"]]).map
+    maps = [chain, *(example_library[id] for id in others)]
+    library = ccframe.build_library(maps, tmp_path / "x.h5", holds_domains=True, threads=1)
+    doubtful(len(chain), [0, 1], 1000)
+    assert len(ccframe.search(chain, library).domains) == count
+
+
+def test_parts_that_are_joined_get_no_full_search_of_their_own(
+    search, example_library, doubtful, monkeypatch
+):
+    query, aligned, align = example_library["1a0jA"], Counter(), Stages.align
+
+    def counting(stages, part, numbers):
+        aligned[len(part.query)] += len(numbers)
+        return align(stages, part, numbers)
+
+    monkeypatch.setattr(Stages, "align", counting)
+    doubtful(len(query), [0, 1])
+    assert len(search(query, circular=False).domains) == 1
+    assert aligned.pop(len(query)) >= len(example_library) > sum(aligned.values()) > 0
 
 
 @pytest.mark.parametrize(("holds_domains", "count"), [(True, 1), (False, 2)])
@@ -121,12 +165,12 @@ def test_a_template_of_two_lobes_is_one_domain_only_in_a_library_of_domains(
 ):
     maps = [example_library[id] for id in ("1a0jA", "1lfmA", "4cupA")]
     library = ccframe.build_library(maps, tmp_path / "x.h5", holds_domains=holds_domains, threads=1)
-    doubtful(len(maps[0]), 2)
+    doubtful(len(maps[0]), [0, 1])
     assert len(ccframe.search(maps[0], library).domains) == count
 
 
 def test_hits_cut_a_prediction_that_the_map_left_whole(search, doubtful):
-    doubtful(327, 1)
+    doubtful(327, [0])
     assert folds(search(examples.TWO_DOMAIN_QUERY)) == ["c.2", "d.162"]
 
 

@@ -16,7 +16,7 @@ def fingers(example_library):
 
 
 def test_compare_agrees_with_the_search(example_library):
-    found = ccframe.search(examples.QUERY, example_library, top=1, split=False)[0]
+    found = ccframe.search(examples.QUERY, example_library, top=1)[0]
     hit = ccframe.compare(examples.QUERY, example_library[found.template], stats=())
     assert (hit.alignment, hit.rc) == (found.alignment, found.rc)
     assert not {"evalue", "significant", "alignment_z"} & set(hit.columns)
