@@ -30,5 +30,5 @@ def in_int8(weight: Tensor, bias: Tensor) -> Linear:
 
 
 def _rounded(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scales = rows.abs().amax(1, keepdim=True).clamp_(min=1e-12) / 127
+    scales = torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-12) / 127
     return (rows / scales).round_().to(torch.int8), scales

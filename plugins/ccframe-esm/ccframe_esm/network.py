@@ -19,11 +19,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from ccframe import OptionError
-from ccframe_esm.hardware import DEVICE, Hardware
+from ccframe_esm.hardware import DEVICE, WITH_BFLOAT16, Hardware
 from ccframe_esm.linear import Linear, in_float32, in_int8
 from ccframe_esm.weights import load
 
 _ATTENTION_CELLS = 1 << 19  # of the heads that a CPU does at once, so that they stay in its cache
+_TOKENS = 128  # likewise, in the widest layer
 
 
 class Network:
@@ -35,14 +36,20 @@ class Network:
         # The checkpoint's own, which are rounded. Versions of transformers keep them in different places.
         self.frequencies = next(each for name, each in model.named_buffers() if name.endswith("inv_freq"))
         self.on_cpu = self.device.type == "cpu"
-        in_bytes = self.on_cpu and hardware.precision == "int8" and torch.backends.mkldnn.is_available()
-        self.linear: dict[Any, Linear] = {
-            layer: (in_int8 if in_bytes else in_float32)(layer.weight, layer.bias)
-            for layer in model.encoder.layer.modules()
-            if isinstance(layer, torch.nn.Linear)
-        }
-        for layer in self.linear:
-            del layer.weight  # which is not needed once it has been rounded
+        in_bytes = self.on_cpu and hardware.precision != "float32" and torch.backends.mkldnn.is_available()
+        self.products = torch.bfloat16 if in_bytes and hardware.precision == WITH_BFLOAT16 else torch.float32
+        prepared = in_int8 if in_bytes else in_float32
+        self.linear: dict[Any, Linear] = {}
+        for layer in model.encoder.layer:
+            heads = layer.attention.self
+            joined = heads.query, heads.key, heads.value  # which read the same rows
+            others = layer.attention.output.dense, layer.intermediate.dense, layer.output.dense
+            self.linear[heads] = prepared(
+                torch.cat([part.weight for part in joined]), torch.cat([part.bias for part in joined])
+            )
+            self.linear |= {part: prepared(part.weight, part.bias) for part in others}
+            for part in (*joined, *others):
+                del part.weight  # which is not needed once it has been rounded
 
     @staticmethod
     @lru_cache(maxsize=1)
@@ -79,8 +86,9 @@ class Network:
             margins.append(margin)
             if layer is not model.encoder.layer[-1]:  # whose output no attention map depends on
                 state += self.linear[layer.attention.output.dense](attended)
-                inner = functional.gelu(self.linear[layer.intermediate.dense](layer.LayerNorm(state)))
-                state += self.linear[layer.output.dense](inner)
+                for rows in state.tensor_split(-(-len(state) // _TOKENS) if self.on_cpu else 1):
+                    inner = functional.gelu(self.linear[layer.intermediate.dense](layer.LayerNorm(rows)))
+                    rows.add_(self.linear[layer.output.dense](inner))
         sums = torch.cat(margins)
         average_product = (sums.T * (head.weight / sums.sum(1))) @ sums
         half = half[1:-1, 1:-1] - average_product / 2
@@ -94,19 +102,17 @@ class Network:
         The heads' maps, times `weights`, are added to `total`.
         """
         n, normed = len(state), attention.LayerNorm(state)
-        query, key, value = (
-            self.linear[part](normed).view(n, self.heads, -1).transpose(0, 1)
-            for part in (attention.self.query, attention.self.key, attention.self.value)
-        )
+        query, key, value = self.linear[attention.self](normed).view(n, 3, self.heads, -1).permute(1, 2, 0, 3)
         query, key = _rotated(query * query.shape[-1] ** -0.5, *turns), _rotated(key, *turns)
+        query, key, value = (each.to(self.products).contiguous() for each in (query, key, value))
         step = max(_ATTENTION_CELLS // n**2, 1) if self.on_cpu else self.heads
         gathered, sums = [], []
         for q, k, v, w in zip(*(each.split(step) for each in (query, key, value, weights)), strict=True):
-            maps = (q @ k.mT).softmax(-1)
-            gathered.append(maps @ v)
+            maps = (q @ k.mT).softmax(-1, dtype=torch.float32)
+            gathered.append(maps.to(self.products) @ v)
             total.view(-1).addmv_(maps.flatten(1).T, w)
             sums.append(maps[:, 1:-1, 1:-1].sum(1) + maps[:, 1:-1, 1:-1].sum(2))
-        return torch.cat(gathered).transpose(0, 1).reshape(n, -1), torch.cat(sums)
+        return torch.cat(gathered).transpose(0, 1).reshape(n, -1).float(), torch.cat(sums)
 
 
 def _device(name: str) -> torch.device:

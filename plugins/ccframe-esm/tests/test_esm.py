@@ -107,8 +107,9 @@ def test_an_edited_config_leaves_no_stale_prediction(folder):
     assert abs(ccframe.load(UBIQUITIN, predictor_model=str(folder)).scores - before.scores).max() > 0.05
 
 
-def test_eight_bits_give_nearly_the_same_map_and_are_cached_apart(monkeypatch):
-    monkeypatch.setattr("ccframe_esm.hardware.multiplies_bytes", lambda: True)
+@pytest.mark.parametrize("features", [{"avx512vnni"}, {"avx512vnni", "avx512bf16"}])
+def test_eight_bits_give_nearly_the_same_map_and_are_cached_apart(monkeypatch, features):
+    monkeypatch.setattr("ccframe_esm.hardware.has_feature", features.__contains__)
     maps = []
     for precision in ("auto", "float32"):
         monkeypatch.setenv("CCFRAME_ESM_PRECISION", precision)
@@ -116,7 +117,7 @@ def test_eight_bits_give_nearly_the_same_map_and_are_cached_apart(monkeypatch):
     assert 0.97 < np.corrcoef(maps)[0, 1] < 0.999999
     exact = Esm().fingerprint("8M")
     monkeypatch.delenv("CCFRAME_ESM_PRECISION")
-    monkeypatch.setattr("ccframe_esm.hardware.multiplies_bytes", lambda: False)
+    monkeypatch.setattr("ccframe_esm.hardware.has_feature", lambda name: False)
     assert Esm().fingerprint("8M") == exact
 
 
