@@ -94,8 +94,7 @@ def _may_be_one(affinity: Affinity, a: np.ndarray, b: np.ndarray, are_pieces: bo
     Half of the chains that CATH cuts are cut less in SCOPe, and the strength of a hit does not tell which.
     So a hit only settles the splitter's doubts, unless the parts are pieces that lie end to end.
     """
-    starts, ends = np.array([x[[int(len(x) * (1 - _MOST)), int(len(x) * _MOST)]] for x in (a, b)]).T
-    most = _HIT if are_pieces and ends.min() < starts.max() else _DOUBT  # a tail may turn back
+    most = _HIT if are_pieces and (a[-1] < b[0] or b[-1] < a[0]) else _DOUBT
     ours, theirs = affinity.shares(a), affinity.shares(b)
     return bool(ours @ affinity.same @ theirs >= -most * ours.sum() * theirs.sum())
 

@@ -118,13 +118,8 @@ def test_parts_are_joined_where_the_library_has_them_as_one_domain(search, examp
 
 @pytest.mark.parametrize(
     ("domains", "odds", "count"),
-    [
-        ([0, 1], 1000, 1),
-        ([0, 0, 0, 0, 1, 1, 1, 1, 0], 1000, 1),
-        ([0, 1, 0, 1], 1000, 2),
-        ([0, 1, 0, 1], 3, 1),
-    ],
-    ids=["end to end", "a tail turns back", "woven", "woven, and in doubt"],
+    [([0, 1], 1000, 1), ([0, 1, 0, 1], 1000, 2), ([0, 1, 0, 1], 3, 1)],
+    ids=["end to end", "woven", "woven, and in doubt"],
 )
 def test_a_sure_splitter_is_overruled_only_for_parts_end_to_end(
     search, example_library, doubtful, domains, odds, count
