@@ -17,13 +17,12 @@ from ccframe.aligners.scan import Scanned, best_scores
 from ccframe.aligners.striped import Profile
 from ccframe.model import Alignments
 from ccframe.model.alignment import offsets_of
-from ccframe.model.letters import HALF_BIT, blosum
+from ccframe.model.letters import HALF_BIT, blosum, is_more_than_a_tag
 from ccframe.model.ragged import Pieces
 
 _GAPS, _STEP = (3.5, 0.9), 0.06  # nats for a break, a skipped residue and a pair: about phmmer's
 _SURE = 12.0  # nats
 _AGREEMENT = 0.4  # of the letters' pairs: with fewer, the maps' alignment fits the true structures worse
-_LEAST_PAIRS = 40  # or half of a small protein: fewer are a tag, a motif or a fused peptide, and not a fold
 
 
 class Letters(NamedTuple):
@@ -50,7 +49,7 @@ def with_homologues(query: Letters, templates: Pieces, found: Alignments) -> Ali
         return found
     sure = Pieces(templates.first_rows[rows], templates.lengths[rows], templates.rows)
     theirs = align_seeds(Profile.of(np.zeros((length, DIMENSIONS)), query.scores), sure, _GAPS)
-    enough = theirs.sizes >= np.minimum(_LEAST_PAIRS, np.minimum(length, sure.lengths) / 2)
+    enough = is_more_than_a_tag(theirs.sizes, np.minimum(length, sure.lengths))
     pairs = np.split(found.pairs, found.offsets[1:-1])
     for number, row in zip(np.flatnonzero(enough), rows[enough], strict=True):
         homology[row] = odds[row]

@@ -14,6 +14,7 @@ KINDS = len(AMINO_ACIDS) + 1
 CODES = np.array([AMINO_ACIDS.find(chr(byte)) + 1 for byte in range(256)], np.uint8)
 HALF_BIT = np.log(2) / 2  # nats
 _REPEAT = 5, 3  # letters, and how often they must recur to be masked
+_LEAST_PAIRS = 40  # of a match, or half of a small protein
 
 
 def codes_of(protein: Map, masked: bool = True) -> np.ndarray:
@@ -21,6 +22,11 @@ def codes_of(protein: Map, masked: bool = True) -> np.ndarray:
     letters = protein.sequence or "X" * len(protein)
     letters = _without_repeats(letters) if masked else letters
     return CODES[np.frombuffer(letters.encode("ascii", "replace"), np.uint8)]
+
+
+def is_more_than_a_tag(pairs: np.ndarray | int, length: np.ndarray) -> np.ndarray:
+    """Whether so many like letters in a protein of this length show a fold, not a motif or a peptide."""
+    return pairs >= np.minimum(_LEAST_PAIRS, length / 2)
 
 
 @lru_cache(maxsize=64)  # several plugins ask for one query

@@ -16,6 +16,7 @@ from ccframe.domains import split
 from ccframe.domains.affinity import CERTAIN, LONGEST_LOOP, SMALLEST_DOMAIN, Affinity, Claim
 from ccframe.model.columns import RC
 from ccframe.model.contents import Contents
+from ccframe.model.letters import is_more_than_a_tag
 from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
 from ccframe.plugin.homology import homologues
 from ccframe.search.ranking import Ranking
@@ -74,8 +75,7 @@ def _sequence_matches(stages: Stages) -> Iterator[Match]:
     found: list[tuple[float, int, list[np.ndarray]]] = []
     if not (query.predictor and query.sequence):
         return
-    numbers = stages.homologues if stages.method.shortlisted_by else stages.shortlist(stages.whole, [])
-    for owner in np.unique(owners := targets.owners(numbers)):
+    for owner in np.unique(owners := targets.owners(numbers := stages.homologues)):
         hits = homologues(query.sequence, *targets.locate(numbers[owners == owner], None))
         found += zip(hits.surprises, hits.indices + targets.starts[owner], hits.matches, strict=True)
     for surprise, template, pieces in sorted(found, key=lambda each: -each[0]):
@@ -84,7 +84,7 @@ def _sequence_matches(stages: Stages) -> Iterator[Match]:
         # phmmer breaks a match at a long insertion. A further copy starts the template again.
         pairs = np.concatenate(sorted(pieces, key=lambda each: each[0, 0]))
         for copy in np.split(pairs, np.flatnonzero(np.diff(pairs[:, 1]) < -LONGEST_LOOP // 2) + 1):
-            if len(copy) >= min(2 * SMALLEST_DOMAIN, targets.lengths[template] / 2):  # or it is a tag
+            if is_more_than_a_tag(len(copy), targets.lengths[template]):
                 yield Match(CERTAIN, 0, template, copy)
 
 

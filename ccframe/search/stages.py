@@ -84,8 +84,7 @@ class Stages:
 
     def homologues_of(self, protein: Map) -> np.ndarray:
         """None, unless its letters count."""
-        has_letters = self.method.request.letters and codes_of(protein).any()
-        if not (has_letters and protein.sequence and self.method.shortlisted_by):
+        if not (self.method.request.letters and protein.sequence and codes_of(protein).any()):
             return NONE
         found = np.setdiff1d(self.targets.homologues(protein.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
         return found[np.sort(np.unique(self.targets.originals(found), return_index=True)[1])]

@@ -30,7 +30,8 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
 def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
     """What phmmer finds is aligned too. A structure, or a map, needs that only if it finds nothing itself."""
     reads_letters = stages.method.gives_evalues and PROB in ranking.columns
-    if not (stages.query.predictor or (reads_letters and not len(stages.convincing(ranking)))):
+    is_needed = stages.query.predictor or (reads_letters and not len(stages.convincing(ranking)))
+    if not (is_needed and stages.method.shortlisted_by):
         return ranking
     done, rest = np.split(ranking.shortlist, [len(ranking)])
     found = stages.homologues if stages.query.predictor else stages.homologues_of(ranking.calls.query)

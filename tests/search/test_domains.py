@@ -12,7 +12,7 @@ from ccframe.domains import split
 from ccframe.domains.affinity import Affinity
 from ccframe.domains.network import BLOCK
 from ccframe.search.stages import Stages
-from tests.benchmarks.chains import assemble, join, reported_owners
+from tests.benchmarks.chains import assemble, join, ranges, reported_owners
 from tests.search.toys import assert_same
 
 
@@ -182,6 +182,8 @@ def test_what_phmmer_is_sure_of_gets_a_row_though_the_map_shows_nothing_there(
     assert (first.best.template, second.best.template) == ("1lfmA", "4cupA")
     assert set(range(len(letters) - len(unseen), len(letters))) <= set(second.positions)
     assert all(each.best.template != "4cupA" for each in search(query, exclude=["4cupA"], **keywords).domains)
+    blind, bare = search(query, letters=False, **keywords), search(replace(query, sequence=None), **keywords)
+    assert ranges(blind) == ranges(bare) != [first.range, second.range]
 
 
 @pytest.fixture
