@@ -23,7 +23,7 @@ from ccframe.model.classification import Taxonomy
 from ccframe.model.mapset import KINDS
 from ccframe.model.ragged import Chained, Ragged, Table, Texts, chained, encoded
 from ccframe.plugin import Templates
-from ccframe.plugin.templates import Arrays
+from ccframe.plugin.templates import LARGE, Arrays
 from ccframe.stats.calibration import is_unfounded
 from ccframe.store.library_file import LibraryFile, arrays_of, slices_of, write_file
 from ccframe.store.library_manifest import MANIFEST, Manifest
@@ -99,7 +99,8 @@ class Library:
 
     def _find(self, id: str) -> int | None:
         ids = self.maps.ids
-        if _ID_ORDER not in self.file.sizes:
+        # A dictionary is a hundred times as quick to ask, but those of a large library would fill the memory.
+        if _ID_ORDER not in self.file.sizes or (len(ids) <= LARGE and not self.documents.get("is_shard")):
             return ids.positions.get(id)
         order = self.file.array(_ID_ORDER)
         index = order.item(bisect.bisect_left(order, id, hi=len(order) - 1, key=ids.__getitem__))
