@@ -82,7 +82,8 @@ class _Distribution:
         possible = (length - LONG_RANGE) * (length - LONG_RANGE + 1) / 2
         # With most pairs there, the bulk of the values is the background; else they are someone's selection.
         self.coverage = len(distant) / possible if len(distant) >= 30 else 0
-        self.bulk = np.sort(distant if self.coverage else values)
+        self.bulk = distant if self.coverage else values.copy()
+        self.bulk.sort()
         self.low, self.median, self.high = map(self.quantile, (0.1, 0.5, 0.9))
         spread = self.high - self.low
         self.skew = (self.high + self.low - 2 * self.median) / spread if spread else 1

@@ -101,33 +101,44 @@ def from_matrix(matrix: np.ndarray, source: Source, options: LoadOptions, stated
             "a predicted aligned error (PAE), which is an error estimate and not contacts; "
             "use the model's structure file, or say what the numbers are with --kind"
         )
-    i, j = (positions.astype(np.int32) for positions in np.triu_indices(len(matrix)))
-    upper, lower = matrix[i, j].astype(float), matrix[j, i].astype(float)
-    has_infinity = np.isinf(upper[i < j]).any() or np.isinf(lower[i < j]).any()
-    has_nan = np.isnan(upper[i < j]).any() and np.isnan(lower[i < j]).any()
-    filled = [(np.isfinite(half) & (half != 0))[i < j].any() for half in (upper, lower)]
-    notes: tuple[str, ...] = ()
-    if not all(filled):
-        values = lower if filled[1] else upper
-    else:
-        upper, lower = np.where(np.isfinite(upper), upper, lower), np.where(np.isfinite(lower), lower, upper)
-        with np.errstate(all="ignore"):
-            values = (upper + lower) / 2
-            known = np.isfinite(values) & (i < j)
-            disagreement = np.std((upper - lower)[known]) / (2 * np.std(values[known]) or 1)
-        if disagreement > 0.7 and not options.kind:
-            raise source.error(
-                "its two triangles disagree, so it is not one map; with --kind they are averaged"
-            )
-        if disagreement > 0.01:
-            notes = ("the matrix is not symmetric; each pair has the mean of its two values",)
+    values, has_infinity, has_nan, notes = _one_triangle(matrix, source, options)
+    i, j = (positions.astype(np.int16) for positions in np.triu_indices(len(matrix)))
     known = np.isfinite(values)
-    if not known[i < j].any():
+    if not (known & (i < j)).any():
         raise source.error("the matrix has no finite values off its diagonal")
-    protein = map_of(Pairs(len(matrix), i[known], j[known], values[known]), source, options, stated)
+    unknown = np.sum(~known & (i < j))
+    i, j, values = i[known], j[known], values[known]
+    protein = map_of(Pairs(len(matrix), i, j, values), source, options, stated)
     if protein.kind != "distances":
         if has_infinity and options.kind != "logits":
             raise source.error(f"{protein.kind} cannot be infinite")
         if has_nan:
-            notes += (f"{np.sum(~known & (i < j))} pairs are NaN, and count as not in contact",)
+            notes += (f"{unknown} pairs are NaN, and count as not in contact",)
     return replace(protein, notes=protein.notes + notes)
+
+
+def _one_triangle(
+    matrix: np.ndarray, source: Source, options: LoadOptions
+) -> tuple[np.ndarray, bool, bool, tuple[str, ...]]:
+    """The pairs i <= j, row by row. Then whether any was infinite, whether NaN, and notes."""
+    inside = ~np.tri(len(matrix), k=-1, dtype=bool)
+    off = ~np.eye(len(matrix), dtype=bool)[inside]
+    upper, lower = matrix[inside].astype(float), matrix.T[inside].astype(float)
+    has_infinity = bool(((np.isinf(upper) | np.isinf(lower)) & off).any())
+    has_nan = all((np.isnan(half) & off).any() for half in (upper, lower))
+    filled = [(np.isfinite(half) & (half != 0) & off).any() for half in (upper, lower)]
+    if not all(filled) or np.array_equal(upper, lower):
+        return lower if filled[1] else upper, has_infinity, has_nan, ()
+    np.copyto(upper, lower, where=~np.isfinite(upper))
+    np.copyto(lower, upper, where=~np.isfinite(lower))
+    with np.errstate(all="ignore"):
+        values = (upper + lower) / 2
+        known = np.isfinite(values) & off
+        upper -= lower
+        disagreement = np.std(upper, where=known) / (2 * np.std(values, where=known) or 1)
+    if disagreement > 0.7 and not options.kind:
+        raise source.error("its two triangles disagree, so it is not one map; with --kind they are averaged")
+    notes = ["the matrix is not symmetric; each pair has the mean of its two values"] * bool(
+        disagreement > 0.01
+    )
+    return values, has_infinity, has_nan, tuple(notes)

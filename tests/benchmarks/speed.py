@@ -113,7 +113,7 @@ class Installation:
     def commands(self):
         small, large = self._of_length(USUAL), self._of_length(LONG)
         searching, many = ("-l", self.library, "--threads", 1), self.queries
-        np.save(self.folder / "dense.npy", dense_map())
+        write_dense_map(self.folder / "dense.npy")
         self.run("search", *many, *searching, "--db", "large.db", "--top", 100)
         self.run("search", small[0], *searching, "--db", "small.db")
         jobs = {
@@ -150,12 +150,15 @@ class Installation:
         return [self.scope.work / "scope40" / "pdb" / f"{id}.ent" for id in self.scope.ids[nearest]]
 
 
-def dense_map(length=5000):
-    """Probabilities, none of them 0, with the contacts of a random walk."""
-    random = np.random.default_rng(0)
-    points = random.normal(0, 2.2, (length, 3)).cumsum(axis=0).astype(np.float32)
-    distances = ccframe.Map("", "coordinates", points, points).distance_matrix()
-    return 0.01 + 0.98 / (1 + np.exp(distances.clip(max=30) - 8))
+def write_dense_map(path, length=5000):
+    """Probabilities, none of them 0, with a random walk's contacts. By row: commands inherit our peak."""
+    points = np.random.default_rng(0).normal(0, 2.2, (length, 3)).cumsum(axis=0)
+    with path.open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (length, length)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for point in points:
+            distances = np.linalg.norm(points - point, axis=1).clip(max=30)
+            file.write((0.01 + 0.98 / (1 + np.exp(distances - 8))).astype("<f4").tobytes())
 
 
 def python(scope, every):
