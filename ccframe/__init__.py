@@ -4,6 +4,7 @@ from ccframe.analysis import Annotation, ProteinAnnotation, Tally, align, annota
 from ccframe.analysis.calibrate import calibrate, remove_calibrations
 from ccframe.build import add_to_library, build_library, download_library, prepare_library, subset_library
 from ccframe.inputs import LoadOptions, load, load_all
+from ccframe.inputs.assemblies import load_complex
 from ccframe.model import (
     Alignment,
     Alignments,
@@ -21,6 +22,7 @@ from ccframe.model import (
     SearchInfo,
     StoreError,
 )
+from ccframe.model.assembly import Assembly
 from ccframe.model.family import Family
 from ccframe.model.merge import merge_hits
 from ccframe.search import compare, search, search_many
@@ -34,6 +36,7 @@ __all__ = [
     "Alignment",
     "Alignments",
     "Annotation",
+    "Assembly",
     "CcframeError",
     "Classification",
     "Domain",
@@ -64,6 +67,7 @@ __all__ = [
     "download_library",
     "load",
     "load_all",
+    "load_complex",
     "merge_hits",
     "prepare_library",
     "remove_calibrations",

@@ -10,6 +10,7 @@ from typing import get_args
 
 from ccframe.analysis.annotation import Annotation
 from ccframe.model import Hits
+from ccframe.model.assembly import Assembly
 from ccframe.model.regions import regions_of
 from ccframe.model.verdict import Status
 
@@ -22,9 +23,11 @@ class Tally:
     recognised: int = 0  # the proteins that have a convincing row
     verdicts: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
+    of_complexes: bool = False
 
     def add(self, protein: Hits | Sequence[Annotation]) -> None:
         if isinstance(protein, Hits):
+            self.of_complexes = isinstance(protein.query, Assembly)
             rows = [(each.verdict.status, each.verdict.reason) for each in regions_of(protein)]
         else:
             rows = [(row.verdict, row.reason) for row in protein]  # type: ignore[misc]
@@ -36,10 +39,13 @@ class Tally:
     def __str__(self) -> str:
         verdicts = (f"{count:,} {name}" for name in get_args(Status) if (count := self.verdicts[name]))
         reasons = (f"{reason} ({count:,})" for reason, count in self.reasons.most_common())
+        found = (
+            "complexes have a convincing interface"
+            if self.of_complexes
+            else "proteins have a convincing fold"
+        )
         lines = {
-            f"{self.recognised:,} of {self.proteins:,} proteins have a convincing fold.": (
-                self.verdicts.keys() != {"uncalibrated"}
-            ),
+            f"{self.recognised:,} of {self.proteins:,} {found}.": (self.verdicts.keys() != {"uncalibrated"}),
             f"Their {self.verdicts.total():,} regions: {', '.join(verdicts)}.": self.verdicts,
             f"Why not convincing: {', '.join(reasons)}.": self.reasons,
         }

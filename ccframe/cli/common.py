@@ -25,6 +25,9 @@ _PROGRESS_SECONDS = 30.0
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
 )
+complex_option = click.option(
+    "--complex", is_flag=True, help="Take the chains of an entry together, and match their interfaces."
+)
 
 
 def method_options(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from ccframe import LoadOptions, compare, load
-from ccframe.cli.common import method_options, names, protect_inputs
+from ccframe import LoadOptions, compare, load, load_complex
+from ccframe.cli.common import complex_option, method_options, names, protect_inputs
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import Output, output_options
 from ccframe.report import plot_overlay, write_differences
@@ -20,6 +20,7 @@ from ccframe.report import plot_overlay, write_differences
 @click.option(
     "-l", "--library", metavar="LIB.h5", help="B is the id of a template in it; this gives an E-value."
 )
+@complex_option
 @method_options
 @click.option(
     "--alignment",
@@ -57,6 +58,7 @@ def command(
     a: str,
     b: str,
     library: str | None,
+    complex: bool,
     method: dict[str, Any],
     alignment: str | None,
     stats: list[str],
@@ -71,12 +73,15 @@ def command(
     """Align two proteins, and give r_c with its statistics."""
     protect_inputs([a, library or b, alignment], output.path, plot, *differences)
     options = asdict(load_options.for_mode(method["mode"]))
-    query = load(a, **options)
+    read = load_complex if complex else load
+    query = read(a, **options)
     if library and (b_chain or b_range):
         raise click.UsageError("--b-chain and --b-range are for a file, not for a template of a library")
     options.update(chain=b_chain or load_options.chain, range=b_range)
-    template = b if library else load(b, **options)
-    hit = compare(query, template, library=library, alignment=alignment, stats=stats or None, **method)
+    template = b if library else read(b, **options)
+    hit = compare(
+        query, template, library=library, alignment=alignment, stats=stats or None, complex=complex, **method
+    )
     if plot:
         plot_overlay(hit, plot)
     for file in differences:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ccframe import merge_hits, search_many
-from ccframe.cli.common import method_options, names, protect_inputs
+from ccframe.cli.common import complex_option, method_options, names, protect_inputs
 from ccframe.cli.load_options import load_options
 from ccframe.cli.output import Output, output_options
 from ccframe.cli.running import exclude_options, library_option, run_options, sort_option, tallying
@@ -41,6 +41,7 @@ def count_or_all(ctx: click.Context, param: click.Parameter | None, text: str | 
     help="Compute E-values and the paper's filter as for a library of this size.",
 )
 @sort_option
+@complex_option
 @method_options
 @click.option(
     "--prefilter", metavar="NAME", help="What chooses templates to align.  [default: the built-in one]"
@@ -83,6 +84,8 @@ def command(
         raise click.UsageError("--merge needs all the predictions, so it cannot go with --shard")
     if merge and keywords["sort"]:
         raise click.UsageError("--merge orders the hits by their scores, so it cannot go with --sort")
+    if merge and keywords["complex"]:
+        raise click.UsageError("--merge is for single chains, not for complexes")
     usual = DEFAULT_TOP if keywords["evalue"] is None else None
     keywords["top"] = usual if top is None else count_or_all(click.get_current_context(), None, top)
     protect_inputs([*queries, *library, keywords["db"], keywords["exclude"]], output.path)

@@ -119,8 +119,8 @@ def _structure(residues: Residues, rows: np.ndarray, name: str) -> gemmi.Structu
                 if atom.element.atomic_number in (0, 20):  # a guess from a name that is out of its column
                     atom.element = gemmi.Element(atom.name.lstrip("0123456789")[:1])
     model, structure = gemmi.Model(1), gemmi.Structure()
-    for chain in chains.values():
-        model.add_chain(chain)
+    for own in dict.fromkeys(table["chain"].tolist()):  # in the map's order
+        model.add_chain(chains[own])
     structure.name = name
     structure.add_model(model)
     structure.ensure_entities()

@@ -21,16 +21,28 @@ _CONTACT = 8.0  # Å between CB atoms
 _ENTANGLED = 0.35  # of a piece's residues touch the other; the subunits of a complex share far fewer
 
 
+def first_copies(chains: Sequence[Map]) -> list[int]:
+    """For each chain, the place of the first that is identical to it."""
+    firsts: list[int] = []
+    for place, chain in enumerate(chains):
+        alike = (each for each in dict.fromkeys(firsts) if _are_identical(chains[each], chain))
+        firsts.append(next(alike, place))
+    return firsts
+
+
 def group_identical(chains: Sequence[Map]) -> dict[int, tuple[str, ...]]:
     """By the place of the first chain of each kind, the ids of the others."""
     groups: dict[int, tuple[str, ...]] = {}
-    for place, chain in enumerate(chains):
-        first = next((each for each in groups if _are_identical(chains[each], chain)), None)
-        if first is None:
-            groups[place] = ()
-        else:
-            groups[first] += (chain.id,)
+    for chain, first in zip(chains, first_copies(chains), strict=True):
+        groups[first] = (*groups[first], chain.id) if first in groups else ()
     return groups
+
+
+def shared_residues(one: Map, other: Map) -> tuple[np.ndarray, np.ndarray]:
+    """The positions that two copies of a chain have in common."""
+    if one.sequence == other.sequence:
+        return np.arange(len(one)), np.arange(len(one))
+    return np.intersect1d(_residue_keys(one), _residue_keys(other), return_indices=True)[1:]
 
 
 def with_cleavage_notes(chains: Sequence[Map]) -> list[Map]:
@@ -57,9 +69,7 @@ def _are_identical(one: Map, other: Map) -> bool:
         return False
     if min(len(one), len(other)) < (least := _SHARED * max(len(one), len(other))):
         return False
-    i = k = np.arange(len(one))
-    if one.sequence != other.sequence:
-        _, i, k = np.intersect1d(_residue_keys(one), _residue_keys(other), return_indices=True)
+    i, k = shared_residues(one, other)
     if len(i) < least or any(one.sequence[a] != other.sequence[b] for a, b in zip(i, k, strict=True)):
         return False
     in_both = np.isfinite(one.ca[i, 0] + other.ca[k, 0])  # and masked in neither

@@ -155,7 +155,7 @@ def _from_bundle(
         ):
             raise source.error(f"its {name} lacks the logits and bin_edges of AlphaFold's")
         protein = from_distogram(logits, source, replace(options, kind="logits"), edges)
-        return _by_chain(_named(protein, f"AlphaFold {container}"), bundle, source)
+        return _by_chain(_named(protein, f"AlphaFold {container}"), bundle, source, options)
     array = as_array(content, source)
     if "token_chain_ids" in bundle:
         return _by_token(array, bundle, source, options)
@@ -165,7 +165,7 @@ def _from_bundle(
     chains, notes = distogram_chains(protein.distances, source)
     if chains and not notes:
         return [protein]
-    return [_chain(protein.take(chain.tokens), chain, len(chains) > 1, notes) for chain in chains]
+    return _chains(protein.take, chains, options, notes)
 
 
 def _map_name(names: list[str], source: Source, options: LoadOptions) -> str:
@@ -217,7 +217,7 @@ def _from_raptorx(
     return replace(_named(protein, "RaptorX pickle"), sequence=letters)
 
 
-def _by_chain(protein: Map, bundle: Mapping[Any, Any], source: Source) -> list[Map]:
+def _by_chain(protein: Map, bundle: Mapping[Any, Any], source: Source, options: LoadOptions) -> list[Map]:
     """AlphaFold-Multimer's results do not say where chains end, unless the features were saved with them."""
     owners = as_array(bundle.get("asym_id"), source)
     if owners.shape != (len(protein),) or owners.dtype.kind not in "iuf":
@@ -226,16 +226,23 @@ def _by_chain(protein: Map, bundle: Mapping[Any, Any], source: Source) -> list[M
     ranks = np.unique(owners, return_inverse=True)[1]
     owned = [np.flatnonzero(ranks == rank) for rank in range(ranks.max() + 1)]
     chains = [Chain(chain_name(rank), own, np.arange(len(own)) + 1) for rank, own in enumerate(owned)]
-    return [_chain(protein.take(chain.tokens), chain, len(chains) > 1) for chain in chains]
+    return _chains(protein.take, chains, options)
 
 
-def _chain(protein: Map, chain: Chain, is_one_of_several: bool, notes: tuple[str, ...] = ()) -> Map:
-    return replace(
-        protein,
-        id=f"{protein.id}_{chain.name}" if is_one_of_several else protein.id,
-        numbering=numbering_of(chain.numbers, chain.name.encode("ascii", "replace")),
-        notes=protein.notes + notes,
-    )
+def _chains(
+    map_at: Callable[[np.ndarray], Map],
+    chains: list[Chain],
+    options: LoadOptions,
+    notes: tuple[str, ...] = (),
+) -> list[Map]:
+    """A map of each chain's tokens, or one of them all."""
+    maps = []
+    for group in [chains] if options.join_chains and chains else [[chain] for chain in chains]:
+        protein = map_at(np.concatenate([chain.tokens for chain in group]))
+        parts = [numbering_of(chain.numbers, chain.name.encode("ascii", "replace")) for chain in group]
+        id = protein.id if len(group) == len(chains) else f"{protein.id}_{group[0].name}"
+        maps.append(replace(protein, id=id, numbering=np.concatenate(parts), notes=protein.notes + notes))
+    return maps
 
 
 def _by_token(
@@ -247,10 +254,9 @@ def _by_token(
         )
     except ValueError as error:
         raise source.error(str(error)) from error
-    maps = []
-    for chain in chains:
-        protein = from_array(matrix[np.ix_(chain.tokens, chain.tokens)], source, options, "probabilities")
-        maps.append(
-            _chain(replace(protein, format="AlphaFold 3 contact_probs"), chain, len(chains) > 1, notes)
-        )
-    return maps
+
+    def map_at(tokens: np.ndarray) -> Map:
+        protein = from_array(matrix[np.ix_(tokens, tokens)], source, options, "probabilities")
+        return replace(protein, format="AlphaFold 3 contact_probs")
+
+    return _chains(map_at, chains, options, notes)

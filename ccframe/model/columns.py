@@ -10,6 +10,8 @@ Columns = dict[str, np.ndarray]
 """Equally long arrays by column name. Text has dtype object. A missing value is NaN or None."""
 
 RC, EVALUE, PROB, CONTEXT = "rc", "evalue", "prob", "context_score"
+INTERFACE_RC, INTERFACE_SCORE = "interface_rc", "interface_score"  # of complexes
+OF_COMPLEXES = ("query_chains", "template_chains", INTERFACE_RC)
 POSITIONS = ("qstart", "qend", "tstart", "tend", "qcut")  # -1 where there is none
 STANDARD = (
     *("query", "template", "rank", RC, "label", EVALUE, "fold_score", "aligner_score"),

@@ -14,6 +14,7 @@ import numpy as np
 
 from ccframe.model import pairwise
 from ccframe.model.alignment import Alignment, Alignments
+from ccframe.model.assembly import Assembly
 from ccframe.model.columns import DERIVED, EVALUE, FROM_INFO, PROB, RC, STANDARD, Columns
 from ccframe.model.errors import InputError, OptionError, StoreError
 from ccframe.model.info import SearchInfo
@@ -123,6 +124,8 @@ class Domain(Part):
             return None
         if verdict.best is None and info.libraries and not info.searched:
             return Reason.EXCLUDED
+        if isinstance(query, Assembly):
+            return Reason.NO_INTERFACE if verdict.status == "unconvincing" else None
         if flaw := flaw_of(query, self.positions):
             return flaw
         return None if verdict.best is None or verdict.best.matches else Reason.NO_MATCH

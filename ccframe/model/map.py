@@ -7,6 +7,7 @@ import hashlib
 import html
 import io
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class Map:
         if any(getattr(self, name) is None for name in needed):
             raise InputError(f"{self.id}: a map of {self.kind} needs {' and '.join(needed)}")
         length = len(self)
-        check_length(length, self.source or self.id)
+        self._check_length()
         for name, width in (("ca", 3), ("cb", 3), ("scores", length), ("distances", length)):
             if (array := getattr(self, name)) is not None:
                 if np.shape(array) != (length, width):
@@ -73,6 +74,9 @@ class Map:
         for name in ("sequence", "numbering", "plddt"):
             if (value := getattr(self, name)) is not None and len(value) != length:
                 raise InputError(f"{self.id}: the {name} has {len(value)} residues, but the map has {length}")
+
+    def _check_length(self) -> None:
+        check_length(len(self), self.source or self.id)
 
     def __len__(self) -> int:
         return next(len(array) for array in (self.ca, self.scores, self.distances) if array is not None)
@@ -106,17 +110,20 @@ class Map:
 
     def take(self, positions: np.ndarray) -> Map:
         """The map of these residues alone, given as increasing 0-based positions."""
+        return replace(self, **self._at(positions))
+
+    def _at(self, positions: np.ndarray) -> dict[str, Any]:
+        """The fields that go by residue, for these."""
         block = np.ix_(positions, positions)
-        return replace(
-            self,
-            ca=None if self.ca is None else self.ca[positions],
-            cb=None if self.cb is None else self.cb[positions],
-            scores=None if self.scores is None else self.scores[block],
-            distances=None if self.distances is None else self.distances[block],
-            sequence=self.sequence and "".join(self.sequence[i] for i in positions),
-            numbering=None if self.numbering is None else self.numbering[positions],
-            plddt=None if self.plddt is None else self.plddt[positions],
-        )
+        return {
+            "ca": None if self.ca is None else self.ca[positions],
+            "cb": None if self.cb is None else self.cb[positions],
+            "scores": None if self.scores is None else self.scores[block],
+            "distances": None if self.distances is None else self.distances[block],
+            "sequence": self.sequence and "".join(self.sequence[i] for i in positions),
+            "numbering": None if self.numbering is None else self.numbering[positions],
+            "plddt": None if self.plddt is None else self.plddt[positions],
+        }
 
     def own_numbering(self) -> np.ndarray:
         """`numbering`, or the positions counted from 1 where the file has none."""

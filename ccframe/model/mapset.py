@@ -8,6 +8,7 @@ from typing import NamedTuple, Self, get_args
 
 import numpy as np
 
+from ccframe.model.assembly import Assembly
 from ccframe.model.map import Map
 from ccframe.model.numbering import NUMBERING
 from ccframe.model.ragged import Table, Texts, encoded, table_of, take
@@ -137,6 +138,13 @@ class MapSet:
         numbering = self._numbering(index)
         chain = "" if numbering is None else numbering["chain"][0].decode(errors="replace")
         return self.ids[index].removesuffix(f"_{chain}")
+
+    def assembly(self, index: int, entry_offsets: np.ndarray) -> Assembly:
+        """The entry that this map is a chain of. A library has the `entry_offsets` stored."""
+        at = entry_offsets.searchsorted(index, "right")
+        return Assembly.of(
+            [self[each] for each in range(*entry_offsets[at - 1 : at + 1])], self.entry_name(index)
+        )
 
     def _numbering(self, index: int) -> np.ndarray | None:
         numbering = self.table["numbering"][index]

@@ -25,6 +25,7 @@ class Reason(StrEnum):
     LOW_COMPLEXITY = "low complexity"
     TOO_SHORT = "too short"
     MIRROR_IMAGE = "a mirror image"
+    NO_INTERFACE = "no matching interface"
     EXCLUDED = "every template is excluded"
 
 

@@ -31,6 +31,8 @@ class _Protein(Protocol):
     def kind(self) -> Kind: ...
     @property
     def scores(self) -> np.ndarray | None: ...
+    @property
+    def cb(self) -> np.ndarray | None: ...
     def distance_matrix(self) -> np.ndarray | None: ...
 
 
@@ -67,6 +69,27 @@ class Representation(StrEnum):
         return protein.scores.copy()
 
 
+def smooth_pairs(protein: _Protein, chains: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs i < j with their smooth weights, given each residue's chain. A structure needs no matrix."""
+    if protein.cb is None:
+        dense = np.triu(_smooth(protein), 1)
+        i, j = np.nonzero(dense)
+        weights = dense[i, j]
+    else:
+        from scipy.spatial import KDTree
+
+        placed = np.flatnonzero(np.isfinite(protein.cb).all(axis=1))
+        i, j = placed[KDTree(protein.cb[placed]).query_pairs(SMOOTH_CUTOFF, output_type="ndarray")].T
+        weights = _closeness(np.linalg.norm(protein.cb[i] - protein.cb[j], axis=1))
+    separations = np.where(chains[i] == chains[j], j - i, len(_SMOOTH_SEPARATION))
+    weights = (weights * np.take(_SMOOTH_SEPARATION, separations, mode="clip")).astype(np.float32)
+    return i[weights > 0], j[weights > 0], weights[weights > 0]
+
+
+def _closeness(distances: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(distances - CONTACT_DISTANCE))
+
+
 def _distances(protein: _Protein) -> np.ndarray:
     distances = protein.distance_matrix()
     if distances is None:
@@ -81,7 +104,7 @@ def _smooth(protein: _Protein) -> np.ndarray:
         distances = _distances(protein)
         near = np.flatnonzero(distances < SMOOTH_CUTOFF)
         weights = np.zeros(distances.shape, np.float32)
-        weights.ravel()[near] = 1 / (1 + np.exp(distances.take(near) - CONTACT_DISTANCE))
+        weights.ravel()[near] = _closeness(distances.take(near))
         return weights
     if protein.kind == "couplings":
         return _strongest_couplings(protein.scores, _SMOOTH_SEPARATION)

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ccframe.model.alignment import offsets_of
+from ccframe.model.assembly import Assembly
 from ccframe.model.map import Map
 from ccframe.model.superposition import Superpositions, trace
 
@@ -28,7 +29,11 @@ class TemplateFinder:
     library_of: Callable[[Hit], Any]
 
     def __call__(self, hit: Hit) -> Map:
-        return self.library_of(hit)[hit.template]
+        library = self.library_of(hit)
+        if not isinstance(hit.query_map, Assembly):
+            return library[hit.template]
+        index = library.index(f"{hit.template}_{hit.template_chains.partition(',')[0]}")
+        return library.maps.assembly(index, library.entry_offsets).led_by(hit.template_chains)
 
 
 def superposed(hits: Hits, row: int) -> tuple[Superpositions, int]:
@@ -54,7 +59,7 @@ def searched_atoms(hit: Hit) -> np.ndarray:
 
 def _batch(hits: Hits) -> Superpositions:
     """Of one domain and one library."""
-    if isinstance(hits.find_template, TemplateFinder):
+    if isinstance(hits.find_template, TemplateFinder) and not isinstance(hits.query, Assembly):
         library = hits.find_template.library_of(hits[0])
         starts, atoms, _ = library.maps.coordinates(
             np.array(list(map(library.index, hits.values("template"))))

@@ -45,7 +45,7 @@ def best_fits(
         if size < LEAST_PAIRS:
             continue
         seeds = _seed(terms, size, _SEED_SIZES if lengths[t] else 1, sums, moments)
-        d0, best = max(1.24 * np.cbrt(lengths[t] - 15.0) - 1.8, 0.5), 0.0
+        d0, best = tm_scale(lengths[t]), 0.0
         for step in range(_MOST_ROUNDS):
             for block in range((seeds + LANES - 1) // LANES):
                 transpose(moments, block * LANES, 1, across, 0, 1)
@@ -64,6 +64,12 @@ def best_fits(
                 motions[t, i, j] = fit[4 * i + j]
                 motions[t, i, 3] -= fit[4 * i + j] * centres[3 + j]
     return values, motions
+
+
+@inner_kernel
+def tm_scale(length: int) -> float:
+    """d0, in Å."""
+    return max(1.24 * np.cbrt(length - 15.0) - 1.8, 0.5)
 
 
 @inner_kernel

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ccframe.model import Hit, Map, OptionError
+from ccframe.model.assembly import Assembly
 from ccframe.model.contents import LONG_RANGE
 from ccframe.model.pairwise import GAP, author_residue
 from ccframe.model.representation import CONTACT_DISTANCE
@@ -27,8 +28,13 @@ _LIKELY = 0.5
 def contacts(protein: Map) -> np.ndarray:
     """The pairs i < j to draw, in order, six or more apart: those within 8 Å, or else the likely ones.
 
-    A faint prediction shows its best pairs, as many as it has residues.
+    A faint prediction shows its best pairs, as many as it has residues. A complex shows its interfaces.
     """
+    if isinstance(protein, Assembly):
+        pairs, owners = protein.weights.tocoo(), protein.owners
+        is_between = owners[pairs.row] < owners[pairs.col]
+        least = min(_LIKELY, pairs.data[is_between].max(initial=0) / 2) if protein.cb is None else _LIKELY
+        return np.column_stack([pairs.row, pairs.col])[is_between & (pairs.data >= least)].astype(int)
     if protein.cb is None:
         weights = np.triu(protein.to_dense("binary"))
         best = np.sort(weights[weights > 0])[-len(protein) :]
@@ -50,15 +56,16 @@ def overlay(hit: Hit) -> dict[str, np.ndarray]:
 
     The template's unaligned residues have no place.
     """
-    query, template = np.zeros((2, len(hit.query_map), len(hit.query_map)), bool)
     ours = contacts(hit.query_map)
-    query[*ours[np.isin(ours, hit.positions).all(axis=1)].T] = True
     places = np.full(len(hit.template_map), GAP)
     places[hit.alignment.pairs[:, 1]] = hit.alignment.pairs[:, 0]
-    theirs = np.sort(places[contacts(hit.template_map)])
-    template[*theirs[theirs[:, 0] != GAP].T] = True
-    layers = (query & template, query & ~template, template & ~query)
-    return dict(zip(COLOURS, map(np.argwhere, layers), strict=True))
+    theirs, as_key = np.sort(places[contacts(hit.template_map)]), [len(hit.query_map), 1]
+    query = ours[np.isin(ours, hit.positions).all(axis=1)] @ as_key
+    template = theirs[theirs[:, 0] != GAP] @ as_key
+    layers = np.intersect1d(query, template), np.setdiff1d(query, template), np.setdiff1d(template, query)
+    return {
+        name: np.column_stack(np.divmod(keys, as_key[0])) for name, keys in zip(COLOURS, layers, strict=True)
+    }
 
 
 def plot_overlay(hit: Hit, path: str | os.PathLike[str] | None = None) -> Figure:
@@ -67,8 +74,16 @@ def plot_overlay(hit: Hit, path: str | os.PathLike[str] | None = None) -> Figure
         raise OptionError(f"{path}: a plot's name ends in .png or .svg")
     from matplotlib.figure import Figure
 
-    query, (low, high) = hit.query_map, hit.positions[[0, -1]] + [0.5, 1.5]
     figure = Figure(figsize=(6.4, 6.8), layout="constrained")
+    (_draw_interface if isinstance(hit.query_map, Assembly) else _draw_chain)(hit, figure)
+    if path is not None:
+        with writing(path) as stream:
+            figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150, bbox_inches="tight")
+    return figure
+
+
+def _draw_chain(hit: Hit, figure: Figure) -> None:
+    query, (low, high) = hit.query_map, hit.positions[[0, -1]] + [0.5, 1.5]
     axes = figure.add_subplot(aspect="equal", xlim=(low, high), ylim=(high, low))
     unaligned = np.ones(len(query) + 2, int)
     unaligned[[0, -1]] = unaligned[hit.alignment.pairs[:, 0] + 1] = 0
@@ -93,7 +108,26 @@ def plot_overlay(hit: Hit, path: str | os.PathLike[str] | None = None) -> Figure
     axes.set_title(printable(title), parse_math=False)
     axes.set_xlabel("residue of the query, by its own number; grey where it is not aligned")
     figure.legend(loc="outside lower center", ncols=2 if cut else 3, frameon=False, markerscale=8 / side)
-    if path is not None:
-        with writing(path) as stream:
-            figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=150, bbox_inches="tight")
-    return figure
+
+
+def _draw_interface(hit: Hit, figure: Figure) -> None:
+    """A rectangular map, of only the residues that touch another chain."""
+    query, layers, axes = hit.query_map, overlay(hit), figure.add_subplot()
+    rows, columns = map(np.unique, np.concatenate(list(layers.values())).T)
+    side = np.clip(320 / max(len(rows), len(columns), 1), 1.2, 14)
+    for name, pairs in layers.items():
+        x, y = columns.searchsorted(pairs[:, 1]), rows.searchsorted(pairs[:, 0])
+        axes.scatter(x, y, side**2, COLOURS[name], marker="s", linewidths=0, label=f"{name} ({len(pairs)})")
+    for axis, rule, shown in ((axes.xaxis, axes.axvline, columns), (axes.yaxis, axes.axhline, rows)):
+        ticks = range(0, len(shown), len(shown) // 40 + 1)
+        names = [printable(":".join(author_residue(query, shown[tick]))) for tick in ticks]
+        axis.set_ticks(ticks, names, fontsize=7, parse_math=False)
+        chains = query.own_numbering()["chain"][shown]
+        for at in np.flatnonzero(chains[1:] != chains[:-1]):
+            rule(at + 0.5, color="#b6bfc9", linewidth=1)
+    axes.invert_yaxis()
+    axes.tick_params("x", rotation=90)
+    title = f"{query.id} against {hit.template}: interface_rc {hit.interface_rc:.3f}"
+    axes.set_title(printable(title), parse_math=False)
+    axes.set_xlabel("residues of the query that touch another chain, in either complex")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, markerscale=8 / side)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ccframe.model import Hits
-from ccframe.model.columns import CONTEXT, POSITIONS, STANDARD
+from ccframe.model.columns import CONTEXT, INTERFACE_RC, INTERFACE_SCORE, OF_COMPLEXES, POSITIONS, STANDARD
 from ccframe.report.columns import Printed, stored_names
 from ccframe.report.text import printable, texts
 from ccframe.report.verdict import verdicts
@@ -22,7 +22,9 @@ _NUMBERS = {
     "tcov": "%.2f",
     "evalue": "%.2g",
     "coverage": "%.2f",
-    **dict.fromkeys(("qtmscore", "closest_qtmscore"), "%.2f"),
+    INTERFACE_RC: "%.3f",
+    INTERFACE_SCORE: "%.1f",
+    **dict.fromkeys(("qtmscore", "ttmscore", "closest_qtmscore"), "%.2f"),
 }
 _REMARKS = {
     "qauthor": "the aligned residues of the query, by its file's own numbers",
@@ -39,6 +41,8 @@ _REMARKS = {
     "rmsd": "Å, over the aligned CA atoms",
     "qtmscore": "TM-score by the length of the query, or of its --range",
     "ttmscore": "by the template's",
+    INTERFACE_RC: "r_c of the contacts between those chains",
+    INTERFACE_SCORE: "about -log10 of the chance that unrelated interfaces match as well",
 }
 _MAY_BE_CUT = ("fold_name", "fold_names", "description", "template_description", "inputs")  # to fit the line
 _LEAST_CUT_WIDTH = 20
@@ -100,6 +104,8 @@ def _default_names(hits: Hits) -> list[str]:
     names = ["rank", *split, "template", "label", hits.scorer, "rc", "evalue", "prob", *extra]
     names += filter(None, [hits.info.sort])
     names += [*hits.place_names(), "qcov", "tcov", "taxname", "fold_name", "template_description"]
+    if INTERFACE_RC in hits.columns:
+        names = ["rank", "template", *OF_COMPLEXES, "evalue", *extra, "template_description"]
     printed = Printed(hits)
     return [name for name in dict.fromkeys(names) if any(value is not None for value in printed[name])]
 

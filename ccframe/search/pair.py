@@ -67,6 +67,12 @@ def compare(
     if misplaced := [name for name in _FOR_LIBRARIES if name in choices]:
         raise OptionError(f"{misplaced[0]} is for searches, not for comparing two maps")
     chosen = Request.of(choices)
+    if chosen.complex:
+        from ccframe.search.complexes.pair import compare_complexes  # which loads Numba
+
+        if alignment is not None:
+            raise OptionError("an alignment that is given is for single chains, not for complexes")
+        return compare_complexes(a, b, library, chosen, registry)
     if choices.get("stats") is None or chosen.stats:
         chosen = replace(chosen, stats=_with_defaults(chosen, registry))
     query = load(a, registry=registry, predictor_model=chosen.mode)

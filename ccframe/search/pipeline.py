@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ccframe.inputs.exclusions import EVERY_QUERY, Exclusions
 from ccframe.inputs.queries import Query, Skipped
 from ccframe.model import Hits, InputError, Map, OptionError, PluginError
+from ccframe.model.assembly import Assembly
 from ccframe.plugin.homology import HOMOLOGOUS_EVALUE
 from ccframe.scheduling import Workers
 from ccframe.search.algorithm import search_query
@@ -33,6 +35,12 @@ class Pipeline:
         )
         listed = targets.numbers_of(exclusions.of_query(EVERY_QUERY))
         self._never = np.union1d(self._unusable, np.append(listed, targets.outside(method.request.taxon)))
+        self._complexes = None
+        if method.request.complex:
+            from ccframe.search.complexes.algorithm import ComplexSearch  # which loads Numba
+
+            self._complexes = ComplexSearch(method, targets)
+            self._never = np.union1d(self._never, self._complexes.unusable())
 
     def outcome(
         self,
@@ -72,22 +80,26 @@ class Pipeline:
         if self.method.request.exclude_homologues:
             excluded = np.union1d(excluded, self._homologues(query.map))
 
-        def compute(stages: Stages) -> Hits:
+        def compute(stages_of: Callable[..., Stages]) -> Hits:
+            if self._complexes and isinstance(query.map, Assembly):
+                return self._complexes.hits(query.map, workers, excluded)
+            method = self._method_for(query.map)
+            stages = stages_of(query.map, method, self.targets, workers, excluded, progress=progress)
             rankings = search_query(stages, query.selection)
-            return answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
+            hits = answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
+            return replace(hits, info=replace(hits.info, reused=getattr(stages, "reused", 0)))
 
-        arguments = query.map, self._method_for(query.map), self.targets, workers, excluded
         if record is None:
-            return compute(Stages(*arguments, progress=progress))
+            return compute(Stages)
         recorder, keys = record
         key = keys.answer(query, excluded)
         if (hits := recorder.stored(key, query.map)) is not None:
             recorder.store(query.place, key, hits, None)
             return replace(hits, info=replace(hits.info, from_index=True, reused=hits.info.aligned))
         cache = recorder.cache()
-        hits = compute(stages := ReusingStages(cache, keys, *arguments, progress=progress))
-        recorder.store(query.place, key, hits, cache)
-        return replace(hits, info=replace(hits.info, reused=stages.reused))
+        hits = compute(partial(ReusingStages, cache, keys))
+        recorder.store(query.place, key, replace(hits, info=replace(hits.info, reused=0)), cache)
+        return hits
 
     def _homologues(self, query: Map) -> np.ndarray:
         if not (query.sequence or "").strip("X"):

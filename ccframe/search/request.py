@@ -12,6 +12,7 @@ from ccframe.plugin.settings import Mode, counting_number
 
 DEFAULT_TOP = 20
 PROTOCOLS = ("paper",)
+_FOR_CHAINS = ("scorer", "representation", "protocol", "stats", "significant", "circular", "sort")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Request:
     circular: bool | None = None  # look for circular permutations; by default unless a hit matches all
     letters: bool = True  # let amino acids count, where both sides have them
     sort: str | None = None  # a column to order all that was aligned by, before `top` is taken
+    complex: bool = False  # take the chains of an entry together, and match their interfaces
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Request:
@@ -59,6 +61,8 @@ class Request:
         for name, values in allowed.items():
             if (value := getattr(self, name)) is not None and value not in values:
                 raise OptionError(f"unknown {name} {value!r}; choose from {', '.join(values)}")
+        if self.complex and (misplaced := [name for name in _FOR_CHAINS if getattr(self, name)]):
+            raise OptionError(f"{misplaced[0]} is for single chains, not for complexes")
         names = [self.stats] if isinstance(self.stats, str) else self.stats or ()
         object.__setattr__(self, "stats", tuple(dict.fromkeys(names)))
         taxa = [self.taxon] if isinstance(self.taxon, str | Real) else self.taxon or ()

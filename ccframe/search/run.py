@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ccframe.inputs import load
+from ccframe.inputs.assemblies import ComplexQueries, load_complex
 from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
 from ccframe.inputs.queries import Queries, Query, Skipped, stop, warn_skipped
 from ccframe.model import CcframeError, Hits, InputError, Map, OptionError
@@ -42,6 +43,10 @@ def search(
     if isinstance(query, list | tuple) and any(isinstance(each, str | os.PathLike | Map) for each in query):
         raise InputError("search takes one query; search_many takes several")
     options = load_options or LoadOptions()
+    if keywords.get("complex"):
+        query = load_complex(query, registry=keywords.get("registry"), **asdict(options))
+        (hits,) = search_many([query], library, on_error=stop, **keywords)
+        return hits
     protein = load(
         query,
         registry=keywords.get("registry"),
@@ -84,7 +89,8 @@ def search_many(
     method = Method.of(Request.of(choices), registry)
     count = thread_count(threads, scheduler)
     options = load_options or LoadOptions()
-    inputs = Queries(queries, options.for_mode(choices.get("mode", "default")), registry, shard, count)
+    read = ComplexQueries if method.request.complex else Queries
+    inputs = read(queries, options.for_mode(choices.get("mode", "default")), registry, shard, count)
     pipeline = Pipeline(method, Targets.of(library, threads), Exclusions.of(exclude))
 
     def answers() -> Generator[Hits, None, None]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, Map, SearchInfo
 from ccframe.model.alignment import offsets_of
+from ccframe.model.assembly import Assembly
 from ccframe.model.hit import Part
 from ccframe.model.map import NUMBERING
 from ccframe.store.index import add_hit_columns, quoted
@@ -46,6 +47,7 @@ def from_blocks(counts: np.ndarray, data: bytes, scores: np.ndarray, columns: Co
 
 def map_row(protein: Map, content_hash: str) -> dict[str, Any]:
     arrays = {name: getattr(protein, name) for name in ("ca", "cb", "scores", "distances", "plddt")}
+    arrays["offsets"] = protein.offsets if isinstance(protein, Assembly) else None
     arrays["predictor"] = protein.predictor or None
     stream = io.BytesIO()
     np.savez(stream, **{name: array for name, array in arrays.items() if array is not None})
@@ -81,7 +83,7 @@ def storable(text: str) -> str:
 def read_map(row: Mapping[str, Any]) -> Map:
     """From a row of `queries` joined to its row of `maps`."""
     with np.load(io.BytesIO(zlib.decompress(row["arrays"]))) as arrays:
-        return Map(
+        return (Assembly if "offsets" in arrays else Map)(
             row["name"],
             row["kind"],
             **{name: array if array.ndim else array.item() for name, array in arrays.items()},

@@ -12,6 +12,7 @@ import numpy as np
 
 from ccframe.model import Classification, Columns, Hit, InputError, Map, MapSet, OptionError
 from ccframe.model.alignment import offsets_of
+from ccframe.model.assembly import Assembly
 from ccframe.model.classification import Taxonomy
 from ccframe.model.ragged import Texts
 from ccframe.model.superposed import TemplateFinder
@@ -48,6 +49,10 @@ class MapsInMemory:
     @property
     def shards(self) -> list[MapsInMemory]:
         return [self]
+
+    @property
+    def entry_offsets(self) -> np.ndarray:
+        return self.maps.entry_offsets
 
     @property
     def taxonomy(self) -> Taxonomy:
@@ -117,6 +122,26 @@ class Targets:
     def owners(self, numbers: np.ndarray) -> np.ndarray:
         """Which library each of these templates is in."""
         return np.searchsorted(self.starts, numbers, "right") - 1
+
+    @cached_property
+    def entry_offsets(self) -> np.ndarray:
+        """As `Library.entry_offsets`."""
+        placed = zip(self.starts, self.libraries, strict=False)
+        return np.concatenate([[0], *(start + library.entry_offsets[1:] for start, library in placed)])
+
+    def entry_named(self, name: str) -> int | None:
+        """The number of its first chain, if it has several."""
+        for start, library in zip(self.starts.tolist(), self.libraries, strict=False):
+            firsts = library.entry_offsets[:-1][np.diff(library.entry_offsets) > 1]
+            for index, id in zip(firsts.tolist(), library.maps.ids.take(firsts), strict=True):
+                if id.startswith(name) and library.maps.entry_name(index) == name:
+                    return start + index
+        return None
+
+    def assembly(self, number: int) -> Assembly:
+        """The entry that this template is a chain of."""
+        library = self.libraries[owner := int(self.owners(np.asarray(number)))]
+        return library.maps.assembly(number - self.starts.item(owner), library.entry_offsets)
 
     def holds_domains(self, number: int) -> bool:
         """Whether this template's library does."""

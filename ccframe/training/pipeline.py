@@ -23,7 +23,17 @@ from ccframe.model import Map, MapSet
 from ccframe.plugin import Settings
 from ccframe.scorers.fold_score import RISING
 from ccframe.stats import evalue
-from ccframe.training import alterations, descriptors, index, judges, records, splitter, substitutions, views
+from ccframe.training import (
+    alterations,
+    descriptors,
+    index,
+    interfaces,
+    judges,
+    records,
+    splitter,
+    substitutions,
+    views,
+)
 from ccframe.training.corpus import Corpus
 from ccframe.training.descriptors import Pupil
 from ccframe.training.imitations import imitation
@@ -81,6 +91,9 @@ class Pipeline:
 
     def splitter(self) -> Arrays:
         return splitter.fit(Chains(self.corpus, self.chains), self.work / "splitter.checkpoint", self.effort)
+
+    def interfaces(self) -> Arrays:
+        return interfaces.fit(self.corpus.structures, self._scaled(interfaces.QUERIES))
 
     def descriptors(self) -> Arrays:
         return _arrays(self.pupil.descriptors)

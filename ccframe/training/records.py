@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,9 +21,14 @@ from ccframe.aligners.windows import UNIT
 from ccframe.domains import network
 from ccframe.inputs import load
 from ccframe.model import Map, MapSet
+from ccframe.model.assembly import Assembly
 from ccframe.model.contents import Contents
+from ccframe.model.numbering import numbering_of
 from ccframe.plugin import Settings, Templates
 from ccframe.scorers import FoldScore
+from ccframe.search.complexes.interfaces import Interfaces
+from ccframe.search.complexes.matches import INPUTS as INTERFACE_INPUTS
+from ccframe.search.complexes.matches import trials
 from ccframe.search.context import context_evidence
 from ccframe.stats.evalue import shipped
 from ccframe.training.batches import aligned_batch, evidence_of
@@ -74,6 +80,15 @@ def _context(query: Map, templates: Templates) -> Inputs:
     return context_evidence(scores[order], Descriptors().vectors(templates, order, Settings()))
 
 
+def _interfaces(query: Map, templates: Templates) -> Inputs:
+    """Of the query as two chains, against itself as parted elsewhere. No network has a say."""
+    places = np.arange(len(query))
+    numberings = (numbering_of(places, np.where(places < len(query) // n, b"A", b"B")) for n in (2, 3))
+    own, other = (Interfaces(Assembly.of([replace(query, numbering=each)])) for each in numberings)
+    (trial,) = trials(own, other, {(1, 1): [np.column_stack([places, places])]})
+    return dict(zip(INTERFACE_INPUTS, trial.inputs, strict=True))
+
+
 # By file, in the order of fitting.
 INPUTS: dict[str, Callable[[Map, Templates], Inputs]] = {
     "splitter": _blocks,
@@ -86,6 +101,7 @@ INPUTS: dict[str, Callable[[Map, Templates], Inputs]] = {
     "evidence": _evidence,
     "context": _context,
     "calibrations": _scores,
+    "interfaces": _interfaces,
 }
 
 

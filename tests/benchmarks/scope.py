@@ -77,14 +77,14 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def run_command(*words, output=subprocess.DEVNULL, program=None, **keywords):
+def run_command(*words, output=subprocess.DEVNULL, program=None, codes=(0,), **keywords):
     """`ccframe`, from start to exit."""
     program = [program] if program else [sys.executable, "-m", "ccframe"]
     start, command = time.perf_counter(), list(map(str, [*program, *words]))
     process = subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True, **keywords)
     messages = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in codes:
         sys.exit(messages)
     return Usage(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 

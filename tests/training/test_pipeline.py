@@ -7,9 +7,10 @@ import pytest
 
 import ccframe
 from ccframe import fitted
-from ccframe.training import records
+from ccframe.training import interfaces, records
 from ccframe.training.alterations import shaken
 from ccframe.training.corpus import Corpus
+from tests.search.assemblies import dimer
 
 pytest.importorskip("torch")
 
@@ -70,6 +71,16 @@ def test_a_stopped_fit_resumes_and_ends_with_files_that_search(corpus, empty_fol
 
     monkeypatch.setattr(descriptors, "CHECKPOINT", 20)
     monkeypatch.setattr(descriptors, "TESTS", 1)
+    # No domains of this corpus touch. The last dimer is taken for an unrelated one.
+    kinds = {
+        "1a5z": ("c.2.1",),
+        "1emd": ("c.2.1",),
+        "1ldm": ("c.2.1",),
+        "1mld": ("c.2.1",),
+        "1guz": ("a.1.1",),
+    }
+    dimers = [interfaces.Dimer(dimer(entry), kind) for entry, kind in kinds.items()]
+    monkeypatch.setattr(interfaces, "dimers_of", lambda domains, random: dimers)
     monkeypatch.setattr(descriptors, "losses", stopping)
     with pytest.raises(KeyboardInterrupt):
         pipeline.Pipeline(corpus, tmp_path / "work", effort=0).run()

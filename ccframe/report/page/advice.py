@@ -17,6 +17,7 @@ MEANINGS = {
     Reason.LOW_COMPLEXITY: "Its sequence is made of a few amino acids or of repeats.",
     Reason.TOO_SHORT: "Its residues are too few to tell a fold from chance.",
     Reason.MIRROR_IMAGE: MIRROR_NOTE,
+    Reason.NO_INTERFACE: "No complex of the library has chains that touch as these do.",
     Reason.EXCLUDED: "Nothing was searched, as every template is excluded.",
 }
 
@@ -42,7 +43,8 @@ def advice_for(hits: Hits) -> Advice:
         "Search a longer part of the protein.": Reason.TOO_SHORT in reasons,
         "Search with --sensitive.": (is_lacking or is_faint) and info.mode != "sensitive",
         "Search a predicted structure instead.": is_faint,
-        "Search a larger library: see ccframe library download --help.": is_lacking,
+        "Search a larger library: see ccframe library download --help.": is_lacking
+        or Reason.NO_INTERFACE in reasons,
         "Search one domain at a time with --range, if you know where they lie.": is_lacking,
         "Keep the model's unsure residues with --min-plddt 0.": (
             query.plddt is not None and (is_lacking or Reason.DISORDERED in reasons)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ccframe.analysis import Tally
 from ccframe.model import Domain, Hit, Hits, Map, SearchInfo
+from ccframe.model.columns import OF_COMPLEXES
 from ccframe.model.reason import Reason
 from ccframe.model.regions import regions_of
 from ccframe.model.verdict import CONVINCING_EVALUE, LIKELY, PLAUSIBLE_EVALUE
@@ -143,6 +144,7 @@ def _identity(hit: Hit) -> tuple[str | None, str]:
 def _columns(hits: list[Hit], scorer: str) -> dict[str, list[Any]]:
     names = _NAMES | {"place": "domain_rank", "score": scorer}
     names |= {name: name for name in ("label", "library", "rc", "tcov", "taxid")}
+    names |= {name: name for name in OF_COMPLEXES if hits and name in hits[0].columns}
     return {key: [_short(hit.columns.get(name)) for hit in hits] for key, name in names.items()}
 
 

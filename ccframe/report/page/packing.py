@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Map
+from ccframe.model.assembly import Assembly
 from ccframe.model.contents import LONG_RANGE
 from ccframe.model.pairwise import letters
 from ccframe.model.representation import CONTACT_DISTANCE
@@ -50,6 +51,7 @@ def pack_protein(protein: Map) -> str:
         "sequence": letters(protein),
         "chains": [(_text(name), len(list(run))) for name, run in groupby(numbering["chain"].tolist())],
         "namesChains": ":" in protein.range_text(np.arange(1)),
+        "isComplex": isinstance(protein, Assembly),
         "insertions": {position: _text(numbering["insertion"][position]) for position in inserted},
         "numbers": _steps(numbering["number"]),
     }
@@ -60,6 +62,8 @@ def pack_protein(protein: Map) -> str:
         cb_offsets = np.nan_to_num(np.rint(protein.cb / _UNIT) - ca)
         fields |= {"placed": _steps(placed), "ca": _steps(ca[placed]), "cb": cb_offsets[placed]}
         found = pairs_within(np.sqrt(_REACH**2 + 0.5), ca + cb_offsets)  # squares are whole numbers
+        if isinstance(protein, Assembly):
+            found = found[np.not_equal(*protein.owners[found.T])]
         changed = np.setxor1d(listed @ as_key, found @ as_key, assume_unique=True)
         listed = np.column_stack(np.divmod(changed, len(protein)))
     i, j = listed.T

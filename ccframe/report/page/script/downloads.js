@@ -63,6 +63,7 @@ function saveHits(query, hits) {
     ...(hits.some((hit) => hit.prob !== null) && { prob: (hit) => hit.prob }),
     [query.scorer]: (hit) => hit.score,
     rc: (hit) => hit.rc,
+    ...(query.protein.isComplex && Object.fromEntries(["query_chains", "template_chains", "interface_rc"].map((name) => [name, (hit) => hit[name]]))),
     qauthor: (hit) => hit.queryRange(true),
     tauthor: (hit) => hit.templateRange(true),
     qauthor_cut: ({ cut }) => cut && query.protein.chainPrefix(cut[0], true) + query.protein.number(cut[0]),

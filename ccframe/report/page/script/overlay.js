@@ -40,7 +40,7 @@ class Overlay {
   }
 
   show(hit) {
-    const isSameDomain = hit.domain === this.hit?.domain; // then the zoom stays, so that hits can be compared
+    const isSameDomain = hit.domain === this.hit?.domain && !hit.query.protein.isComplex; // then the zoom stays, so that hits can be compared
     Object.assign(this, { hit, layers: hit.overlay(), marked: [] });
     this.contacts = Object.entries(this.layers)
       .flatMap(([kind, pairs]) => pairs.map((ends) => ({ kind, ends })))
@@ -68,7 +68,12 @@ class Overlay {
   reset() {
     const { segments } = this.hit.domain;
     this.domainSpan = segments.at(-1)[1] - segments[0][0] + 1;
-    this.look(segments[0][0], segments[0][0], this.domainSpan);
+    const shown = this.layers.shared.length ? this.layers.shared : this.layers["query only"];
+    if (!this.hit.query.protein.isComplex || !shown.length) return this.look(segments[0][0], segments[0][0], this.domainSpan);
+    // Interfaces lie off the diagonal, and fill little of the square.
+    const [rows, columns] = [0, 1].map((end) => shown.map((ends) => ends[end]).sort((a, b) => a - b));
+    const span = 1.1 * Math.max(rows.at(-1) - rows[0], columns.at(-1) - columns[0], CLOSEST_ZOOM);
+    this.look((columns[0] + columns.at(-1) - span) / 2, (rows[0] + rows.at(-1) - span) / 2, span);
   }
 
   allowedSpan(span) {
@@ -170,6 +175,11 @@ class Overlay {
     };
     Object.assign(pen, { strokeStyle: MARK, lineWidth: 1.5 });
     for (const position of this.marked) cross(position + 0.5);
+    const { chains, isComplex } = this.hit.query.protein;
+    pen.save();
+    pen.strokeStyle = CONTACT_COLOURS["outside the domain"];
+    if (isComplex) chains.forEach((chain, at) => at && chain !== chains[at - 1] && cross(at));
+    pen.restore();
     pen.lineWidth = 3;
     pen.setLineDash([12, 10]);
     if (this.hit.cut) cross(this.hit.cut[0]);
@@ -182,10 +192,11 @@ class Overlay {
     pen.font = "28px system-ui, sans-serif";
     pen.strokeRect(left, top, size, size);
     const ticksFrom = (start) => protein.tickPositions(Math.ceil(start + 0.02 * this.span), Math.floor(start + 0.98 * this.span) - 1, 8);
+    const name = (at) => protein.chainPrefix(at, protein.isComplex) + protein.number(at);
     pen.textAlign = "center";
-    for (const at of ticksFrom(this.x)) pen.fillText(protein.number(at), column(at + 0.5), top + size + 22);
+    for (const at of ticksFrom(this.x)) pen.fillText(name(at), column(at + 0.5), top + size + 22);
     pen.fillText("residue of the query", left + size / 2, top + size + 52);
     pen.textAlign = "right";
-    for (const at of ticksFrom(this.y)) pen.fillText(protein.number(at), left - 10, row(at + 0.5));
+    for (const at of ticksFrom(this.y)) pen.fillText(name(at), left - 10, row(at + 0.5), left - 12);
   }
 }

@@ -20,6 +20,7 @@ class Protein {
     this.insertions = packed.insertions;
     this.chains = packed.chains.flatMap(([name, count]) => Array(count).fill(name));
     this.namesChains = packed.namesChains;
+    this.isComplex = packed.isComplex; // then only the contacts between its chains are drawn
     const spans = runningSum(packed.spans);
     this.listedContacts = runningSum(packed.firsts).map((i, index) => [i, i + spans[index]]);
     this.ca = this.cb = null; // else [x, y, z] by position, or null for a residue without coordinates
@@ -46,7 +47,7 @@ class Protein {
       for (let j = i + separation; a && j < this.length; j += 1) {
         const b = this.cb[j];
         const isNear = b && (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2 < most;
-        if (isNear && !keys.delete(i * this.length + j)) keys.add(i * this.length + j);
+        if (isNear && !(this.isComplex && this.chains[i] === this.chains[j]) && !keys.delete(i * this.length + j)) keys.add(i * this.length + j);
       }
     });
     return [...keys].sort((a, b) => a - b).map((key) => [Math.floor(key / this.length), key % this.length]);

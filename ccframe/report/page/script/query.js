@@ -1,6 +1,9 @@
 // One query: its domains, their verdicts, and the list of hits that the address lets through.
 
-const SCORE_MEANINGS = { fold_score: "About the log odds that the two share a fold." };
+const SCORE_MEANINGS = {
+  fold_score: "About the log odds that the two share a fold.",
+  interface_score: "About −log10 of the chance that unrelated interfaces match as well.",
+};
 
 function hitColumns(query) {
   const columns = [
@@ -18,6 +21,11 @@ function hitColumns(query) {
       key: "description", title: "description", meaning: "What the template is.", value: (hit) => hit.description,
       style: query.hits.some((hit) => hit.fold) ? "text extra long" : "text long", // a phone has room for one of the two
     },
+    {
+      key: "chains", title: "chains", style: "text long", meaning: "The query's paired chains, and the template's in the same order.",
+      value: (hit) => hit.query_chains && `${hit.query_chains} → ${hit.template_chains}`,
+    },
+    { key: "interface", title: "interface_rc", meaning: "How alike the contacts between those chains are, from 0 to 1.", value: (hit) => hit.interface_rc, show: fixed(3) },
     { key: "organism", title: "organism", style: "text extra long", meaning: "The template's.", value: (hit) => hit.taxname },
     { key: "label", title: "label", style: "text extra", meaning: "Its place in the library's classification.", value: (hit) => hit.label },
     { key: "fold", title: "fold", style: "text long", meaning: "Its fold.", value: (hit) => hit.foldName ?? hit.fold },
@@ -40,7 +48,7 @@ function hitColumns(query) {
       meaning: "The congruence coefficient: how alike the two maps are under this alignment, from 0 to 1.",
     },
     {
-      key: "range", title: "residues", style: "extra", value: (hit) => hit.pairs[0]?.[0],
+      key: "range", title: "residues", style: "extra", value: (hit) => (hit.query_chains ? null : hit.pairs[0]?.[0]),
       meaning: "The query's aligned part, by its file's own numbers. 16..245 has breaks, which the chosen hit lists.",
       show: (_, hit) => hit.queryOutline(),
     },

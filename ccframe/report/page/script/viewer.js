@@ -36,7 +36,7 @@ class Viewer {
           { ...query, rest: RIBBONS.queryRest, colourOf: () => RIBBONS.query },
           { ca: moved, pairs: partners, rest: RIBBONS.templateRest, colourOf: () => RIBBONS.template },
         ],
-        key: [[RIBBONS.query, "the query's domain"], [RIBBONS.template, "template"], [`linear-gradient(90deg, ${RIBBONS.queryRest} 50%, ${RIBBONS.templateRest} 50%)`, "pale: not aligned"]],
+        key: [[RIBBONS.query, protein.isComplex ? "query" : "the query's domain"], [RIBBONS.template, "template"], [`linear-gradient(90deg, ${RIBBONS.queryRest} 50%, ${RIBBONS.templateRest} 50%)`, "pale: not aligned"]],
       };
     }
     const sharing = new Set(sharedContacts.flat());

@@ -1,0 +1,1 @@
+"""The search of a complex. Start at algorithm.py."""
