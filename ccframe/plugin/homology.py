@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -27,6 +28,20 @@ class Homologues(NamedTuple):
     def pvalues(self) -> np.ndarray:
         return np.exp(-self.surprises)
 
+    @classmethod
+    def merged(cls, several: Sequence[Homologues]) -> Homologues:
+        indices = np.concatenate([np.empty(0, np.int64), *(each.indices for each in several)])
+        surprises = np.concatenate([[], *(each.surprises for each in several)])
+        matches = [pieces for each in several for pieces in each.matches]
+        return cls(indices, surprises, matches).take(np.lexsort([indices, -surprises]))
+
+    def take(self, rows: np.ndarray) -> Homologues:
+        return Homologues(self.indices[rows], self.surprises[rows], [self.matches[row] for row in rows])
+
+    def within(self, pvalue: float, start: int = 0) -> Homologues:
+        """Those at this P-value or a lower one, with the templates numbered from `start`."""
+        return self._replace(indices=start + self.indices).take(np.flatnonzero(self.pvalues <= pvalue))
+
 
 def homologues(
     sequence: str, templates: Templates, indices: np.ndarray | None = None, draws: int = 200
@@ -49,10 +64,9 @@ def homologues(
         )
         for hit in plan7.Pipeline(alphabet, Z=1).search_hmm(profile, block):
             matches = [_pairs(each.alignment) for each in sorted(hit.domains, key=lambda each: -each.score)]
-            found.append((max(tail.f_lambda * (hit.score - tail.f_tau), 0), int(hit.name), matches))
-    found.sort(key=lambda each: (-each[0], each[1]))
-    numbers = np.array([each[1] for each in found], np.int64)
-    return Homologues(numbers, np.array([each[0] for each in found], float), [each[2] for each in found])
+            surprise = max(tail.f_lambda * (hit.score - tail.f_tau), 0)
+            found.append(Homologues(np.array([int(hit.name)]), np.array([surprise]), [matches]))
+    return Homologues.merged(found)
 
 
 def quick_homologues(sequence: str, templates: Templates) -> Homologues:

@@ -18,7 +18,6 @@ from ccframe.model.columns import RC
 from ccframe.model.contents import Contents
 from ccframe.model.letters import is_more_than_a_tag
 from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
-from ccframe.plugin.homology import homologues
 from ccframe.search.ranking import Ranking
 from ccframe.search.stages import Stages
 
@@ -71,20 +70,13 @@ def domains_of(stages: Stages, rank: Callable[..., Ranking]) -> list[Ranking]:
 
 def _sequence_matches(stages: Stages) -> Iterator[Match]:
     """What phmmer is sure of, best first, if the query came as a sequence."""
-    query, targets = stages.query, stages.targets
-    found: list[tuple[float, int, list[np.ndarray]]] = []
-    if not (query.predictor and query.sequence):
-        return
-    for owner in np.unique(owners := targets.owners(numbers := stages.homologues)):
-        hits = homologues(query.sequence, *targets.locate(numbers[owners == owner], None))
-        found += zip(hits.surprises, hits.indices + targets.starts[owner], hits.matches, strict=True)
-    for surprise, template, pieces in sorted(found, key=lambda each: -each[0]):
+    for template, surprise, pieces in zip(*stages.homologues, strict=True) if stages.query.predictor else ():
         if surprise < np.log(stages.searched / CONVINCING_EVALUE):
             return
         # phmmer breaks a match at a long insertion. A further copy starts the template again.
         pairs = np.concatenate(sorted(pieces, key=lambda each: each[0, 0]))
         for copy in np.split(pairs, np.flatnonzero(np.diff(pairs[:, 1]) < -LONGEST_LOOP // 2) + 1):
-            if is_more_than_a_tag(len(copy), targets.lengths[template]):
+            if is_more_than_a_tag(len(copy), stages.targets.lengths[template]):
                 yield Match(CERTAIN, 0, template, copy)
 
 

@@ -104,7 +104,8 @@ class Pipeline:
     def _homologues(self, query: Map) -> np.ndarray:
         if not (query.sequence or "").strip("X"):
             raise InputError(f"{query.id} has no sequence to find homologues by; give one with --sequence")
-        return self.targets.homologues(str(query.sequence), HOMOLOGOUS_EVALUE / len(self.targets), every=True)
+        pvalue = HOMOLOGOUS_EVALUE / len(self.targets)
+        return self.targets.homologues(str(query.sequence), pvalue, every=True).indices
 
     def _method_for(self, query: Map) -> Method:
         """An objection that a template would meet too is to the settings, and ends the whole search."""

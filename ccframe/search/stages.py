@@ -15,6 +15,7 @@ from ccframe.model import Alignments, Columns, Map
 from ccframe.model.columns import EVALUE
 from ccframe.model.letters import codes_of
 from ccframe.model.verdict import CONVINCING_EVALUE
+from ccframe.plugin.homology import Homologues
 from ccframe.scheduling import Call, Cost, Workers
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
@@ -78,16 +79,17 @@ class Stages:
         return [max(int(size), self.method.request.top or 1) for size in sizes]
 
     @cached_property
-    def homologues(self) -> np.ndarray:
+    def homologues(self) -> Homologues:
         """What a sequence search finds for the whole query."""
         return self.homologues_of(self.query)
 
-    def homologues_of(self, protein: Map) -> np.ndarray:
+    def homologues_of(self, protein: Map) -> Homologues:
         """None, unless its letters count."""
         if not (self.method.request.letters and protein.sequence and codes_of(protein).any()):
-            return NONE
-        found = np.setdiff1d(self.targets.homologues(protein.sequence, _HOMOLOGOUS_PVALUE), self.excluded)
-        return found[np.sort(np.unique(self.targets.originals(found), return_index=True)[1])]
+            return Homologues.merged([])
+        found = self.targets.homologues(protein.sequence, _HOMOLOGOUS_PVALUE)
+        found = found.take(np.flatnonzero(~np.isin(found.indices, self.excluded)))
+        return found.take(np.sort(np.unique(self.targets.originals(found.indices), return_index=True)[1]))
 
     @cached_property
     def stood_for(self) -> np.ndarray:

@@ -35,7 +35,7 @@ def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
         return ranking
     done, rest = np.split(ranking.shortlist, [len(ranking)])
     found = stages.homologues if stages.query.predictor else stages.homologues_of(ranking.calls.query)
-    missed = np.setdiff1d(found, done)
+    missed = np.setdiff1d(found.indices, done)
     shortlist = np.concatenate([done, missed, rest[~np.isin(rest, missed)]])
     return replace(ranking, shortlist=shortlist).including(stages.align_and_score(ranking.calls, missed))
 

@@ -13,7 +13,7 @@ from ccframe.model import MapSet
 from ccframe.model.alignment import offsets_of
 from ccframe.model.ragged import Ragged, Table
 from ccframe.plugin import Templates
-from ccframe.plugin.homology import homologues
+from ccframe.plugin.homology import Homologues, homologues
 
 SEEDS = "seeds"
 
@@ -49,26 +49,26 @@ def _seeds(letters: np.ndarray) -> np.ndarray:
     return np.where(are_known, seeds, -1)
 
 
-def seeded_homologues(sequence: str, templates: Templates, pvalue: float, copies: np.ndarray) -> np.ndarray:
+def seeded_homologues(sequence: str, templates: Templates, pvalue: float, copies: np.ndarray) -> Homologues:
     """The likeliest of the templates that phmmer finds. Shards without a table of seeds are read whole."""
-    found, bands = [np.empty(0, np.int64)], [np.empty((3, 0))]
+    found, bands = [], [np.empty((3, 0))]
     for start, shard in zip(offsets_of(list(map(len, templates.shards))), templates.shards, strict=False):
         if seed_table(shard):
             bands.append(_bands(sequence, shard) + np.c_[[start, 0, 0]])
         else:
-            found.append(start + _found(sequence, shard, np.arange(len(shard)), pvalue))
+            found.append(homologues(sequence, shard).within(pvalue, start))
     numbers, scores, places = np.hstack(bands)
     best_first = np.argsort(-scores, kind="stable")
     numbers, stretches = numbers[best_first].astype(np.int64), places[best_first] // _STRETCH
     firsts = np.sort(np.unique(originals_of(numbers, copies), return_index=True)[1])
     for stretch in (present := np.unique(stretches)):
-        waiting, own = numbers[firsts[stretches[firsts] == stretch]][: _MOST_TRIED // len(present)], found[0]
-        done = 0
-        while done < len(waiting) and len(own) < _ENOUGH:
+        waiting = numbers[firsts[stretches[firsts] == stretch]][: _MOST_TRIED // len(present)]
+        done, own = 0, Homologues.merged([])
+        while done < len(waiting) and len(own.indices) < _ENOUGH:
             chunk = waiting[done : (done := done + max(_ENOUGH, done // 2))]
-            own = np.append(own, _found(sequence, templates, chunk, pvalue))
-        found.append(own[:_ENOUGH])
-    return np.concatenate(found)
+            own = Homologues.merged([own, homologues(sequence, templates, chunk).within(pvalue)])
+        found.append(own.take(np.arange(len(own.indices))[:_ENOUGH]))
+    return Homologues.merged(found)
 
 
 def originals_of(numbers: np.ndarray, copies: np.ndarray) -> np.ndarray:
@@ -77,11 +77,6 @@ def originals_of(numbers: np.ndarray, copies: np.ndarray) -> np.ndarray:
         return numbers
     rows = copies[copies[:, 0].searchsorted(numbers).clip(max=len(copies) - 1)]
     return np.where(rows[:, 0] == numbers, rows[:, 1], numbers)
-
-
-def _found(sequence: str, templates: Templates, indices: np.ndarray, pvalue: float) -> np.ndarray:
-    found = homologues(sequence, templates, indices)
-    return found.indices[found.pvalues <= pvalue]
 
 
 def _bands(sequence: str, shard: Templates) -> np.ndarray:

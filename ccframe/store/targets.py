@@ -17,7 +17,7 @@ from ccframe.model.classification import Taxonomy
 from ccframe.model.ragged import Texts
 from ccframe.model.superposed import TemplateFinder
 from ccframe.plugin import Templates
-from ccframe.plugin.homology import homologues, quick_homologues
+from ccframe.plugin.homology import Homologues, homologues, quick_homologues
 from ccframe.plugin.templates import LARGE
 from ccframe.store.library import NO_COPIES, Library
 from ccframe.store.library_seeds import originals_of, seeded_homologues
@@ -206,7 +206,7 @@ class Targets:
         found = [start + library.index(id) for start, library in libraries for id in ids if id in library]
         return np.array(sorted(found), np.int64)
 
-    def homologues(self, sequence: str, pvalue: float, *, every: bool = False) -> np.ndarray:
+    def homologues(self, sequence: str, pvalue: float, *, every: bool = False) -> Homologues:
         """The templates whose letters phmmer finds at this P-value or a lower one.
 
         Unless `every` one is asked for, a quicker filter chooses them. In a large library, seeds do.
@@ -215,10 +215,10 @@ class Targets:
         for start, library, templates in zip(self.starts, self.libraries, self.templates(None), strict=False):
             if every or len(templates) <= LARGE:
                 own = (homologues if every else quick_homologues)(sequence, templates)
-                found.append(start + own.indices[own.pvalues <= pvalue])
             else:
-                found.append(start + seeded_homologues(sequence, templates, pvalue, library.copies))
-        return np.concatenate(found)
+                own = seeded_homologues(sequence, templates, pvalue, library.copies)
+            found.append(own.within(pvalue, start))
+        return Homologues.merged(found)
 
     @cached_property
     def copies(self) -> np.ndarray:

@@ -238,7 +238,7 @@ def lookups(scope, scratch):
             found = library_seeds.seeded_homologues(query.sequence, templates, 1e-4, np.empty((0, 2), int))
         are_others = every.indices != scope.library.index(query.id)
         pvalues += every.pvalues[are_others].tolist()
-        are_found += np.isin(every.indices[are_others], found).tolist()
+        are_found += np.isin(every.indices[are_others], found.indices).tolist()
     print_header("phmmer's P-value", "Homologues", "Share that seeds find")
     for low, high in ((0, 1e-30), (1e-30, 1e-15), (1e-15, 1e-7)):
         own = np.array(are_found)[(np.array(pvalues) >= low) & (np.array(pvalues) < high)]

@@ -56,9 +56,10 @@ def test_the_nearest_lists_hold_the_template_itself(listed, large):
 def test_seeds_find_what_phmmer_is_sure_of(listed, large):
     targets = Targets.of(listed)
     chain = listed["1mldA1"].sequence + listed["1a0jA"].sequence
-    seeded, every = (set(targets.ids(targets.homologues(chain, 1e-20, every=each))) for each in (False, True))
+    found = (targets.homologues(chain, 1e-20, every=each) for each in (False, True))
+    seeded, every = (set(targets.ids(each.indices)) for each in found)
     assert {"1mldA1", "1emdA1", "1a0jA", "1gvkB"} <= seeded <= every
-    assert not any(len(targets.homologues(letters, 1e-4)) for letters in ("A", "X" * 50, "Q" * 300))
+    assert not any(targets.homologues(letters, 1e-4).matches for letters in ("A", "X" * 50, "Q" * 300))
 
 
 def test_a_search_reads_no_other_vectors_than_it_asks_for(listed, large, monkeypatch):
