@@ -52,7 +52,9 @@ class ComplexQueries(Queries):
         for each in assemblies:
             notes.add(each.id, *each.notes * isinstance(item, InputFile))
             if len(each.names) < 2:
-                remedy = "; give a map's chains with --sequence, parted by colons" * (each.ca is None)
+                remedy = "; give a map's chains with --sequence, parted by colons" * (
+                    each.ca is None and each.names == [""]
+                )
                 raise InputError(f"{each.source or each.id}: one protein chain is not a complex{remedy}")
         maps: list[Map] = list(assemblies)
         named = ids.distinct(maps) if isinstance(item, InputFile) else maps

@@ -21,6 +21,7 @@ from ccframe.inputs.records import EVERY_ROW
 from ccframe.inputs.selection import select
 from ccframe.inputs.sequences import covered, find_sequence, with_sequence
 from ccframe.model import CcframeError, InputError, Map, OptionError, PluginError
+from ccframe.model.assembly import Assembly
 from ccframe.plugin import Loader, LoadOptions, Registry, Source, default_registry
 
 _log = logging.getLogger("ccframe")
@@ -111,6 +112,8 @@ def _maps(items: Iterable[Any], options: LoadOptions, registry: Registry, id: st
 def _from_object(what: Any, chosen: LoadOptions, id: str | None) -> list[Map]:
     from ccframe.loaders.objects import from_object
 
+    if isinstance(what, Assembly):
+        raise InputError(f"{what.id} is a complex; give complex=True, or one of its chains()")
     is_map = isinstance(what, Map)
     source = Source(id or (what.id if is_map else "query"), id or f"the {type(what).__name__}", b"")
     sequence = find_sequence(chosen.sequence, source.id)

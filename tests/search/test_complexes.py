@@ -132,6 +132,13 @@ def test_a_chain_that_touches_no_other_is_paired_if_it_superposes(query):
     assert compare(with_third(100), with_third(-100)).query_chains == "A,B"
 
 
+def test_the_arms_of_an_antibody_are_told_apart_by_their_places(shared_data, tmp_path):
+    file = shared_data / "entries" / "1igy.cif.gz"
+    library = ccframe.build_library(shared_data / "databases" / "plain.tar.gz", tmp_path / "db.h5", threads=1)
+    hit = search(file, library)[0]
+    assert (hit.template, hit.template_chains) == ("1igy", "A,B,C,D") and hit.qtmscore > 0.99
+
+
 def test_a_peptide_is_placed_by_its_partner(query):
     a, b = query.chains()
     centre = np.convolve(between(query).sum(axis=0), np.ones(3), "valid").argmax()
@@ -214,6 +221,8 @@ def test_what_cannot_be_done_is_said(query, library, example_library):
         search(query, example_library)
     with pytest.raises(InputError, match="there is no complex '1a5zA1'"):
         compare(query, "1a5zA1", library=library)
+    with pytest.raises(InputError, match="give complex=True"):
+        ccframe.search(query, library)
     with pytest.raises(OptionError, match="scorer is for single chains"):
         search(query, library, scorer="rc")
 

@@ -15,6 +15,7 @@ import numpy as np
 from ccframe.model import Alignment, Alignments, Hits, InputError, SearchInfo
 from ccframe.model.assembly import MAX_CHAINS, MAX_RESIDUES, Assembly
 from ccframe.model.columns import EVALUE, INTERFACE_RC, INTERFACE_SCORE, RC
+from ccframe.model.hit import Part
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.scheduling import Cost, Workers
 from ccframe.search.algorithm import search_query
@@ -111,7 +112,9 @@ class ComplexSearch:
             date=datetime.now(UTC).isoformat(timespec="seconds"),
             **cost.plus(Cost(*[time.thread_time() - start] * 2))._asdict(),
         )
-        return Hits(assembly, columns, Alignments.of(alignment for _, alignment in rows), info)
+        hits = Hits(assembly, columns, Alignments.of(alignment for _, alignment in rows), info)
+        whole = Part(1, np.arange(len(assembly)), assembly.range_text(), scores[order], hits[:2])
+        return replace(hits, parts=[whole])
 
     def seeds(
         self, query: Interfaces, workers: Workers, excluded: np.ndarray

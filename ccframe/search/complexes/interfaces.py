@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +68,16 @@ class Interfaces:
         """The sum of all its squared weights, and of those from one of these chains to another."""
         among = self._squares[np.ix_(chains, chains)]
         return self._squares.sum(), among.sum() - among.trace()
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """Of its chains, or NaN for those without coordinates."""
+        if (ca := self.assembly.ca) is None:
+            return np.full((len(self.kinds), 3), np.nan)
+        sums, counts = (
+            np.add.reduceat(each, self.assembly.offsets[:-1]) for each in (np.nan_to_num(ca), ca == ca)
+        )
+        return sums / np.where(counts, counts, np.nan)
 
     @property
     def count(self) -> int:

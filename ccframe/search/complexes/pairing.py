@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import heapq
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, islice
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from ccframe.model import Alignment, Alignments
 from ccframe.model.superposition import Superpositions
@@ -16,7 +18,8 @@ from ccframe.search.complexes.matches import Matches, Seeds, letter_gains, match
 
 _MATCH = 2.0  # the least score at which two interfaces count as alike
 _FURTHER = 4.0  # taken from each further interface's score, since like chains give chance a head start
-_STARTS = 32  # for each match
+_STARTS, _WHOLE = 32, 8  # the pairings to try for each match, and in all that leave no chain over
+_ALIKE = 0.9  # of the best pairing's total
 _ROUNDS, _GAP = 3, 0.9
 _IN_PLACE = 5.0  # Å: the median distance of the pairs of a chain that superposes
 
@@ -44,23 +47,39 @@ class Pairing:
                 both = (own, other), (query.reverse(own), template.reverse(other))
                 chains = dict(zip(own.chains, other.chains, strict=True))
                 return cls(query, template, seeds, {key: ranked[key] for key in both}, chains)
-        best, tried = cls(query, template, seeds, good), set[tuple[int, int, int, int]]()
-        for (own, other), match in good.items():
-            if best.chains and match.score < _FURTHER:
-                break
-            # Copies of an interface may have different surroundings.
+        empty = cls(query, template, seeds, good)
+        best, *others = sorted(empty._grown(), key=Pairing._total, reverse=True) or [empty]
+        if len(best.chains) < 3:
+            return best
+        # The interfaces cannot tell the arms of an antibody apart, but their places can.
+        least = _ALIKE * best._total()[0]
+        alike = (
+            each for each in others if len(each.chains) == len(best.chains) and each._total()[0] >= least
+        )
+        return min([best, *alike], key=Pairing._misfit)
+
+    def _grown(self) -> Iterator[Pairing]:
+        """From each good match and its copies, which may have different surroundings."""
+        query, template, tried, whole = self.query, self.template, set[tuple[int, int, int, int]](), 0
+        for (own, other), match in self.matches.items():
+            if tried and match.score < _FURTHER:
+                return
             starts = chain(
                 ((*own.chains, *each) for each in template.places(other)),
                 ((*each, *other.chains) for each in query.places(own)),
             )
             for a, b, c, d in islice((each for each in starts if each not in tried), _STARTS):
-                grown = cls(query, template, seeds, good, {a: c, b: d})
-                grown._grow()
+                (grown := replace(self, chains={a: c, b: d}))._grow()
                 tried.update((a, b, grown.chains[a], grown.chains[b]) for a, b, _ in grown._edges())
-                best = max(best, grown, key=Pairing._total)
-                if len(best.chains) == min(len(query.kinds), len(template.kinds)):
-                    return best
-        return best
+                yield grown
+                whole += len(grown.chains) == min(len(query.kinds), len(template.kinds))
+                if whole == _WHOLE:
+                    return
+
+    def _misfit(self) -> float:
+        """Of the distances between the chains' centres. It is 0 for a map."""
+        own, other = self.query.centres[list(self.chains)], self.template.centres[list(self.chains.values())]
+        return float(np.nansum(abs(pdist(own) - pdist(other))))
 
     @property
     def score(self) -> float:
