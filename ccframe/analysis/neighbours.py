@@ -109,5 +109,8 @@ def _nearest(stages: Stages) -> Ranking:
         raise OptionError(f"clustering needs E-values, and {query.id} gets none. {' '.join(method.notes())}")
     count, sizes = ALIGNED[method.request.mode], stages.sizes
     shortlist = stages.shortlist(calls, [_SCANNED * count, count][: len(sizes)])
-    scored = stages.align_and_score(calls, shortlist[:count] if sizes else shortlist)
+    nearest = shortlist[:count] if sizes else shortlist
+    if query.predictor:  # its map may be too faint to find what its letters do
+        nearest = np.union1d(nearest, stages.best_among(calls, stages.homologues.indices))
+    scored = stages.align_and_score(calls, nearest)
     return Ranking.empty(calls, np.arange(len(query)), NOMINAL_SIZE).including(scored)

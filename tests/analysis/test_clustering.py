@@ -12,7 +12,7 @@ import ccframe
 from ccframe import examples
 from ccframe.analysis.clustering import Level, Neighbours
 from ccframe.analysis.linkage import average_linkage
-from ccframe.analysis.neighbours import NOMINAL_SIZE
+from ccframe.analysis.neighbours import NOMINAL_SIZE, NeighbourSearch
 from ccframe.cli import main
 from ccframe.search.stages import Stages
 from ccframe.training.alterations import atoms_of, structure_of
@@ -101,6 +101,19 @@ def test_relatives_that_are_found_need_no_search_and_no_pair_is_aligned_twice(ex
     ccframe.cluster(FILES, threads=1)
     assert len(set(map(frozenset, pairs))) == len(pairs)
     assert len({query for query, _ in pairs} & set(GROUPS[0])) < len(GROUPS[0])
+
+
+def test_a_sequence_meets_its_homologues_whatever_its_map(example_library, monkeypatch, tmp_path):
+    monkeypatch.setattr("ccframe.analysis.neighbours.ALIGNED", {"fast": 1})
+    monkeypatch.setattr("ccframe.analysis.neighbours._SCANNED", 1)
+    protease, other = example_library["1a0jA"], example_library["1emdA1"]
+    scores = np.zeros((len(protease),) * 2)
+    scores[: len(other), : len(other)] = other.to_dense()
+    wrong = ccframe.Map("0", "probabilities", scores=scores, sequence=protease.sequence, predictor="toy")
+    library = ccframe.build_library([wrong, protease, other], tmp_path / "members.h5", threads=1)
+    with NeighbourSearch(library, mode="fast", threads=1).started() as search:
+        (found,) = search([(0, [0])])
+    assert sorted(found.others) == [1, 2]
 
 
 def test_chains_of_two_domains_do_not_join_the_relatives_of_both(example_library):

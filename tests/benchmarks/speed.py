@@ -8,6 +8,8 @@ build, cluster: SCOPe40, from WORK/scope40/pdb. A sample of it has every Nth sup
 threads: the test queries on two threads against one, by the clock.
 first: one query just after installing. commands: the others, on a small and a large input.
 python: the functions behind those commands, and `search` in a loop.
+
+`commands` and `python` run only when named. A command inherits this script's peak of memory, about 200 MB.
 """
 
 import os
