@@ -32,32 +32,40 @@ class Residues(NamedTuple):
     """Of all the templates, one after the other."""
 
     offsets: np.ndarray
+    codes: np.ndarray
     ca: np.ndarray
 
 
-def posteriors(query: Map, templates: Templates, residues: Residues, indices: np.ndarray) -> csr_array:
-    """The query's residues by all `residues`, without unlikely pairs."""
+def posteriors(
+    query: Map, substitutions: np.ndarray, templates: Templates, residues: Residues, indices: np.ndarray
+) -> csr_array:
+    """The query's residues by all `residues`, without unlikely pairs.
+
+    `substitutions` is by a template's code and the query's position.
+    """
     striped = Annealed().prepare_query(query, Settings()).striped
     contacts, stored = templates.contacts(indices), descriptors.stored(templates).locate("residues", indices)
     work = Workspace.of(striped.profile, contacts.lengths.max(), contacts.counts.max())
     columns, size = striped.profile.columns, len(work.chances)
-    ca = np.full((size, 3), np.nan, np.float32)
+    letters, ca = np.zeros((len(substitutions), size), np.float32), np.full((size, 3), np.nan, np.float32)
+    letters[:, columns] = substitutions
     if query.ca is not None:
         ca[columns] = query.ca
     counts, cells, chances = _posteriors(
-        striped, ca, contacts, stored, residues, indices, ROUNDS, CLOSENESS, work
+        striped, letters, ca, contacts, stored, residues, indices, ROUNDS, CLOSENESS, work
     )
     rows = np.zeros(size, np.int32)
     rows[columns] = np.arange(len(columns))
     partners = residues.offsets[indices].repeat(counts) + cells // size
     return csr_array(
-        (chances, (rows[cells % size], partners.astype(np.int32))), (len(query), len(residues.ca))
+        (chances, (rows[cells % size], partners.astype(np.int32))), (len(query), len(residues.codes))
     )
 
 
 @kernel
 def _posteriors(
     query: StripedQuery,
+    letters: np.ndarray,
     ca: np.ndarray,
     contacts: Contacts,
     stored: Pieces,
@@ -76,6 +84,10 @@ def _posteriors(
         first, seed = residues.offsets[indices[t]], work.seed[: n * size].reshape(n, size)
         kernels.unpack(contacts, t, work.template)
         kernels.fill_seed(query.profile, stored, t, work)
+        for k in range(n):
+            row, added = seed[k], letters[residues.codes[first + k]]
+            for i in range(size):
+                row[i] += added[i]
         kernels.anneal(query, n, rounds, 0, work)
         last = _likely(work.matches[: n * size], cells, chances, end)
         moving, pairs = (

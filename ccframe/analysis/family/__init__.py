@@ -14,6 +14,7 @@ from ccframe.inputs import LoadOptions
 from ccframe.model import CcframeError, Map, MapSet
 from ccframe.model.alignment import offsets_of
 from ccframe.model.family import Family
+from ccframe.model.letters import blosum, codes_of
 from ccframe.plugin import Registry, default_registry
 from ccframe.plugin.settings import counting_number
 from ccframe.processes import usable_cores
@@ -22,6 +23,7 @@ from ccframe.store.targets import Libraries, Targets
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+LETTERS = 0.3  # the weight of BLOSUM62 in the seed
 _FAINT = 1e-4  # the weight of an unrelated pair: it places a stranger, but moves nothing else
 _NAMED = 20
 
@@ -85,13 +87,16 @@ def _links(
 
     (templates,) = targets.templates(None)
     lengths = np.array(list(map(len, members)))
-    residues = Residues(offsets_of(lengths), templates.coordinates(np.arange(len(members))).ca)
+    codes = np.concatenate([codes_of(each, masked=False) for each in members])
+    residues = Residues(offsets_of(lengths), codes, templates.coordinates(np.arange(len(members))).ca)
     owners = np.arange(len(members)).repeat(lengths)
 
     def links_of(number: int) -> csr_array:
-        found = posteriors(members[number], templates, residues, np.flatnonzero(weights[number]))
+        first, last = residues.offsets[number : number + 2]
+        substitutions, partners = LETTERS * blosum()[:, codes[first:last]], np.flatnonzero(weights[number])
+        found = posteriors(members[number], substitutions, templates, residues, partners)
         found.data *= weights[number, owners[found.indices]]
-        return found + eye_array(*found.shape, k=residues.offsets[number], dtype=np.float32, format="csr")
+        return found + eye_array(*found.shape, k=first, dtype=np.float32, format="csr")
 
     links = []
     with ThreadPoolExecutor(threads) as pool:
