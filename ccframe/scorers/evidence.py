@@ -80,7 +80,7 @@ def wholeness(query: Query, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         query.contents.weights, query.contacts, batch.contacts, offsets, pairs
     )
     whole, _, spanned, _ = shares[:, :, 1:].sum(axis=2).swapaxes(0, 1) + 1
-    owners = np.arange(2 * len(batch)).repeat((np.diff(offsets)[:, None] + (0, 1)).ravel() // 2)
+    owners = np.arange(2 * len(batch)).repeat(np.add.outer(np.diff(offsets), (0, 1)).ravel() // 2)
     halves = np.bincount(owners, local, 2 * len(batch)).reshape(-1, 2) + 1
     return (spanned / whole).min(axis=0), halves.min(axis=1) / halves.max(axis=1)
 

@@ -22,6 +22,7 @@ import numpy as np
 
 import ccframe
 from ccframe.analysis.matrix import all_against_all
+from ccframe.cli.running import SOME_SKIPPED
 from ccframe.report import write_report
 from tests.benchmarks.clusters import DEPTHS, agreement
 from tests.benchmarks.scope import (
@@ -47,7 +48,7 @@ class Installation:
         self.folder = scope.scratch / ("speed_release" if program else "speed")
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
-        self.run = partial(run_command, program=program, cwd=self.folder)
+        self.run = partial(run_command, program=program, codes=(0, SOME_SKIPPED), cwd=self.folder)
         self.queries = scope.query_files("structures")[::every]
 
     def search(self):
