@@ -33,7 +33,7 @@ ITSELF = FAMILY + 1
 WORTH = np.array([0, 0, 2.5, 2.0, 1.0, 0.5])  # by kinship: of finding all such relatives
 HEAD, RIVALS, FURTHER, UNLISTED = 110, 20, 16, 6  # templates that a query is aligned to
 # How often each sort of query is drawn.
-SORTS = {"whole": 0.4, "altered": 0.1, "lobe": 0.03, "chain": 0.015, "mirrored": 0.02}
+SORTS = {"whole": 0.39, "altered": 0.1, "misfolded": 0.01, "lobe": 0.03, "chain": 0.015, "mirrored": 0.02}
 SORTS |= {"predicted": 0.25, "imitated": 0.11, "nonsense": 0.03, "faint": 0.025, "monotonous": 0.02}
 FAST, NAMELESS = 0.25, 0.22  # the shares of queries that are aligned in that mode, and that have no letters
 TAGS, TAGGED = 4, 0.02  # peptides that unrelated proteins share, and how many of all have each
@@ -118,7 +118,7 @@ class Bench:
             if sort == "predicted":  # or it might meet its very own map
                 by_template[(by_template == ITSELF) & ~self.templates.maps.are_structures] = -1
             query = self._tagged(query, random)
-            if sort not in ("faint", "monotonous") and random.random() < NAMELESS:
+            if sort not in ("faint", "misfolded", "monotonous") and random.random() < NAMELESS:
                 query = replace(query, sequence=None)
             yield Trial(
                 query, sort, by_template, number is not None and not corpus.aside[number], *random.spawn(1)
@@ -140,6 +140,11 @@ class Bench:
             other = self._draw(random, 250)
             chain = alterations.docked(whole, corpus.structures[other], random)
             return chain.map, np.maximum(kinship, corpus.kinship(corpus.labels[other]))
+        if sort == "misfolded":  # its letters on another's backbone
+            other = self._draw(random, LONGEST)
+            kept = np.arange(min(len(structure), corpus.lengths[other]))
+            query = replace(corpus.structures[other].take(kept), sequence=structure.take(kept).sequence)
+            return query, np.maximum(kinship, corpus.kinship(corpus.labels[other]))
         if sort == "mirrored":
             return alterations.mirrored(structure, random), 0 * kinship
         if sort == "nonsense":
