@@ -13,6 +13,7 @@ from ccframe.aligners import Descriptors
 from ccframe.aligners.prefilter import SCANS, scan_evidence
 from ccframe.model import Map, MapSet
 from ccframe.model.letters import AMINO_ACIDS
+from ccframe.model.pairwise import letters
 from ccframe.plugin import Settings, Templates
 from ccframe.plugin.settings import Mode
 from ccframe.scorers.evidence import Evidence
@@ -24,16 +25,25 @@ from ccframe.training.batches import evidence_of
 from ccframe.training.corpus import FAMILY, FOLD, Corpus
 from ccframe.training.imitations import coiled_coil, imitation, monotonous, nonsense, scrambled
 from ccframe.training.judges import Example
+from ccframe.training.splitter_chains import _coil
 
 LONGEST = 600  # residues
 MEMBERS = (2, 2, 2, 3, 3, 4, 6)  # domains in a chain
-# Further templates for each domain: whole chains, maps that are no structures, and coiled coils.
-CHAINS, MAPS, COILS = 0.12, 0.05, 0.01
+# Further templates for each domain: whole chains, maps that are no structures, coiled coils and scraps.
+CHAINS, MAPS, COILS, SCRAPS = 0.12, 0.05, 0.01, 0.08
 ITSELF = FAMILY + 1
 WORTH = np.array([0, 0, 2.5, 2.0, 1.0, 0.5])  # by kinship: of finding all such relatives
 HEAD, RIVALS, FURTHER, UNLISTED = 110, 20, 16, 6  # templates that a query is aligned to
 # How often each sort of query is drawn.
-SORTS = {"whole": 0.39, "altered": 0.1, "misfolded": 0.01, "lobe": 0.03, "chain": 0.015, "mirrored": 0.02}
+SORTS = {
+    "whole": 0.36,
+    "scrap": 0.03,
+    "altered": 0.1,
+    "misfolded": 0.01,
+    "lobe": 0.03,
+    "chain": 0.015,
+    "mirrored": 0.02,
+}
 SORTS |= {"predicted": 0.25, "imitated": 0.11, "nonsense": 0.03, "faint": 0.025, "monotonous": 0.02}
 FAST, NAMELESS = 0.25, 0.22  # the shares of queries that are aligned in that mode, and that have no letters
 TAGS, TAGGED = 4, 0.02  # peptides that unrelated proteins share, and how many of all have each
@@ -70,6 +80,10 @@ class Bench:
             maps.append(protein)
             parts.append([number])  # type: ignore[list-item]
         maps += [coiled_coil(length, random) for length in random.integers(30, 400, int(COILS * len(corpus)))]
+        first = len(maps)
+        for _ in range(int(SCRAPS * len(corpus))):
+            maps.append(scrap(corpus.structures[self._draw(random, 400)], random))
+        self.scraps = np.arange(first, len(maps))
         self.parts = np.array([np.resize(members, max(MEMBERS)) for members in parts])
         self._tags = [
             "".join(random.choice(list(AMINO_ACIDS), size)) for size in random.integers(8, 24, TAGS)
@@ -114,7 +128,9 @@ class Bench:
                 query, kinship = self._query(sort, number, random)
             if number is not None and kinship[number] > 0:
                 kinship[number] = ITSELF
-            by_template = np.pad(kinship[self.parts].max(axis=1), (0, len(self.templates) - len(self.parts)))
+            own = kinship[self.parts]
+            by_parts = np.where(own.min(axis=1) < 0, -1, own.max(axis=1))
+            by_template = np.pad(by_parts, (0, len(self.templates) - len(self.parts)))
             if sort == "predicted":  # or it might meet its very own map
                 by_template[(by_template == ITSELF) & ~self.templates.maps.are_structures] = -1
             query = self._tagged(query, random)
@@ -145,6 +161,8 @@ class Bench:
             kept = np.arange(min(len(structure), corpus.lengths[other]))
             query = replace(corpus.structures[other].take(kept), sequence=structure.take(kept).sequence)
             return query, np.maximum(kinship, corpus.kinship(corpus.labels[other]))
+        if sort == "scrap":  # it is of no fold, and may not meet the one that it was cut from
+            return scrap(structure, random), np.where(kinship >= FOLD, -1, 0)
         if sort == "mirrored":
             return alterations.mirrored(structure, random), 0 * kinship
         if sort == "nonsense":
@@ -181,12 +199,14 @@ class Bench:
         """All the head of the shortlist, as a search aligns it, and samples of the rest."""
         kinship, listed, random = trial.kinship, self.shortlist(trial, sizes), trial.random
         rest, unlisted = listed[HEAD:], np.setdiff1d(np.flatnonzero(kinship >= 0), listed)
+        unlisted, scraps = np.setdiff1d(unlisted, self.scraps), np.intersect1d(unlisted, self.scraps)
         strata = [
             (listed[:HEAD], HEAD),
             (rest[kinship[rest] < FOLD], RIVALS),
             (rest[kinship[rest] >= FOLD], FURTHER),
             (unlisted[kinship[unlisted] < FOLD], UNLISTED),
             (unlisted[kinship[unlisted] >= FAMILY], UNLISTED),  # as phmmer would add them
+            (scraps, UNLISTED),  # which a small library's shortlist has too
         ]
         rows = [
             (index, max(len(group) / count, 1))
@@ -204,6 +224,27 @@ class Bench:
         order = np.argsort(-odds)
         vectors = Descriptors().vectors(self.templates, example.templates[order], Settings())
         return Example.of(context_evidence(odds[order], vectors), *(field[order] for field in example[1:]))
+
+
+def scrap(structure: Map, random: Generator) -> Map:
+    """What whole databases have and SCOPe lacks: a peptide, a model that is nearly all masked, or disorder."""
+    draw, n = random.random(), len(structure)
+    size = min(int(random.integers(3, 31)), n // 2)
+    piece = np.arange(size) + random.integers(n - size)
+    if draw < 0.55:
+        found = structure.take(piece)
+    elif draw < 0.75:
+        is_kept = np.isin(np.arange(n), piece) & (random.random() < 0.6)
+        found = alterations.structure_of(*np.where(is_kept[:, None], alterations.atoms_of(structure), np.nan))
+    elif draw < 0.9:
+        found = _coil(n, random)
+    else:
+        found = (
+            Map("", "probabilities", scores=np.zeros((size, size)))
+            if draw < 0.94
+            else nonsense(structure, random)
+        )
+    return replace(found, sequence="".join(random.choice(list(letters(structure)), len(found))))
 
 
 def _example(trial: Trial, inputs: Evidence, indices: np.ndarray, stands_for: np.ndarray) -> Example:
