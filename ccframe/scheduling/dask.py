@@ -44,6 +44,10 @@ class DaskWorkers(Workers):
         if not self._cluster_threads():
             _log.info("the Dask scheduler has no workers yet; waiting for some")
 
+    @property
+    def takes_whole_queries(self) -> bool:
+        return False
+
     def window(self) -> int:
         self.count = max(self._cluster_threads(), 1)  # workers come and go with the batch queue
         return min(self.count + 2, self.most_queries)

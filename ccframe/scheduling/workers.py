@@ -1,4 +1,4 @@
-"""Where calls run: on threads, or in processes for a plugin that holds the GIL."""
+"""Where calls run: on threads, or in processes for a plugin that holds the GIL and in a long search."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from ccframe.processes import start_processes
 
 Call = partial[Any]  # a method of a Job, with all its arguments but the Job
 
+_LONG_SEARCH = 4.0  # seconds, after which processes repay the second that each takes to start
 _KEPT_QUERIES = 4  # by a worker process, with whatever the aligner prepared from them
 _received: dict[str, Job] = {}
 _received_lock = threading.Lock()
@@ -82,7 +83,7 @@ class Workers:
         self._processes: Any = None
         self._parcels: weakref.WeakKeyDictionary[Job, tuple[str, Any]] = weakref.WeakKeyDictionary()
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed, self._start = False, time.monotonic()
 
     def window(self) -> int:
         """How many queries to have under way now."""
@@ -92,6 +93,11 @@ class Workers:
     def share(self) -> int:
         """Into how many chunks a query should divide a stage at least, to leave no worker idle."""
         return 1 if self.queries >= self.count else -(-2 * self.count // self.queries)
+
+    @property
+    def takes_whole_queries(self) -> bool:
+        """Whether each should go to a process. A third of a query is Python, which threads cannot share."""
+        return self.queries >= self.count > 1 and time.monotonic() - self._start > _LONG_SEARCH
 
     def run(self, job: Job, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
         """What the calls return, in their order."""

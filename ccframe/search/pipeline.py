@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,13 +15,15 @@ from ccframe.inputs.queries import Query, Skipped
 from ccframe.model import Hits, InputError, Map, OptionError, PluginError
 from ccframe.model.assembly import Assembly
 from ccframe.plugin.homology import HOMOLOGOUS_EVALUE
-from ccframe.scheduling import Workers
+from ccframe.plugin.provenance import package_of
+from ccframe.scheduling import Call, Workers
 from ccframe.search.algorithm import search_query
 from ccframe.search.answer import answer_of
 from ccframe.search.method import Method
 from ccframe.search.reuse import Keys, ReusingStages
 from ccframe.search.stages import Stages
 from ccframe.store.index_recorder import Recorder
+from ccframe.store.library import Library
 from ccframe.store.targets import Targets
 
 Record = tuple[Recorder, Keys]
@@ -41,6 +45,13 @@ class Pipeline:
 
             self._complexes = ComplexSearch(method, targets)
             self._never = np.union1d(self._never, self._complexes.unusable())
+        # Others' plugins may count on staying in this process, and maps in memory would be prepared again.
+        self.plugins = method.plugins
+        are_own = set(map(package_of, self.plugins)) == {"ccframe"} and not method.request.complex
+        self._can_be_sent = are_own and all(isinstance(each, Library) for each in targets.libraries)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline, (self.method, self.targets, Exclusions.of(None))
 
     def outcome(
         self,
@@ -81,13 +92,12 @@ class Pipeline:
             excluded = np.union1d(excluded, self._homologues(query.map))
 
         def compute(stages_of: Callable[..., Stages]) -> Hits:
-            if self._complexes and isinstance(query.map, Assembly):
-                return self._complexes.hits(query.map, workers, excluded)
-            method = self._method_for(query.map)
-            stages = stages_of(query.map, method, self.targets, workers, excluded, progress=progress)
-            rankings = search_query(stages, query.selection)
-            hits = answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
-            return replace(hits, info=replace(hits.info, reused=getattr(stages, "reused", 0)))
+            if not (self._can_be_sent and workers.takes_whole_queries):
+                return self._computed(query, excluded, workers, partial(stages_of, progress=progress))
+            (done,) = workers.run(
+                self, [partial(Pipeline.alone, query=query, excluded=excluded)], holds_gil=True
+            )
+            return done.value
 
         if record is None:
             return compute(Stages)
@@ -100,6 +110,24 @@ class Pipeline:
         hits = compute(partial(ReusingStages, cache, keys))
         recorder.store(query.place, key, replace(hits, info=replace(hits.info, reused=0)), cache)
         return hits
+
+    def alone(self, query: Query, excluded: np.ndarray) -> Hits:
+        """In a worker's process."""
+        with closing(Workers(1)) as workers:
+            return self._computed(query, excluded, workers, Stages)
+
+    def crash_of(self, call: Call) -> PluginError:
+        return PluginError("the search crashed its process")
+
+    def _computed(
+        self, query: Query, excluded: np.ndarray, workers: Workers, stages_of: Callable[..., Stages]
+    ) -> Hits:
+        if self._complexes and isinstance(query.map, Assembly):
+            return self._complexes.hits(query.map, workers, excluded)
+        stages = stages_of(query.map, self._method_for(query.map), self.targets, workers, excluded)
+        rankings = search_query(stages, query.selection)
+        hits = answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
+        return replace(hits, info=replace(hits.info, reused=getattr(stages, "reused", 0)))
 
     def _homologues(self, query: Map) -> np.ndarray:
         if not (query.sequence or "").strip("X"):

@@ -102,7 +102,7 @@ class Chains:
         self.several = [each for each in self.parsed if each.owners.max() > 0]
         self.reunited = [chain for each in by_chain.values() if (chain := _reunited(each))]
         self.predicted_domains = [Chain.of(each.map) for each in corpus.predictions if each.domain in usable]
-        self._coil = _coil(MAX_LENGTH, np.random.default_rng(0))
+        self._coil = loose_chain(MAX_LENGTH, np.random.default_rng(0))
 
     def draw(self, random: Generator) -> Chain:
         if random.random() < 0.13 and self.predicted_domains:
@@ -255,7 +255,7 @@ def _bent(chain: Chain, random: Generator) -> Chain:
     return chain._replace(map=structure_of(*atoms))
 
 
-def _coil(length: int, random: Generator) -> Map:
+def loose_chain(length: int, random: Generator) -> Map:
     """Disorder as AlphaFold draws it: a stretched ribbon with a turn or a lone helix here and there."""
     kinds = random.choice(3, length, p=[0.45, 0.51, 0.04])
     kinds = kinds.repeat(random.geometric(np.array([1 / 12, 1 / 2, 1 / 14])[kinds]))[:length]

@@ -25,7 +25,7 @@ from ccframe.training.batches import evidence_of
 from ccframe.training.corpus import FAMILY, FOLD, Corpus
 from ccframe.training.imitations import coiled_coil, imitation, monotonous, nonsense, scrambled
 from ccframe.training.judges import Example
-from ccframe.training.splitter_chains import _coil
+from ccframe.training.splitter_chains import loose_chain
 
 LONGEST = 600  # residues
 MEMBERS = (2, 2, 2, 3, 3, 4, 6)  # domains in a chain
@@ -227,7 +227,7 @@ class Bench:
 
 
 def scrap(structure: Map, random: Generator) -> Map:
-    """What whole databases have and SCOPe lacks: a peptide, a model that is nearly all masked, or disorder."""
+    """What whole databases have and SCOPe lacks: a peptide, a model that is mostly masked, or disorder."""
     draw, n = random.random(), len(structure)
     size = min(int(random.integers(3, 31)), n // 2)
     piece = np.arange(size) + random.integers(n - size)
@@ -237,7 +237,7 @@ def scrap(structure: Map, random: Generator) -> Map:
         is_kept = np.isin(np.arange(n), piece) & (random.random() < 0.6)
         found = alterations.structure_of(*np.where(is_kept[:, None], alterations.atoms_of(structure), np.nan))
     elif draw < 0.9:
-        found = _coil(n, random)
+        found = loose_chain(n, random)
     else:
         found = (
             Map("", "probabilities", scores=np.zeros((size, size)))

@@ -18,6 +18,7 @@ from ccframe import (
     examples,
 )
 from ccframe.plugin import Option, Scorer, Statistics
+from ccframe.scheduling import Workers
 from ccframe.search import algorithm
 from tests.search import toys
 from tests.search.toys import assert_same, calls
@@ -478,3 +479,19 @@ def test_parts_become_domains(toy_search, query, monkeypatch, tmp_path):
     calls.clear()
     toy_search(query, split=True, top=3, scorer="shortness", db=tmp_path / "x.db")
     assert not calls
+
+
+def test_a_long_search_moves_to_processes_and_gives_the_same_hits(example_library, tmp_path, monkeypatch):
+    queries = [example_library[index] for index in range(0, 24, 3)]
+    expected = list(ccframe.search_many(queries, example_library, threads=1, exclude=["1a0jA"]))
+    monkeypatch.setattr("ccframe.scheduling.workers._LONG_SEARCH", 0)
+    sent, send = [], Workers._send
+    monkeypatch.setattr(Workers, "_send", lambda *a, **k: sent.append(a) or send(*a, **k))
+    db = tmp_path / "x.db"
+    found = list(ccframe.search_many(queries, example_library, threads=2, exclude=["1a0jA"], db=db))
+    assert len(sent) >= 2
+    with ccframe.Results(db) as results:
+        for own, stored, plain in zip(found, results.hits(), expected, strict=True):
+            assert_same(own, plain)
+            assert_same(stored, plain)
+            assert own[0].qtmscore == plain[0].qtmscore

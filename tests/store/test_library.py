@@ -111,7 +111,8 @@ def test_a_library_of_each_format_opens_and_is_searched(version, path):
     library, others = Library(path), ["model", "pair_A", "pair_B"][: {1: 0, 2: 1, 3: 3}[version]]
     assert_holds_the_five(library, len(others))
     assert library.info()["format_version"] == version
-    best = ccframe.search(library["helix"], library, exclude=others)[0]
+    hits = ccframe.search(library["helix"], library, exclude=others)
+    best = max(hits, key=lambda hit: hit.rc)  # these toys all have the same letters, which the score counts
     assert (best.template, best.label, best.rc) == ("helix", "a.1.1.2", pytest.approx(1))
 
 
