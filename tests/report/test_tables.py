@@ -76,7 +76,7 @@ def test_biopython_reads_the_blast_table(structure_hits, tmp_path):
         assert found[0].hit_range == (hit.tstart, hit.tend + 1)
     assert result[0][0].ident_pct == 1  # a fraction, as in Foldseek
     bits = [found[0].bitscore for found in result]
-    assert bits == sorted(bits, reverse=True)
+    assert np.argsort(bits).tolist() == np.argsort(structure_hits.values("fold_score")).tolist()
 
 
 def test_one_comparison_comes_with_its_superposition(structure_hits, predicted_hits):
