@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ccframe.model import Alignment, Alignments, Hits, InputError, SearchInfo
+from ccframe.model import Alignment, Alignments, Hits, InputError, Map, SearchInfo
 from ccframe.model.assembly import MAX_CHAINS, MAX_RESIDUES, Assembly
 from ccframe.model.columns import EVALUE, INTERFACE_RC, INTERFACE_SCORE, RC
 from ccframe.model.hit import Part
@@ -29,6 +29,7 @@ from ccframe.search.stages import Stages
 from ccframe.store.targets import Targets
 
 _KEPT = 1000  # templates whose interfaces are remembered from one query to the next
+_LONG = 100  # residues
 _TYPES = {
     **dict.fromkeys(("template", "query_chains", "template_chains", "template_description"), object),
     **dict.fromkeys((INTERFACE_RC, RC, "qtmscore", "ttmscore", "qcov", "tcov"), float),
@@ -126,7 +127,7 @@ class ComplexSearch:
         for kind, chain in enumerate(query.assembly.chains()):
             if query.kinds[kind] != kind or not query.has_contacts(kind):
                 continue  # a copy, or a peptide that its partner will place
-            method = self._method.for_query(chain, self.targets.templates(None))
+            method = self._method_for(chain)
             (ranking,) = search_query(stages := Stages(chain, method, self.targets, workers, excluded, only))
             pairs = (each.pairs for each in ranking.alignments())
             firsts = offsets[offsets.searchsorted(ranking.templates, "right") - 1] * (not self.only)
@@ -143,6 +144,13 @@ class ComplexSearch:
                 starts = query.assembly.offsets[kind], template.assembly.offsets[number - first]
                 found.setdefault(first, {}).setdefault(key, []).append(pairs + starts)
         return found, related, cost
+
+    def _method_for(self, chain: Map) -> Method:
+        """A seed is aligned again, so a quick one will do. But a short chain says little of its fold."""
+        request = self._method.request
+        if request.mode == "default" and len(chain) >= _LONG:
+            request = replace(request, mode="fast")
+        return replace(self._method, request=request).for_query(chain, self.targets.templates(None))
 
 
 def _row(pairing: Pairing) -> tuple[dict[str, Any], Alignment]:
