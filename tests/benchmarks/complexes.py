@@ -110,7 +110,6 @@ def decoys(scope, arguments):
             *(f"{np.sum(wrong <= cut) / len(own):.3f}" for cut in CUTS),
             *(f"{count / len(own):.1%}" for count in sure),
         )
-    print_header("", "")
 
 
 def capsid(scope, arguments):
@@ -133,7 +132,7 @@ def capsid(scope, arguments):
     )
 
 
-PARTS = {each.__name__: each for each in (pairs, interfaces, decoys, capsid)}
+PARTS = {each.__name__: each for each in (pairs, interfaces, capsid, decoys)}
 
 
 def main():
