@@ -85,7 +85,7 @@ def _interfaces(query: Map, templates: Templates) -> Inputs:
     places = np.arange(len(query))
     numberings = (numbering_of(places, np.where(places < len(query) // n, b"A", b"B")) for n in (2, 3))
     own, other = (Interfaces(Assembly.of([replace(query, numbering=each)])) for each in numberings)
-    (trial,) = trials(own, other, {(1, 1): [np.column_stack([places, places])]})
+    (trial,) = trials(own, other, {(1, 1): np.column_stack([places, places])})
     return dict(zip(INTERFACE_INPUTS, trial.inputs, strict=True))
 
 

@@ -139,6 +139,15 @@ def test_the_arms_of_an_antibody_are_told_apart_by_their_places(shared_data, tmp
     assert (hit.template, hit.template_chains) == ("1igy", "A,B,C,D") and hit.qtmscore > 0.99
 
 
+def test_a_chain_may_bind_by_another_of_its_repeats(query):
+    a, b = query.chains()
+    twice = assembled("twice", [moved(b, shift=100), remote := dimer("1ldm").chains()[1]])
+    twice = replace(twice.take(np.arange(len(twice))), numbering=None)
+    hit = compare(query, assembled("other", [dimer("1ldm").chains()[0], twice]))
+    assert hit.interface_rc > 0.7 and hit.qtmscore > 0.85
+    assert hit.alignment.pairs[hit.alignment.pairs[:, 0] >= len(a), 1].min() >= hit.tlen - len(remote) - 10
+
+
 def test_a_peptide_is_placed_by_its_partner(query):
     a, b = query.chains()
     centre = np.convolve(between(query).sum(axis=0), np.ones(3), "valid").argmax()

@@ -18,12 +18,13 @@ from ccframe.model.columns import EVALUE, INTERFACE_RC, INTERFACE_SCORE, RC
 from ccframe.model.hit import Part
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.scheduling import Cost, Workers
-from ccframe.search.algorithm import search_query
+from ccframe.search.algorithm import rank
 from ccframe.search.answer import version
 from ccframe.search.complexes.interfaces import Interfaces
 from ccframe.search.complexes.matches import Seeds
 from ccframe.search.complexes.pairing import Pairing
 from ccframe.search.method import Method
+from ccframe.search.near_copies import with_near_copies
 from ccframe.search.ranking import NONE
 from ccframe.search.stages import Stages
 from ccframe.store.targets import Targets
@@ -45,10 +46,9 @@ class ComplexSearch:
 
     def __init__(self, method: Method, targets: Targets, only: Assembly | None = None) -> None:
         self.request, self.targets, self.only = method.request, targets, only
-        for_chains = replace(
-            self.request, top=None, evalue=None, library_size=None, split=False, circular=False
+        self._method = replace(
+            method, request=replace(self.request, top=None, evalue=None, library_size=None)
         )
-        self._method = replace(method, request=for_chains)
         self.interfaces = lru_cache(_KEPT)(
             lambda first: Interfaces(only or targets.assembly(first), self.request.letters)
         )
@@ -128,21 +128,19 @@ class ComplexSearch:
             if query.kinds[kind] != kind or not query.has_contacts(kind):
                 continue  # a copy, or a peptide that its partner will place
             method = self._method_for(chain)
-            (ranking,) = search_query(stages := Stages(chain, method, self.targets, workers, excluded, only))
-            pairs = (each.pairs for each in ranking.alignments())
+            stages = Stages(chain, method, self.targets, workers, excluded, only)
+            ranking = with_near_copies(stages, rank(stages, np.arange(len(chain))))
+            aligned = (each.pairs for each in ranking.alignments())
             firsts = offsets[offsets.searchsorted(ranking.templates, "right") - 1] * (not self.only)
-            rows += zip(ranking.merit, repeat(kind), firsts.tolist(), ranking.templates.tolist(), pairs)
+            rows += zip(ranking.merit, repeat(kind), firsts.tolist(), ranking.templates.tolist(), aligned)
             if method.gives_evalues and not self.only:
                 related.update(firsts[stages.evalues(ranking) <= CONVINCING_EVALUE].tolist())
             cost = cost.plus(stages.cost)
         found: dict[int, Any] = {0: {}} if self.only else {}
-        used: dict[Any, int] = {}
         for _, kind, first, number, pairs in sorted(rows, key=lambda row: -row[0]):
             template = self.interfaces(first)
-            key = kind, template.kinds[number - first]
-            if used.setdefault((first, key), number) == number:  # and not a copy of that chain
-                starts = query.assembly.offsets[kind], template.assembly.offsets[number - first]
-                found.setdefault(first, {}).setdefault(key, []).append(pairs + starts)
+            starts = query.assembly.offsets[kind], template.assembly.offsets[number - first]
+            found.setdefault(first, {}).setdefault((kind, template.kinds[number - first]), pairs + starts)
         return found, related, cost
 
     def _method_for(self, chain: Map) -> Method:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _SURE = 5.0  # no other alignment speaks against such a score: a chain may bind 
 _TURN = 4  # residues: alignments that are shifted by no more agree
 _GAP = 0.4  # an interface is made of short segments, so breaks are cheap
 
-Seeds = Mapping[tuple[int, int], Sequence[np.ndarray]]
+Seeds = Mapping[tuple[int, int], np.ndarray]
 """Alignments of single chains, the best first, by the kinds of the query's and the template's."""
 
 
@@ -66,24 +66,23 @@ def matches_of(query: Interfaces, template: Interfaces, seeds: Seeds) -> Matches
 
 def trials(query: Interfaces, template: Interfaces, seeds: Seeds) -> Iterator[Trial]:
     """A seed places one side of an interface, whose contacts then place the other, whatever its fold."""
-    for (kind, other_kind), alignments in seeds.items():
+    for (kind, other_kind), seed in seeds.items():
         for own in query.of_kind[kind]:
             for other in template.of_kind[other_kind]:
-                for seed in alignments:
-                    partners = _placed(query, template, own, other, seed, 0)
-                    if np.count_nonzero(other.touches[partners[own.sides[0]]]) >= _LEAST_SEED:
-                        yield _trial(query, template, own, other, partners)
+                partners = _placed(query, template, own, other, seed, 0)
+                if np.count_nonzero(other.touches[partners[own.sides[0]]]) >= _LEAST_SEED:
+                    yield _trial(query, template, own, other, partners)
 
 
 def _is_docked_otherwise(query: Interfaces, template: Interfaces, trial: Trial, seeds: Seeds) -> bool:
     """Whether the second chains share a fold, whose own alignment puts that side elsewhere."""
-    (own, other, (_, pairs), _), shares = trial, []
-    for seed in seeds.get((query.kinds[own.chains[1]], template.kinds[other.chains[1]]), ()):
-        rival = _placed(query, template, own, other, seed, 1)
-        kept = products(query.graph, template.graph, own.sides[1:], rival)[0, 0] / (own.squares[1, 0] + 1)
-        elsewhere = np.count_nonzero(abs(rival[pairs[:, 0]] - pairs[:, 1]) > _TURN) / max(len(pairs), 1)
-        shares.append(min(kept, 1) ** 2 * elsewhere)
-    return bool(min(shares, default=0) >= _CONTRADICTED)
+    own, other, (_, pairs), _ = trial
+    if (seed := seeds.get((query.kinds[own.chains[1]], template.kinds[other.chains[1]]))) is None:
+        return False
+    rival = _placed(query, template, own, other, seed, 1)
+    kept = products(query.graph, template.graph, own.sides[1:], rival)[0, 0] / (own.squares[1, 0] + 1)
+    elsewhere = np.count_nonzero(abs(rival[pairs[:, 0]] - pairs[:, 1]) > _TURN) / max(len(pairs), 1)
+    return bool(min(kept, 1) ** 2 * elsewhere >= _CONTRADICTED)
 
 
 def _placed(

@@ -139,11 +139,10 @@ class Pairing:
             i, k = self._moved(self.matches[key].sides[0], a, self.chains[a]).T
             partners[i] = k
         for a, c in self.chains.items():
-            # A seed that misses the interface is to another domain, or by chance.
-            for i, k in (self._moved(seed, a, c).T for seed in self._seeds_of(a, c)):
-                if (partners[i] == k).any():
+            if (seed := self.seeds.get((self.query.kinds[a], self.template.kinds[c]))) is not None:
+                i, k = self._moved(seed, a, c).T
+                if (partners[i] == k).any():  # or else it is to another domain, or by chance
                     partners[i] = np.where(partners[i] < 0, k, partners[i])
-                    break
         x, y = self.query.graph, self.template.graph
         unsettled = [(self.query.residues(a), self.template.residues(c)) for a, c in self.chains.items()]
         for _ in range(_ROUNDS):
@@ -156,20 +155,17 @@ class Pairing:
     def _add_chains(self, partners: np.ndarray, atoms: np.ndarray | None) -> None:
         """By their seeds. Given the template's `atoms` as superposed, only the chains that are in place."""
         query, template, ca = self.query, self.template, self.query.assembly.ca
-        for kind, other_kind in self.seeds:
+        for (kind, other_kind), seed in self.seeds.items():
             for a in (a for a, each in enumerate(query.kinds) if each == kind):
                 for c in (c for c, each in enumerate(template.kinds) if each == other_kind):
                     if a in self.chains or c in self.chains.values():
                         continue
-                    i, k = self._moved(self._seeds_of(a, c)[0], a, c).T
+                    i, k = self._moved(seed, a, c).T
                     if atoms is not None and ca is not None:
                         close = np.count_nonzero(np.linalg.norm(ca[i] - atoms[k], axis=1) < _IN_PLACE)
                         if 2 * close <= len(i):
                             continue
                     self.chains[a], partners[i] = c, k
-
-    def _seeds_of(self, a: int, c: int) -> list[np.ndarray]:
-        return list(self.seeds.get((self.query.kinds[a], self.template.kinds[c]), ()))
 
     def _moved(self, pairs: np.ndarray, a: int, c: int) -> np.ndarray:
         pairs = np.column_stack([self.query.moved(pairs[:, 0], a), self.template.moved(pairs[:, 1], c)])
