@@ -12,7 +12,7 @@ Status = Literal["convincing", "plausible", "unconvincing", "uncalibrated"]
 CONVINCING_EVALUE = 0.01
 PLAUSIBLE_EVALUE = 1.0
 _MATCHING_EVALUE = 0.1  # most new folds get a weaker plausible hit by chance
-LIKELY = 0.8  # from this probability a superfamily is named: the best of many hits often reaches a half
+LIKELY = 0.9  # from this probability a superfamily is named: a lower one is too hopeful for new superfamilies
 _FOLDLESS = (Reason.DISORDERED, Reason.COILED_COIL, Reason.LOOSE, Reason.LOW_COMPLEXITY)
 
 

@@ -71,8 +71,10 @@ def _trials(stages: Stages, ranking: Ranking) -> Iterator[tuple[int, np.ndarray]
     has_room = np.minimum(before, after[:, ::-1]).max(axis=1) > length / _ROTATIONS
     gains = promise(length // 2, best.templates) - promise(0, best.templates) > _PROMISING
     if len(tried := best.templates[gains | has_room & (stages.evalues(best) < PLAUSIBLE_EVALUE)]):
-        steps = np.argmax([promise(cut, tried) for cut in cuts], axis=0)
-        yield from ((cuts[step], tried[steps == step]) for step in np.unique(steps[steps > 0]))
+        straight = promise(0, tried)
+        for cut in cuts[1:]:
+            if (is_better := promise(cut, tried) > straight).any():
+                yield cut, tried[is_better]
 
 
 def _rotated(stages: Stages, ranking: Ranking, cut: int) -> PluginCalls:
