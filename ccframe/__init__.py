@@ -1,4 +1,4 @@
-"""Protein fold recognition from contact and distance maps."""
+"""Protein fold recognition from sequences, contact and distance maps, and structures."""
 
 from ccframe.analysis import Annotation, ProteinAnnotation, Tally, align, annotate, cluster, split, tally
 from ccframe.analysis.calibrate import calibrate, remove_calibrations

@@ -107,7 +107,7 @@ class Domain(Part):
 
     @cached_property
     def runner_up(self) -> Hit | None:
-        """The best hit of another fold. A template without a label is a fold of its own."""
+        """The best hit of another fold or, without labels, of a protein that is no copy of the best."""
         return self.leaders[1] if len(self.leaders) > 1 else None
 
     @cached_property

@@ -51,7 +51,7 @@ class Map:
     label: str | None = None  # a class that the file itself states; searches never read it
     notes: tuple[str, ...] = ()  # what the loader inferred, for the user to check
     plddt: np.ndarray | None = None  # a predicted structure's confidence by residue, from 0 to 100
-    predictor: str = ""  # what predicted it from its sequence; only then does a search read its letters
+    predictor: str = ""  # what predicted it from its sequence
     # For people to read; searches never do.
     description: str = ""  # the molecule's name, or else its file's title
     taxid: int | None = None  # its organism in NCBI's taxonomy

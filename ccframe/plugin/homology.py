@@ -92,9 +92,8 @@ def _profile(sequence: str, draws: int) -> Any:
     alphabet = easel.Alphabet.amino()
     codes = _codes(alphabet.symbols)[np.frombuffer(sequence.encode("ascii", "replace"), np.uint8)]
     query = easel.DigitalSequence(alphabet, name="query", sequence=codes)
-    return plan7.Builder(alphabet, EmN=draws, EvN=draws, EfN=draws).build(query, plan7.Background(alphabet))[
-        0
-    ]
+    builder = plan7.Builder(alphabet, EmN=draws, EvN=draws, EfN=draws)
+    return builder.build(query, plan7.Background(alphabet))[0]
 
 
 def _codes(symbols: str) -> np.ndarray:

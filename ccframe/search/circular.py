@@ -51,14 +51,10 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
 def _trials(stages: Stages, ranking: Ranking) -> Iterator[tuple[int, np.ndarray]]:
     """Cuts, each with the templates to align there. Unless the user asks for all, the prefilter chooses."""
     length, best = len(ranking.positions), ranking.take(slice(_TRIED))
-    cuts, sizes = (length * np.arange(_ROTATIONS) // _ROTATIONS).tolist(), stages.sizes
-    if stages.method.request.circular or len(sizes) < 2:
-        for cut in cuts[1:]:
-            own = (
-                stages.shortlist(_rotated(stages, ranking, cut), sizes)
-                if stages.method.request.circular
-                else NONE
-            )
+    cuts = (length * np.arange(1, _ROTATIONS) // _ROTATIONS).tolist()
+    if (is_asked := stages.method.request.circular) or len(stages.sizes) < 2:
+        for cut in cuts:
+            own = stages.shortlist(_rotated(stages, ranking, cut), stages.sizes) if is_asked else NONE
             yield cut, np.union1d(best.templates, own[:_TRIED])
         return
 
@@ -69,12 +65,12 @@ def _trials(stages: Stages, ranking: Ranking) -> Iterator[tuple[int, np.ndarray]
     before, last = best.bounds()
     after = np.column_stack([np.full(len(best), length), stages.targets.lengths[best.templates]]) - 1 - last
     has_room = np.minimum(before, after[:, ::-1]).max(axis=1) > length / _ROTATIONS
-    gains = promise(length // 2, best.templates) - promise(0, best.templates) > _PROMISING
-    if len(tried := best.templates[gains | has_room & (stages.evalues(best) < PLAUSIBLE_EVALUE)]):
-        straight = promise(0, tried)
-        for cut in cuts[1:]:
-            if (is_better := promise(cut, tried) > straight).any():
-                yield cut, tried[is_better]
+    straight = promise(0, best.templates)
+    gains = promise(length // 2, best.templates) - straight > _PROMISING
+    rows = np.flatnonzero(gains | has_room & (stages.evalues(best) < PLAUSIBLE_EVALUE))
+    for cut in cuts if len(rows) else ():
+        if len(better := rows[promise(cut, best.templates[rows]) > straight[rows]]):
+            yield cut, best.templates[better]
 
 
 def _rotated(stages: Stages, ranking: Ranking, cut: int) -> PluginCalls:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from Bio import SeqIO
 
+from ccframe.evaluate.hierarchy import fold_group
 from ccframe.inputs import load
 from ccframe.model import InputError, Map
 from ccframe.store.library import Library
@@ -24,18 +25,9 @@ _UNSEEN = 8  # one superfamily in so many is left for reporting
 # Set aside: one in so many of the superfamilies that are small enough to spare, and of the other domains.
 _ASIDE_SUPERFAMILIES, _SPARED, _ASIDE_DOMAINS = 8, 40, 12
 
-# Folds that are known to be related, so that a hit from one to another is not counted as false.
-_RELATED_FOLDS = {f"c.{n}": "Rossmann" for n in (2, 3, 4, 5, 27, 28, 30, 31)} | {
-    f"b.{n}": "propeller" for n in range(66, 71)
-}
-
 
 def level(label: str, depth: int) -> str:
     return ".".join(label.split(".")[:depth])
-
-
-def fold_group(label: str) -> str:
-    return _RELATED_FOLDS.get(level(label, FOLD), level(label, FOLD))
 
 
 def is_unseen(label: str) -> bool:

@@ -20,6 +20,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 from scipy.special import expit
 
+from ccframe.evaluate.hierarchy import fold_group
 from ccframe.model import Map, MapSet
 from ccframe.model.assembly import Assembly
 from ccframe.model.numbering import numbering_of
@@ -34,7 +35,7 @@ from ccframe.search.method import Method
 from ccframe.search.ranking import NONE
 from ccframe.search.request import Request
 from ccframe.store.targets import Targets
-from ccframe.training.corpus import SUPERFAMILY, fold_group, level
+from ccframe.training.corpus import SUPERFAMILY, level
 from ccframe.training.imitations import probabilities
 
 QUERIES = 300  # of each sort
