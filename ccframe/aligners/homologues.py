@@ -40,7 +40,7 @@ class Letters(NamedTuple):
 
 
 def with_homologues(query: Letters, templates: Pieces, found: Alignments) -> Alignments:
-    """Adds the columns `sequence`, the letters' nats above chance, and `homology`: those, if they are sure."""
+    """Adds the columns `sequence`, the letters' nats above chance, and `homology`: the same, if sure."""
     length, homology = len(query.scores), np.zeros(len(found))
     forwards, backwards = (best_scores(each, templates, _GAPS) for each in (query.forwards, query.backwards))
     odds = forwards - np.maximum(backwards, np.log(length * templates.lengths))
