@@ -218,7 +218,7 @@ def lookups(scope, scratch):
         shares = []
         for query, label in scope.queries(name):
             own, kinship = np.array([scope.library.index(query.id)]), scope.kinship(label)
-            windows, kinship[own] = prefilter.prepare_query(query, Settings()).windows, 0
+            windows, kinship[own] = prefilter.prepare_query(query, Settings()).place.windows, 0
             exact = lists.nearest(windows, templates, count, own).indices
             with patch.object(lists, "LARGE", 0):
                 listed = lists.nearest(windows, templates, count, own).indices
