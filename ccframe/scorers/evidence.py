@@ -13,6 +13,7 @@ import numpy as np
 
 from ccframe import fitted
 from ccframe.model import Alignments, Contacts, Map
+from ccframe.model.alignment import offsets_of
 from ccframe.model.contents import Contents
 from ccframe.model.letters import KINDS, blosum, codes_of
 from ccframe.plugin import Batch, Settings
@@ -80,8 +81,8 @@ def wholeness(query: Query, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         query.contents.weights, query.contacts, batch.contacts, offsets, pairs
     )
     whole, _, spanned, _ = shares[:, :, 1:].sum(axis=2).swapaxes(0, 1) + 1
-    owners = np.arange(2 * len(batch)).repeat(np.add.outer(np.diff(offsets), (0, 1)).ravel() // 2)
-    halves = np.bincount(owners, local, 2 * len(batch)).reshape(-1, 2) + 1
+    sizes = np.add.outer(batch.alignments.sizes, (0, 1)).ravel() // 2
+    halves = totals(local[None], offsets_of(sizes)).reshape(-1, 2) + 1
     return (spanned / whole).min(axis=0), halves.min(axis=1) / halves.max(axis=1)
 
 
