@@ -7,6 +7,7 @@ is only continued to the ends of theirs. Where it lies elsewhere a map was too f
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,15 +43,17 @@ class Letters(NamedTuple):
 def with_homologues(query: Letters, templates: Pieces, found: Alignments) -> Alignments:
     """Adds the columns `sequence`, the letters' nats above chance, and `homology`: the same, if sure."""
     length, homology = len(query.scores), np.zeros(len(found))
-    forwards, backwards = (best_scores(each, templates, _GAPS) for each in (query.forwards, query.backwards))
-    odds = forwards - np.maximum(backwards, np.log(length * templates.lengths))
+    forwards, chance = best_scores(query.forwards, templates, _GAPS), np.log(length * templates.lengths)
+    if len(rows := np.flatnonzero(forwards > chance)):
+        chance[rows] = chance[rows].clip(min=best_scores(query.backwards, templates.take(rows), _GAPS))
+    odds = forwards - chance
     found = replace(found, columns={**found.columns, "sequence": odds, "homology": homology})
     if not len(rows := np.flatnonzero(odds >= _SURE)):
         return found
-    sure = Pieces(templates.first_rows[rows], templates.lengths[rows], templates.rows)
+    sure = templates.take(rows)
     theirs = align_seeds(Profile.of(np.zeros((length, DIMENSIONS)), query.scores), sure, _GAPS)
     enough = is_more_than_a_tag(theirs.sizes, np.minimum(length, sure.lengths))
-    pairs = np.split(found.pairs, found.offsets[1:-1])
+    pairs = [found.pairs[start:stop] for start, stop in pairwise(found.offsets.tolist())]
     for number, row in zip(np.flatnonzero(enough), rows[enough], strict=True):
         homology[row] = odds[row]
         pairs[row] = _joined(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from ccframe import fitted
@@ -19,7 +21,11 @@ def similarities(query: np.ndarray, templates: Pieces) -> np.ndarray:
 
 def window_prices() -> np.ndarray:
     """By the number of a map's windows, without its whole: more of them give chance more tries."""
-    price, growth = fitted.weights("index")["price"].tolist()
+    return _prices(*fitted.weights("index")["price"].tolist())
+
+
+@cache
+def _prices(price: float, growth: float) -> np.ndarray:
     return price + growth * np.log(np.arange(1, 1024))
 
 

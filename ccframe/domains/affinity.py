@@ -109,16 +109,16 @@ def _best_groups(same: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
     used = np.flatnonzero(sizes)
     if sizes.sum() < SMALLEST_DOMAIN:
         return []
-    members = list(np.diag(sizes)[used])
-    shared, expected = list(same[used] * sizes[used, None]), same @ sizes
-    best: list[tuple[float, list[np.ndarray]]] = [(0, [])] * len(used)
     distances = 1 - same[np.ix_(used, used)][np.triu_indices(len(used), 1)]
-    for a, b in linkage(distances, "average")[:, :2].astype(int).tolist():
-        members.append(group := members[a] + members[b])
-        shared.append(within := shared[a] + shared[b])
-        size, apart = group.sum(), (best[a][0] + best[b][0], best[a][1] + best[b][1])
-        value = group @ (within / (size + expected - within))
-        best.append((value, [group]) if size >= SMALLEST_DOMAIN and value >= apart[0] else apart)
+    joins, members = linkage(distances, "average")[:, :2].astype(int).tolist(), list(np.diag(sizes)[used])
+    members.extend(members[a] + members[b] for a, b in joins)
+    groups = np.array(members)[len(used) :]
+    within, counts = groups @ same, groups.sum(axis=1)
+    overlaps = groups * within / (counts[:, None] + same @ sizes - within)
+    best: list[tuple[float, list[np.ndarray]]] = [(0, [])] * len(used)
+    for (a, b), group, count, value in zip(joins, groups, counts, overlaps.sum(axis=1), strict=True):
+        apart = best[a][0] + best[b][0], best[a][1] + best[b][1]
+        best.append((value, [group]) if count >= SMALLEST_DOMAIN and value >= apart[0] else apart)
     return best[-1][1]
 
 

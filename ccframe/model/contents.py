@@ -26,7 +26,7 @@ _known: WeakKeyDictionary[Map, Contents] = WeakKeyDictionary()
 class Contents:
     weights: np.ndarray  # symmetric, from 0 to 1
     points: np.ndarray | None  # the CB atoms, where the map fixes them
-    hand: float = 0.0  # as `handedness` gives it, where there are points
+    trace: np.ndarray | None = None  # and the CA atoms
 
     @classmethod
     def of(cls, protein: Map) -> Contents:
@@ -36,10 +36,13 @@ class Contents:
                 contents = cls(_ranked_weights(protein.scores), None)
             else:
                 structure = protein if protein.distances is None else _embedded(protein.distances) or protein
-                hand = 0.0 if structure.ca is None else handedness(structure.ca)
-                contents = cls(structure.to_dense(), structure.cb, hand)
+                contents = cls(structure.to_dense(), structure.cb, structure.ca)
             _known[protein] = contents
         return contents
+
+    @cached_property
+    def hand(self) -> float:
+        return 0.0 if self.trace is None else handedness(self.trace)
 
     @cached_property
     def traits(self) -> dict[str, float]:
@@ -70,7 +73,8 @@ def handedness(points: np.ndarray) -> float:
     It is in between where the turns of the chain lean to one hand by less than three standard deviations.
     """
     steps = np.diff(points, axis=0)
-    turns = np.einsum("ij,ij->i", np.cross(steps[:-2], steps[1:-1]), steps[2:])
+    a, b = steps[:, (1, 2, 0)], steps[:, (2, 0, 1)]  # np.cross takes longer than all the rest
+    turns = np.einsum("ij,ij->i", a[:-2] * b[1:-1] - b[:-2] * a[1:-1], steps[2:])
     votes = np.sign(turns * (_TURN - np.linalg.norm(points[3:] - points[:-3], axis=1)))
     return float(np.clip(np.nansum(votes) / (3 * np.sqrt(max(np.isfinite(votes).sum(), 1))), -1, 1))
 

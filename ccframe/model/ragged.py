@@ -19,6 +19,9 @@ class Pieces(NamedTuple):
     lengths: np.ndarray
     rows: np.ndarray
 
+    def take(self, indices: np.ndarray) -> Pieces:
+        return Pieces(self.first_rows[indices], self.lengths[indices], self.rows)
+
 
 class Ragged:
     """Pieces of any length in one read-only array: piece t is `rows[offsets[t]:offsets[t + 1]]`.

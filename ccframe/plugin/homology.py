@@ -14,6 +14,7 @@ HOMOLOGOUS_EVALUE = 0.01
 """What `--exclude-homologues` removes: all that HMMER itself would include."""
 
 _PASSING, _FEW_DRAWS = 0.02, 20  # the first is the P-value that passes HMMER's own first filter
+_GAPLESS = 1e4  # the P-value of a weak match's best stretch is rarely more than so many times its own
 _CHUNK = 20_000  # templates whose letters are held at once
 
 
@@ -69,12 +70,14 @@ def homologues(
     return Homologues.merged(found)
 
 
-def quick_homologues(sequence: str, templates: Templates) -> Homologues:
-    """Nearly those of `homologues`, in a fifth of the time, with rougher P-values."""
+def quick_homologues(sequence: str, templates: Templates, pvalue: float) -> Homologues:
+    """Nearly all of `homologues` that reach this P-value, in a fifth of the time, with rougher P-values."""
     from ccframe.plugin.diagonals import chances
 
     found = chances(sequence, templates.maps.table["letters"].locate(np.arange(len(templates))))
-    return homologues(sequence, templates, np.flatnonzero(found <= _PASSING), _FEW_DRAWS)
+    return homologues(
+        sequence, templates, np.flatnonzero(found <= min(_PASSING, _GAPLESS * pvalue)), _FEW_DRAWS
+    )
 
 
 def _pairs(alignment: Any) -> np.ndarray:

@@ -17,6 +17,9 @@ from numba.extending import is_jitted
 # Kernels depend on these without naming them: for their options, and for the operators of vectors.
 _COMPILER_FILES = (__file__, str(Path(__file__).with_name("simd.py")))
 
+# Once glibc has freed so large a block, it keeps the kernels' scratch memory instead of mapping it anew.
+np.empty(30 << 20, np.uint8)
+
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` on first use, without the GIL, and cache it on disk if there is somewhere to."""

@@ -76,7 +76,7 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self.count = count
-        self.most_queries = count
+        self.most_queries = 2 * count
         self.queries = 1  # under way at present
         self._threads = ThreadPoolExecutor(count, "ccframe-worker")
         self._cores = threading.Semaphore(count)
@@ -86,8 +86,8 @@ class Workers:
         self._closed, self._start = False, time.monotonic()
 
     def window(self) -> int:
-        """How many queries to have under way now."""
-        return self.most_queries
+        """How many queries to have under way now. A process should find its next call waiting."""
+        return self.most_queries if self._processes else self.count
 
     @property
     def share(self) -> int:
@@ -102,7 +102,7 @@ class Workers:
     def run(self, job: Job, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:
         """What the calls return, in their order."""
         task = self._in_process if holds_gil and self.count > 1 else self._here
-        if self.count == 1 or (len(calls) == 1 and not holds_gil):  # which spares waking two threads
+        if self.count == 1 or len(calls) == 1:  # which spares waking two threads
             return (task(job, call) for call in calls)
         return self._threads.map(task, [job] * len(calls), calls)
 

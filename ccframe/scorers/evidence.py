@@ -19,6 +19,7 @@ from ccframe.model.letters import KINDS, blosum, codes_of
 from ccframe.plugin import Batch, Settings
 from ccframe.scorers import agreement
 from ccframe.scorers.agreement import BANDS, REACHES, TOLERANCES
+from ccframe.scorers.fold_score import RISING
 from ccframe.scorers.kernels import totals
 from ccframe.scorers.letters import Pairings
 
@@ -67,7 +68,8 @@ def evidence(batch: Batch, settings: Settings) -> Evidence:
     local = np.vstack([local_rc.clip(min=0), local_fits])
     found |= _shape(alignments, m, n) | by_contacts | in_space | _cores(alignments, local, m, size)
     found |= _letters(query, alignments, pairings, local, size)
-    return found
+    # These cannot tell a protein from its mirror image, which has no natural fold.
+    return found | {name: found[name] * min(1 + query.contents.hand, 1) for name in RISING}
 
 
 def wholeness(query: Query, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
@@ -195,7 +197,7 @@ def _letters(
         "letters_seed_by_size": seed / size,
         "sequence": np.arcsinh(alignments.column("sequence") / 5),
         "homology": np.log1p(homology),
-        "homologous": homology * min(1 + query.contents.hand, 1),  # a mirror image has no natural fold
+        "homologous": homology,
     }
     found |= {f"letters_by_{name}": row / np.sqrt(size) for name, row in zip(_LOCAL, excess, strict=True)}
     has_letters = np.isfinite(z + homology)

@@ -32,7 +32,6 @@ def log_odds(found: Evidence) -> np.ndarray:
         np.outer(slope, found[name]) for slope, name in zip(slopes, RISING, strict=True)
     )
     trust = (1 + np.tanh((np.maximum(odds, found["homologous"]) - fitted.SURE) / 2)) / 2
-    trust *= np.minimum(1 + found["query_hand"], 1)  # the line cannot tell a protein from its mirror image
     return odds + trust * np.logaddexp(0, line - odds)
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import chain, combinations, starmap
+from itertools import chain, combinations, pairwise, starmap, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -119,11 +119,10 @@ def _together(stages: Stages, affinity: Affinity, a: Ranking, b: Ranking) -> lis
 
 def _hits(stages: Stages, ranking: Ranking) -> list[Match]:
     hits = ranking.take(stages.evalues(ranking) < PLAUSIBLE_EVALUE)
-    weights, found = -np.log(stages.evalues(hits).clip(min=np.exp(-_HIT))), []
-    for row, alignment in enumerate(hits.alignments()):
-        pairs = np.column_stack([hits.positions[alignment.pairs[:, 0]], alignment.pairs[:, 1]])
-        found.append(Match(weights[row], hits.columns[RC][row], hits.templates[row], pairs))
-    return found
+    weights, found = -np.log(stages.evalues(hits).clip(min=np.exp(-_HIT))), hits.alignments()
+    pairs = np.column_stack([hits.positions[found.pairs[:, 0]], found.pairs[:, 1]])
+    pieces = (pairs[start:stop] for start, stop in pairwise(found.offsets.tolist()))
+    return list(map(Match, weights.tolist(), hits.columns[RC].tolist(), hits.templates.tolist(), pieces))
 
 
 def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
@@ -133,7 +132,7 @@ def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
     wholes = [
         x.pairs for x in matches if x.weight >= _HIT and len(x.pairs) >= _MOST * targets.lengths[x.template]
     ]
-    for weight, _, template, pairs in matches:
+    for weight, _, template, pairs in takewhile(lambda _: np.count_nonzero(free) >= SMALLEST_DOMAIN, matches):
         if np.count_nonzero(free[pairs[:, 0]]) < min(_MOST * len(pairs), 3 * SMALLEST_DOMAIN):
             continue  # before the cost of splitting its template
         is_domain = targets.holds_domains(template) and not _holds_two(pairs, wholes)
@@ -150,7 +149,7 @@ def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
 
 def _holds_two(pairs: np.ndarray, wholes: list[np.ndarray]) -> bool:
     """Whether whole templates match side by side within it. SCOPe leaves a few antibodies' chains uncut."""
-    ends = np.array([each[[0, -1], 0] for each in wholes]).reshape(-1, 2)
+    ends = np.array([(each.item(0, 0), each.item(-1, 0)) for each in wholes]).reshape(-1, 2)
     firsts, lasts = ends[(pairs[0, 0] <= ends.mean(axis=1)) & (ends.mean(axis=1) <= pairs[-1, 0])].T
     return len(firsts) > 1 and bool(lasts.min() - firsts.max() < SMALLEST_DOMAIN)
 

@@ -16,6 +16,7 @@ from ccframe.model import Hits, InputError, Map, OptionError, PluginError
 from ccframe.model.assembly import Assembly
 from ccframe.plugin.homology import HOMOLOGOUS_EVALUE
 from ccframe.plugin.provenance import package_of
+from ccframe.processes import one_blas_thread
 from ccframe.scheduling import Call, Workers
 from ccframe.search.algorithm import search_query
 from ccframe.search.answer import answer_of
@@ -125,7 +126,8 @@ class Pipeline:
         if self._complexes and isinstance(query.map, Assembly):
             return self._complexes.hits(query.map, workers, excluded)
         stages = stages_of(query.map, self._method_for(query.map), self.targets, workers, excluded)
-        rankings = search_query(stages, query.selection)
+        with one_blas_thread():  # once, since setting it takes longer than many a step
+            rankings = search_query(stages, query.selection)
         hits = answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
         return replace(hits, info=replace(hits.info, reused=getattr(stages, "reused", 0)))
 

@@ -81,13 +81,13 @@ class Stages:
     @cached_property
     def homologues(self) -> Homologues:
         """What a sequence search finds for the whole query."""
-        return self.homologues_of(self.query)
+        return self.homologues_of(self.query, _HOMOLOGOUS_PVALUE)
 
-    def homologues_of(self, protein: Map) -> Homologues:
+    def homologues_of(self, protein: Map, pvalue: float) -> Homologues:
         """None, unless its letters count."""
         if not (self.method.request.letters and protein.sequence and codes_of(protein).any()):
             return Homologues.merged([])
-        found = self.targets.homologues(protein.sequence, _HOMOLOGOUS_PVALUE)
+        found = self.targets.homologues(protein.sequence, pvalue)
         found = found.take(np.flatnonzero(~np.isin(found.indices, self.excluded)))
         return found.take(np.sort(np.unique(self.targets.originals(found.indices), return_index=True)[1]))
 
@@ -109,11 +109,11 @@ class Stages:
         """As many as a shortlist holds, by the prefilter's last stage. An index alone cannot choose."""
         if len(self.sizes) < 2 or len(numbers) <= self.sizes[-1]:
             return numbers
-        return numbers[self.targets.best_first(numbers, self.promise(part, numbers))[: self.sizes[-1]]]
+        scores = self.promise(part, numbers, len(self.sizes) - 1)
+        return numbers[self.targets.best_first(numbers, scores)[: self.sizes[-1]]]
 
-    def promise(self, part: PluginCalls, numbers: np.ndarray, stage: int | None = None) -> np.ndarray:
-        """Their scores in a stage of the prefilter, by default the last."""
-        stage = len(self.sizes) - 1 if stage is None else stage
+    def promise(self, part: PluginCalls, numbers: np.ndarray, stage: int) -> np.ndarray:
+        """Their scores in a stage of the prefilter."""
         ordered, scores = numbers[order := self.targets.length_order(numbers)], np.empty(len(numbers))
         chunks = _chunks(part, ordered, self._workers.share, _CELLS)
         calls = [partial(PluginCalls.screen, numbers=ordered[each], stage=stage) for each in chunks]
@@ -184,7 +184,9 @@ class Stages:
             if found is None:
                 numbers = self._all_but(self._unlisted) if numbers is None else numbers
                 found = numbers, self.promise(part, numbers, stage)
-            numbers = found[0][self.targets.best_first(*found)[:size]]
+            numbers = found[0]
+            if len(numbers) > size or stage == len(sizes) - 1:
+                numbers = numbers[self.targets.best_first(*found)[:size]]
         assert numbers is not None
         return numbers
 
@@ -218,11 +220,11 @@ def _chunks(
     if not len(numbers):
         return []
     lengths = part.targets.lengths[numbers]
-    costs = np.cumsum(lengths * (np.maximum(lengths, len(part.query)) if squares else len(part.query)))
-    places = (costs - 1) * max(share, -(-costs[-1] // cells)) // costs[-1]
-    breaks = np.flatnonzero(np.diff(places) | np.diff(part.targets.owners(numbers))) + 1
-    step = most or len(numbers)
-    runs = pairwise([0, *breaks.tolist(), len(numbers)])
+    costs = (lengths * (np.maximum(lengths, len(part.query)) if squares else len(part.query))).cumsum()
+    count, step = max(share, -(-costs.item(-1) // cells)), most or len(numbers)
+    ends = costs.searchsorted([costs.item(-1) * each // count for each in range(count + 1)], "right")
+    owners = part.targets.owners(numbers)
+    runs = pairwise(sorted({*ends.tolist(), *(1 + (owners[1:] != owners[:-1]).nonzero()[0]).tolist()}))
     return [
         slice(first, min(first + step, stop)) for start, stop in runs for first in range(start, stop, step)
     ]

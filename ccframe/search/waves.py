@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ccframe.model.columns import PROB
+from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.search.ranking import NONE, Ranking
 from ccframe.search.stages import Stages
 
@@ -29,12 +29,12 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
 
 def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
     """What phmmer finds is aligned too. A structure, or a map, needs that only if it finds nothing itself."""
-    reads_letters = stages.method.gives_evalues and PROB in ranking.columns
-    is_needed = stages.query.predictor or (reads_letters and not len(stages.convincing(ranking)))
-    if not (is_needed and stages.method.shortlisted_by):
+    is_unsure = stages.method.gives_evalues and not len(stages.convincing(ranking))
+    if not ((stages.query.predictor or is_unsure) and stages.method.shortlisted_by):
         return ranking
     done, rest = np.split(ranking.shortlist, [len(ranking)])
-    found = stages.homologues if stages.query.predictor else stages.homologues_of(ranking.calls.query)
+    sure = CONVINCING_EVALUE / max(stages.searched, 1)
+    found = stages.homologues if stages.query.predictor else stages.homologues_of(ranking.calls.query, sure)
     missed = np.setdiff1d(found.indices, done)
     shortlist = np.concatenate([done, missed, rest[~np.isin(rest, missed)]])
     return replace(ranking, shortlist=shortlist).including(stages.align_and_score(ranking.calls, missed))

@@ -25,6 +25,7 @@ _USUAL_RANK = 10
 _COUNTS = (300, 100, 30, 10, 3, 1)  # mean unrelated hits a query
 _TAIL = 0.1  # the share of queries whose best unrelated scores give the slope of the tail
 _RIDGE = 3.0  # queries: so many of them speak against any dependence on a trait
+_DEEPEST = 600  # nats: the tail ends about where floats do
 _PARTS = 5  # of the folds: each is judged by a fit on the others
 
 FEWEST_FOLDS = 50  # in a library that is calibrated. With 30, most samples of SCOPe fail the check.
@@ -180,4 +181,4 @@ def _curve(places: Sequence[np.ndarray], searched: float) -> list[tuple[float, f
     points = [(pooled[count * len(places)], np.log(count)) for count in counts]
     points = [point for point in points if point[0] < start - decay] + [(start, np.log(_TAIL))]
     lowest = points[0][0] - 2 * decay * (np.log(searched) - points[0][1])
-    return [(lowest, np.log(searched)), *points, (start + 200 * decay, np.log(_TAIL) - 200)]
+    return [(lowest, np.log(searched)), *points, (start + _DEEPEST * decay, np.log(_TAIL) - _DEEPEST)]

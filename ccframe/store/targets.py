@@ -121,7 +121,7 @@ class Targets:
 
     def owners(self, numbers: np.ndarray) -> np.ndarray:
         """Which library each of these templates is in."""
-        return np.searchsorted(self.starts, numbers, "right") - 1
+        return self.starts.searchsorted(numbers, "right") - 1
 
     @cached_property
     def entry_offsets(self) -> np.ndarray:
@@ -213,8 +213,10 @@ class Targets:
         """
         found = []
         for start, library, templates in zip(self.starts, self.libraries, self.templates(None), strict=False):
-            if every or len(templates) <= LARGE:
-                own = (homologues if every else quick_homologues)(sequence, templates)
+            if every:
+                own = homologues(sequence, templates)
+            elif len(templates) <= LARGE:
+                own = quick_homologues(sequence, templates, pvalue)
             else:
                 own = seeded_homologues(sequence, templates, pvalue, library.copies)
             found.append(own.within(pvalue, start))
@@ -252,8 +254,10 @@ class Targets:
         return numbers[self.length_order(numbers)]
 
     def length_order(self, numbers: np.ndarray) -> np.ndarray:
-        order = np.argsort(self.lengths[numbers].astype(np.uint16), kind="stable")  # a radix sort
-        return order[np.argsort(self.owners(numbers[order]), kind="stable")]
+        order = self.lengths[numbers].astype(np.uint16).argsort(kind="stable")  # a radix sort
+        return (
+            order if len(self.libraries) == 1 else order[self.owners(numbers[order]).argsort(kind="stable")]
+        )
 
     def best_first(self, numbers: np.ndarray, *scores: np.ndarray) -> np.ndarray:
         """The order of the highest first score, then of the next, and then of ids."""

@@ -45,6 +45,7 @@ class Recipe(NamedTuple):
     tolerated: float = 1  # templates of other folds that may pass a relative
     calibration: Sequence[float] = (0.0,)  # by output: the weight of its logistic loss beside the order's
     closeness: float = 0.0  # the weight of the order among relatives
+    decay: float = 0.05  # of the weights
     rising: Sequence[str] = ()  # the inputs of the line that takes over for close relatives
 
 
@@ -113,7 +114,7 @@ def fit(examples: Sequence[Example], recipe: Recipe) -> dict[str, np.ndarray]:
     )
     judge = Judge(len(names), recipe.hidden, len(recipe.calibration))
     steps = max(recipe.epochs * len(inputs) // BATCH, 20)
-    optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=recipe.decay, fused=True)
     rates = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps, pct_start=0.15)
     for chosen in torch.randint(len(inputs), (steps, BATCH)):
         kinship, worth, stands_for = (each[chosen] for each in truth)

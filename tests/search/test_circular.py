@@ -43,7 +43,7 @@ def test_the_score_pays_for_the_tries(example_library):
     original = replace(example_library["1ldmA1"], numbering=None)
     query = swapped(original, len(original) - 60)
     straight, permuted = (ccframe.compare(each, original, stats=()) for each in (original, query))
-    assert permuted.fold_score == pytest.approx(straight.fold_score - np.log(8))
+    assert permuted.fold_score == pytest.approx(straight.fold_score - np.log(4))
 
 
 @pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])
