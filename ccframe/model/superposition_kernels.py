@@ -10,10 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from ccframe.model.mapset import Coordinates
 from ccframe.model.superposition import LEAST_PAIRS
 from ccframe.plugin.jit import inner_kernel, kernel
 from ccframe.plugin.simd import LANES, fma, load, maximum, single, store, transpose, where
 
+TOLERANCES = (1.0, 2.5, 5.0)  # Å, as d0 in the TM-score
+
+_NARROWING = (5.0, 3.5, 2.5)  # Å: each further round of a quick fit trusts pairs up to about this far apart
 _SHORTEST_SEED, _SEED_SIZES = 4, 6
 _MOST_SEEDS = 11 * LANES  # no number of pairs gives more
 _SURVIVORS = 4
@@ -64,6 +68,32 @@ def best_fits(
                 motions[t, i, j] = fit[4 * i + j]
                 motions[t, i, 3] -= fit[4 * i + j] * centres[3 + j]
     return values, motions
+
+
+@kernel
+def overlaps(query: np.ndarray, templates: Coordinates, offsets: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """How many aligned CB atoms one quick fit brings within TOLERANCES, counted as in the TM-score."""
+    out, order, centres = np.zeros((len(TOLERANCES), len(offsets) - 1)), np.zeros(1, np.int64), np.empty(6)
+    terms, weights = np.empty((len(query), LANES), np.float32), np.empty((1, len(query), LANES), np.float32)
+    moments, across = np.ones((LANES, LANES), np.float32), np.empty((LANES, LANES), np.float32)
+    fit, counts = np.empty((12, LANES), np.float32), np.empty(LANES, np.float32)
+    for t in range(len(offsets) - 1):
+        template = templates.cb[templates.offsets[t] :]
+        size = _gather(query, template, pairs[offsets[t] : offsets[t + 1]], terms, centres)
+        if size < LEAST_PAIRS:
+            continue
+        for step in range(1 + len(_NARROWING)):
+            if step:
+                _weigh(terms, size, fit, _NARROWING[step - 1], weights[0])
+            else:
+                weights[0, :size] = 1
+            _sum_moments(terms, size, weights, order, len(order), moments)
+            transpose(moments, 0, 1, across, 0, 1)
+            _solve(across, fit)
+        for number, d0 in enumerate(TOLERANCES):
+            store(counts, 0, _weigh(terms, size, fit, d0, weights[0]))
+            out[number, t] = counts[0]
+    return out
 
 
 @inner_kernel

@@ -14,9 +14,6 @@ BANDS = ("near", "middle", "far")  # of separation along the chain
 _FAR = 24
 _NEAR = 13.0  # Å
 REACHES = (10.0, 14.0, 20.0)  # Å
-TOLERANCES = (1.0, 2.5, 5.0)  # Å, as d0 in the TM-score
-# Å: each round of the superposition trusts pairs up to about this far apart.
-_NARROWING = (8.0, 5.0, 3.5, 2.5)
 
 
 @kernel
@@ -146,96 +143,3 @@ def near_misses(
                     for number, reach in enumerate(REACHES):
                         out[1 + number, t] += w / (1 + (square * (1 / reach**2)) ** 4)
     return out
-
-
-@kernel
-def overlaps(
-    points: np.ndarray, templates: Coordinates, offsets: np.ndarray, pairs: np.ndarray
-) -> np.ndarray:
-    """How many aligned residues one rigid motion brings within TOLERANCES, counted as in the TM-score."""
-    out = np.zeros((len(TOLERANCES), len(offsets) - 1))
-    both, squares = np.empty((6, len(points))), np.empty(len(points))
-    for t in range(len(offsets) - 1):
-        size = 0
-        for i, k in pairs[offsets[t] : offsets[t + 1]]:
-            for axis in range(3):
-                both[axis, size], both[3 + axis, size] = (
-                    points[i, axis],
-                    templates.cb[templates.offsets[t] + k, axis],
-                )
-            size += np.isfinite(both[0, size] + both[3, size])
-        if size < 3:
-            continue
-        squares[:] = 0
-        for tolerance in _NARROWING:
-            _superpose(both, size, tolerance, squares)
-        for number, tolerance in enumerate(TOLERANCES):
-            for pair in range(size):
-                out[number, t] += 1 / (1 + squares[pair] * (1 / tolerance**2))
-    return out
-
-
-@kernel
-def _superpose(both: np.ndarray, size: int, tolerance: float, squares: np.ndarray) -> None:
-    """Update the pairs' squared distances, by the rotation that fits the close ones best (Horn, 1987)."""
-    weight = xx = xy = xz = yx = yy = yz = zx = zy = zz = ax = ay = az = bx = by = bz = 0.0
-    for p in range(size):
-        w = (1 + squares[p] * (1 / tolerance**2)) ** -2
-        x, y, z, u, v, s = w * both[0, p], w * both[1, p], w * both[2, p], both[3, p], both[4, p], both[5, p]
-        weight, ax, ay, az, bx, by, bz = (
-            weight + w,
-            ax + x,
-            ay + y,
-            az + z,
-            bx + w * u,
-            by + w * v,
-            bz + w * s,
-        )
-        xx, xy, xz = xx + x * u, xy + x * v, xz + x * s
-        yx, yy, yz = yx + y * u, yy + y * v, yz + y * s
-        zx, zy, zz = zx + z * u, zy + z * v, zz + z * s
-    bx, by, bz = bx / weight, by / weight, bz / weight
-    xx, xy, xz = xx - ax * bx, xy - ax * by, xz - ax * bz
-    yx, yy, yz = yx - ay * bx, yy - ay * by, yz - ay * bz
-    zx, zy, zz = zx - az * bx, zy - az * by, zz - az * bz
-    horn = np.array(
-        (
-            (xx + yy + zz, yz - zy, zx - xz, xy - yx),
-            (yz - zy, xx - yy - zz, xy + yx, zx + xz),
-            (zx - xz, xy + yx, yy - xx - zz, yz + zy),
-            (xy - yx, zx + xz, yz + zy, zz - xx - yy),
-        )
-    )
-    a, b, c, d = _leading_axis(horn)
-    for p in range(size):
-        x, y, z = both[0, p] - ax / weight, both[1, p] - ay / weight, both[2, p] - az / weight
-        u = (a * a + b * b - c * c - d * d) * x + 2 * (b * c - a * d) * y + 2 * (b * d + a * c) * z
-        v = 2 * (b * c + a * d) * x + (a * a - b * b + c * c - d * d) * y + 2 * (c * d - a * b) * z
-        s = 2 * (b * d - a * c) * x + 2 * (c * d + a * b) * y + (a * a - b * b - c * c + d * d) * z
-        squares[p] = (u + bx - both[3, p]) ** 2 + (v + by - both[4, p]) ** 2 + (s + bz - both[5, p]) ** 2
-
-
-@kernel
-def _leading_axis(matrix: np.ndarray) -> tuple[float, float, float, float]:
-    """The eigenvector of the largest eigenvalue, by squaring: LAPACK would need SciPy and take longer."""
-    squared, shift = np.empty((4, 4)), 1e-9
-    for i in range(4):
-        for j in range(4):
-            shift += matrix[i, j] ** 2
-    for i in range(4):
-        matrix[i, i] += np.sqrt(shift)
-    for _ in range(10):
-        scale = (matrix[0, 0] + matrix[1, 1] + matrix[2, 2] + matrix[3, 3]) ** -2
-        for i in range(4):
-            for j in range(4):
-                total = 0.0
-                for k in range(4):
-                    total += matrix[i, k] * matrix[k, j]
-                squared[i, j] = total * scale
-        matrix, squared = squared, matrix
-    best = 0
-    for i in range(4):
-        best = i if matrix[i, i] > matrix[best, best] else best
-    a, b, c, d = matrix[best, 0], matrix[best, 1], matrix[best, 2], matrix[best, 3]
-    norm = np.sqrt(a * a + b * b + c * c + d * d)
-    return a / norm, b / norm, c / norm, d / norm

@@ -16,9 +16,10 @@ from ccframe.model import Alignments, Contacts, Map
 from ccframe.model.alignment import offsets_of
 from ccframe.model.contents import Contents
 from ccframe.model.letters import KINDS, blosum, codes_of
+from ccframe.model.superposition_kernels import TOLERANCES, overlaps
 from ccframe.plugin import Batch, Settings
 from ccframe.scorers import agreement
-from ccframe.scorers.agreement import BANDS, REACHES, TOLERANCES
+from ccframe.scorers.agreement import BANDS, REACHES
 from ccframe.scorers.fold_score import RISING
 from ccframe.scorers.kernels import totals
 from ccframe.scorers.letters import Pairings
@@ -156,9 +157,7 @@ def _space(
         counts, local = np.zeros((len(TOLERANCES), len(batch))), np.zeros((2, len(aligned[1])))
     else:
         weight, *within = np.zeros((1 + len(REACHES), len(batch)))
-        counts, local = (
-            each(points, coordinates, *aligned) for each in (agreement.overlaps, agreement.local_fits)
-        )
+        counts, local = (each(points, coordinates, *aligned) for each in (overlaps, agreement.local_fits))
     found |= {f"within_{reach:g}": each / (weight + 1) for reach, each in zip(REACHES, within, strict=True)}
     for tolerance, count in zip(TOLERANCES, counts, strict=True):
         name = f"overlap_{tolerance:g}"

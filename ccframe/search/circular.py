@@ -6,7 +6,7 @@ Other hits decide whether a template is tried, but not where it is cut.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -44,9 +44,8 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
         for cut in set(stages.convincing(ranking.take(slice(1))).alignments().cuts()) - {-1}:
             # The query is itself a permutant, so most of its relatives show in this rotation alone.
             found = _unlikely(with_all_that_pass(stages, rank(np.roll(ranking.positions, -cut))))
-            ranking = _with_permuted(
-                stages, ranking, np.setdiff1d(found.templates[: stages.method.request.top], tried)
-            )
+            further = np.setdiff1d(found.templates[: stages.method.request.top], tried)
+            ranking = _with_permuted(stages, ranking, further)
     return ranking
 
 
@@ -62,28 +61,30 @@ def _suspects(stages: Stages, hits: Ranking) -> np.ndarray:
 
 
 def _with_permuted(stages: Stages, ranking: Ranking, templates: np.ndarray) -> Ranking:
-    """Each template is cut where its best even rotation points. That must raise its score and its r_c."""
+    """A permutation must raise both the score and r_c."""
     if not len(templates):
         return ranking
-    ranking = ranking.including(
-        stages.align_and_score(ranking.calls, np.setdiff1d(templates, ranking.templates))
-    )
-    templates, length = stages.targets.by_length(templates), len(ranking.positions)
-    starts, rows = _even_cuts(length), np.arange(len(templates))
-    trials = [ranking.take(ranking.rows_of(templates)).alignments()]
-    trials += [stages.align(_rotated(stages, ranking, cut), templates) for cut in starts[1:]]
-    best = np.argmax([each.scores for each in trials], axis=0)
-    shifts = np.array([_shifts(each, length, stages.targets.lengths[templates]) for each in trials])
-    cuts, permuted = (starts[best] + shifts[best, rows]) % length, ranking.take(slice(0))
-    for cut in np.unique(cuts[np.minimum(cuts, length - cuts) >= _SHORTEST_SIDE]):
+    templates, unaligned = stages.targets.by_length(templates), np.setdiff1d(templates, ranking.templates)
+    ranking = ranking.including(stages.align_and_score(ranking.calls, unaligned))
+    cuts, permuted = _cuts(stages, ranking.take(ranking.rows_of(templates))), ranking.take(slice(0))
+    for cut in np.unique(cuts[np.minimum(cuts, len(ranking.positions) - cuts) >= _SHORTEST_SIDE]):
         permuted = permuted.including(_at_cut(stages, ranking, cut, templates[cuts == cut]))
     permuted = permuted.take(permuted.merit > ranking.merit[ranking.rows_of(permuted.templates)])
     permuted, least = (_unlikely(permuted), 0) if stages.method.gives_evalues else (permuted, _RC_GAIN)
-    permuted.columns[RC] = np.array([*map(_congruence, [permuted] * len(permuted), range(len(permuted)))])
-    permuted = permuted.take(
-        permuted.columns[RC] > least + ranking.columns[RC][ranking.rows_of(permuted.templates)]
-    )
+    permuted = replace(permuted, columns={**permuted.columns, RC: np.fromiter(_congruences(permuted), float)})
+    gains = permuted.columns[RC] - ranking.columns[RC][ranking.rows_of(permuted.templates)]
+    permuted = permuted.take(gains > least)
     return ranking.take(~np.isin(ranking.templates, permuted.templates)).including(permuted.scored())
+
+
+def _cuts(stages: Stages, hits: Ranking) -> np.ndarray:
+    """For each of these straight hits, where its best even rotation says that the query should start."""
+    length, starts = len(hits.positions), _even_cuts(len(hits.positions))
+    turned = (stages.align(_rotated(stages, hits, cut), hits.templates) for cut in starts[1:])
+    trials = [hits.alignments(), *turned]
+    best = np.argmax([each.scores for each in trials], axis=0)
+    shifts = [_shifts(each, length, stages.targets.lengths[hits.templates]) for each in trials]
+    return (starts[best] + np.choose(best, shifts)) % length
 
 
 def _even_cuts(length: int) -> np.ndarray:
@@ -108,23 +109,19 @@ def _shifts(alignments: Alignments, length: int, template_lengths: np.ndarray) -
 
 def _at_cut(stages: Stages, ranking: Ranking, cut: int, templates: np.ndarray) -> Scored:
     """Aligned and scored as a rotation, then put in the query's order."""
-    alignments = stages.align(rotated := _rotated(stages, ranking, cut), templates)
-    tries = {TRIES: np.full(len(templates), _ROTATIONS)}
-    scored = stages.score(
-        rotated, templates, alignments := replace(alignments, columns={**alignments.columns, **tries})
-    )
+    rotated, tries = _rotated(stages, ranking, cut), {TRIES: np.full(len(templates), _ROTATIONS)}
+    alignments = stages.align(rotated, templates)
+    alignments = replace(alignments, columns={**alignments.columns, **tries})
+    scored = stages.score(rotated, templates, alignments)
     pairs, rows = alignments.pairs.copy(), np.arange(len(templates)).repeat(alignments.sizes)
     pairs[:, 0] = (pairs[:, 0] + cut) % len(ranking.positions)
     return scored._replace(alignments=replace(alignments, pairs=pairs[np.lexsort((pairs[:, 0], rows))]))
 
 
-def _congruence(ranking: Ranking, row: int) -> float:
-    """A rotation has other neighbours along the chain at its two ends, and so not quite the query's weights.
-
-    It is 0 for an alignment that hardly reaches across the cut.
-    """
-    (alignment,), calls = ranking.take(slice(row, row + 1)).alignments(), ranking.calls
-    if not _SHORTEST_SIDE <= (alignment.cut or 0) <= len(alignment) - _SHORTEST_SIDE:
-        return 0
-    template = calls.targets[ranking.templates[row]].to_dense(calls.method.request.representation)
-    return congruence(calls.weights, template, alignment)
+def _congruences(hits: Ranking) -> Iterator[float]:
+    """With the query's own weights, which a rotation's are not quite. 0 where one side is too short."""
+    calls = hits.calls
+    for number, alignment in zip(hits.templates, hits.alignments(), strict=True):
+        weights = calls.targets[number].to_dense(calls.method.request.representation)
+        is_permuted = _SHORTEST_SIDE <= (alignment.cut or 0) <= len(alignment) - _SHORTEST_SIDE
+        yield congruence(calls.weights, weights, alignment) if is_permuted and weights.any() else 0

@@ -39,6 +39,15 @@ def test_a_search_finds_the_original_and_says_where_the_cut_lies(example_library
     assert set(ccframe.search(query, example_library, split=False, circular=False).values("qcut")) == {-1}
 
 
+def test_a_permuted_row_has_the_numbers_of_its_pair_alone(example_library):
+    query = swapped(example_library["1ldmA1"], 50)
+    hits = [hit for hit in ccframe.search(query, example_library, split=False, threads=1) if hit.qcut >= 0]
+    assert len({hit.qcut for hit in hits}) > 1
+    for hit in hits:
+        alone = ccframe.compare(query, hit.template, library=example_library, stats=())
+        assert (alone.alignment, alone.evalue, alone.prob) == (hit.alignment, hit.evalue, hit.prob)
+
+
 def test_the_score_pays_for_the_tries(example_library):
     original = replace(example_library["1ldmA1"], numbering=None)
     query = swapped(original, len(original) - 60)
