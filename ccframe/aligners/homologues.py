@@ -13,16 +13,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ccframe.aligners.batch import align_seeds
-from ccframe.aligners.descriptors import DIMENSIONS
+from ccframe.aligners.descriptors import DIMENSIONS, LETTER
 from ccframe.aligners.scan import Scanned, best_scores
 from ccframe.aligners.striped import Profile
 from ccframe.model import Alignments
 from ccframe.model.alignment import offsets_of
-from ccframe.model.letters import HALF_BIT, blosum, is_more_than_a_tag
+from ccframe.model.letters import HALF_BIT, blosum
 from ccframe.model.ragged import Pieces
 
 _GAPS, _STEP = (3.5, 0.9), 0.06  # nats for a break, a skipped residue and a pair: about phmmer's
 _SURE = 12.0  # nats
+# Unrelated proteins may share a tag or a motif, so no stretch of so many residues counts for more nats.
+_TAG, _MOST_OF_A_TAG = 30, 22.0
 _AGREEMENT = 0.4  # of the letters' pairs: with fewer, the maps' alignment fits the true structures worse
 
 
@@ -52,13 +54,13 @@ def with_homologues(query: Letters, templates: Pieces, found: Alignments) -> Ali
         return found
     sure = templates.take(rows)
     theirs = align_seeds(Profile.of(np.zeros((length, DIMENSIONS)), query.scores), sure, _GAPS)
-    enough = is_more_than_a_tag(theirs.sizes, np.minimum(length, sure.lengths))
     pairs = [found.pairs[start:stop] for start, stop in pairwise(found.offsets.tolist())]
-    for number, row in zip(np.flatnonzero(enough), rows[enough], strict=True):
-        homology[row] = odds[row]
-        pairs[row] = _joined(
-            pairs[row], theirs.pairs[theirs.offsets[number] : theirs.offsets[number + 1]], length
-        )
+    for row, start, stop in zip(rows, theirs.offsets, theirs.offsets[1:], strict=False):
+        i, k = theirs.pairs[start:stop].T
+        gains = query.scores[i, templates.rows[templates.first_rows[row] + k, LETTER]]
+        tag = np.ones(min(_TAG, length // 2, templates.lengths[row] // 2))
+        if (own := odds[row] - max(np.convolve(gains, tag).max() - _MOST_OF_A_TAG, 0)) >= _SURE:
+            homology[row], pairs[row] = own, _joined(pairs[row], theirs.pairs[start:stop], length)
     return replace(found, offsets=offsets_of(list(map(len, pairs))), pairs=np.concatenate(pairs))
 
 

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from scipy.special import expit
 from torch import nn
 
 from ccframe.fitted import LIMIT
@@ -91,11 +90,13 @@ def _line(rising: np.ndarray, related: np.ndarray, stands_for: np.ndarray) -> np
 
     Fitted along with the network they would hardly grow, as that is sure of close relatives without them.
     """
-    rows, weights = np.column_stack([np.ones(len(rising)), rising]), stands_for / stands_for.sum(dtype=float)
+    rows = torch.tensor(np.column_stack([np.ones(len(rising)), rising]))
+    signs, weights = torch.tensor(1.0 - 2 * related), torch.tensor(stands_for).double() / stands_for.sum()
 
     def cost(slopes: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = rows @ slopes
-        return weights @ (np.logaddexp(0, odds) - related * odds), (weights * (expit(odds) - related)) @ rows
+        tensor = torch.tensor(slopes, requires_grad=True)
+        total = weights @ penalty(signs * (rows @ tensor))
+        return total.item(), torch.autograd.grad(total, tensor)[0].numpy()
 
     bounds = [(None, None), *[(0.0, None)] * rising.shape[1]]
     return minimize(cost, np.zeros(rows.shape[1]), jac=True, bounds=bounds, tol=1e-10).x
