@@ -6,6 +6,7 @@ import csv
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
@@ -32,6 +34,7 @@ REPEATS = ("b.66.", "b.67.", "b.68.", "b.69.", "b.70.", "a.118.", "b.80.", "b.81
 _UNLOBED = 170  # residues: CATH often cuts a larger domain of SCOPe's
 _LONGEST = 800  # residues of an example
 _BONDED = 8.0  # Å between two CA atoms that follow each other, if a residue may be missing
+_TRIES = 16  # turns of a piece that is being joined
 
 T = TypeVar("T")
 
@@ -72,11 +75,19 @@ def read_models(folder: Path) -> Iterator[Chain]:
     for path in sorted(folder.glob("models/*.*")):
         if (model := load(path, min_plddt=0)).plddt is not None:
             owners = np.select([model.plddt < 50, model.plddt >= 70], [LOOSE, 0], UNKNOWN)
-            yield Chain.of(structure_of(*atoms_of(model)), owners, lobed=True)
+            yield Chain.of(replace(structure_of(*atoms_of(model)), id=model.id), owners, lobed=True)
+
+
+def read_predictions(folder: Path, chains: Sequence[Chain]) -> Iterator[Chain]:
+    """The maps in `predictions/` that are named after these chains, with their domains."""
+    paths = {path.name.partition(".")[0]: path for path in folder.glob("predictions/*.*")}
+    for chain in chains:
+        if chain.map.id in paths:
+            yield chain._replace(map=load(paths[chain.map.id], kind="probabilities"))
 
 
 class Chains:
-    """`folder` has `domains.tsv`, the structures in `pdb/`, and AlphaFold's models in `models/`.
+    """`folder` has `domains.tsv`, structures in `pdb/`, AlphaFold's in `models/`, and maps in `predictions/`.
 
     Its `never_fit.txt` has the PDB entries whose domains in the corpus would give away a benchmark's answers.
     """
@@ -84,6 +95,7 @@ class Chains:
     def __init__(self, corpus: Corpus, folder: Path | None) -> None:
         self.parsed = [each for each in read_chains(folder) if not is_aside(each.map.id)] if folder else []
         self.models = list(read_models(folder)) if folder else []
+        self.predicted = list(read_predictions(folder, self.parsed + self.models)) if folder else []
         banned = set((folder / "never_fit.txt").read_text().split() if folder else ())
         usable = {k for k, id in enumerate(corpus.ids) if id[1:5] not in banned and not is_aside(id[1:])}
         self.repeats, by_chain, by_label = [], defaultdict(list), defaultdict(list)
@@ -105,7 +117,13 @@ class Chains:
         self._coil = loose_chain(MAX_LENGTH, np.random.default_rng(0))
 
     def draw(self, random: Generator) -> Chain:
-        if random.random() < 0.13 and self.predicted_domains:
+        draw = random.random()
+        if draw < 0.1 and self.predicted:
+            chain = _in_part(_any(self.predicted, random), random)
+            scores = chain.map.scores ** np.float32(random.uniform(0.7, 1.3))  # as from another predictor
+            chain = chain._replace(map=Map("", "probabilities", scores=scores))
+            chain = _reversed(chain) if random.random() < 0.4 else chain
+        elif draw < 0.18 and self.predicted_domains:
             chain = self._prediction(random)
         else:
             chain = _bent(self._structure(random), random)
@@ -115,7 +133,7 @@ class Chains:
         return chain.take(np.arange(start, len(chain.map))[:_LONGEST])
 
     def _structure(self, random: Generator) -> Chain:
-        if random.random() < 0.15 and self.models:
+        if random.random() < 0.1 and self.models:
             model = _any(self.models, random)
             start = random.integers(max(len(model.map) - _LONGEST // 2, 0) + 1)
             return model.take(np.arange(start, len(model.map))[: _LONGEST // 2])
@@ -126,9 +144,10 @@ class Chains:
         else:
             count = 1 if draw > 0.2 else random.integers(2, 4)
             pieces = [self._piece(random, small=0.08 if count == 1 else 0.6) for _ in range(count)]
-        chain, loose = pieces[0], random.random() < (0.13 if len(pieces) == 1 else 0.5)
+        chain, loose = pieces[0], random.random() < (0.13 if len(pieces) == 1 else 0.4)
+        packed = not loose and random.random() < 0.7
         for piece in pieces[1:]:
-            chain = _linked(self._with_tail(chain, random) if loose else chain, piece, random)
+            chain = _linked(self._with_tail(chain, random) if loose else chain, piece, random, packed)
         for _ in range(2 * loose):  # each end in turn
             chain = _reversed(self._with_tail(chain, random) if random.random() < 0.7 else chain)
         if loose and len(pieces) > 1 and random.random() < 0.4:  # as when pLDDT has masked them
@@ -141,7 +160,7 @@ class Chains:
         sources = [self.parsed, self.several, self.reunited, self.repeats]
         source = self.small
         if random.random() >= small:
-            source = sources[random.choice(4, p=[0.63, 0.11, 0.14, 0.12])] or source
+            source = sources[random.choice(4, p=[0.58, 0.2, 0.13, 0.09])] or source
         chain = _any(source, random)
         return _in_part(chain._replace(map=structure_of(*atoms_of(chain.map))), random)
 
@@ -230,27 +249,26 @@ def _in_part(chain: Chain, random: Generator) -> Chain:
     return chain
 
 
-def _linked(chain: Chain, following: Chain, random: Generator, tries: int = 40) -> Chain:
-    """Bonded end to end, and turned so as not to clash. Two folded pieces often touch as much as they can."""
+def _linked(chain: Chain, following: Chain, random: Generator, packed: bool = False) -> Chain:
+    """Bonded end to end, and turned so as not to clash. If `packed`, the two touch as much as they can."""
     own, added = atoms_of(chain.map)[0], atoms_of(following.map)
     outward = own[-1] - own[-30:].mean(axis=0) + random.normal(0, 1, 3)
     start, added = own[-1] + 3.8 * outward / np.linalg.norm(outward), added - added[0, 0]
-    turns = Rotation.random(tries, random).as_matrix()
-    placed = (added[0, ::2] @ turns + start).reshape(-1, 3)
-    gaps = cdist(placed, own[-400::2], "sqeuclidean").min(axis=1).reshape(tries, -1)
-    clashes, touching = (gaps < 4.5**2).sum(axis=1), (gaps < 10**2).sum(axis=1)
-    is_packed = LOOSE not in (chain.owners[-1], following.owners[0]) and random.random() < 0.6
-    best = np.argmin(clashes - is_packed * touching / 15)
-    return _as_they_lie(chain, following._replace(map=structure_of(*(added @ turns[best] + start))))
+    for spread in (2, 0.4, 0.15) if packed else (2,):  # radians, about the best turn so far
+        turns = Rotation.from_rotvec(random.normal(0, spread, (_TRIES, 3)) * (np.arange(_TRIES) > 0)[:, None])
+        placed = added @ turns.as_matrix()[:, None]
+        gaps = cdist(placed[:, 0, ::2].reshape(-1, 3) + start, own[-400::2], "sqeuclidean").min(axis=1)
+        costs = (gaps < 4.5**2) - packed * (gaps < 10**2) / 8
+        added = placed[costs.reshape(_TRIES, -1).sum(axis=1).argmin()]
+    return _as_they_lie(chain, following._replace(map=structure_of(*(added + start))))
 
 
 def _bent(chain: Chain, random: Generator) -> Chain:
-    """As a relative might be: a little stretched, with its domains and side chains shifted."""
+    """As a relative might be: a little stretched, with its domains, short pieces and side chains shifted."""
     atoms, strength = atoms_of(chain.map), random.random()
     atoms = atoms @ (np.eye(3) + random.normal(0, 0.03 * strength, (3, 3)))
-    atoms += random.normal(0, 0.4 * strength, (chain.owners.max() + 4, 3))[
-        chain.owners
-    ]  # LOOSE and UNKNOWN too
+    shifts = random.normal(0, 0.4 * strength, (chain.owners.max() + 4, 3))  # for LOOSE and UNKNOWN too
+    atoms += shifts[chain.owners] + gaussian_filter1d(random.normal(0, 2.5 * strength, atoms[0].shape), 3, 0)
     atoms[1] += random.normal(0, 0.4 * strength, atoms[1].shape)
     return chain._replace(map=structure_of(*atoms))
 

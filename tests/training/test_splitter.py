@@ -16,10 +16,13 @@ from ccframe.training import splitter  # noqa: E402
 
 @pytest.fixture
 def chains(example_library, tmp_path):
-    """Trypsin has CATH's domains. The corpus has a dehydrogenase's two, and one of a banned entry."""
+    """Trypsin has domains and a map. The corpus has a dehydrogenase's two, and one of a banned entry."""
     (tmp_path / "pdb").mkdir()
     shutil.copy(examples.STRUCTURES / "1cghA.pdb.gz", tmp_path / "pdb")
     (tmp_path / "domains.tsv").write_text("query\tdomains\n1cghA\t1-12,104-210;13-103,212-224\n")
+    (tmp_path / "predictions").mkdir()
+    for name in ("1cghA", "of_no_chain"):
+        np.save(tmp_path / "predictions" / name, example_library["1cghA"].to_dense())
     (tmp_path / "never_fit.txt").write_text("1lfm\n")
     structures = [example_library[id] for id in ("1ldmA2", "1ldmA1", "5znf", "1lfmA")]
     ids = ["d1ldma2", "d1ldma1", "d5znfa_", "d1lfma_"]
@@ -32,6 +35,8 @@ def test_chains_are_read_and_put_together_from_their_domains(chains, example_lib
     ((_, owners, _),), (reunited,) = chains.parsed, chains.reunited
     assert owners[[11, 12, 103, 210, 211]].tolist() == [0, 1, 0, UNKNOWN, 1]
     assert np.array_equal(reunited.map.ca, np.vstack([example_library[f"1ldmA{k}"].ca for k in (1, 2)]))
+    (predicted,) = chains.predicted
+    assert predicted.map.kind == "probabilities" and np.array_equal(predicted.owners, owners)
     assert "d1lfma_" not in [each.map.id for each in chains.small]
 
 
@@ -43,8 +48,7 @@ def test_what_is_drawn_has_beads_and_disorder(chains):
 
 
 def test_a_stopped_fit_ends_as_an_unbroken_one(chains, tmp_path, monkeypatch):
-    monkeypatch.setattr(splitter, "_ROUND", 20)
-    monkeypatch.setattr(splitter, "_CELLS", 1)
+    monkeypatch.setattr(splitter, "_ROUND", 10)
     unbroken, batches = splitter.fit(chains, tmp_path / "a.checkpoint", effort=0), splitter._batches
 
     def stopping(*arguments):
@@ -66,5 +70,5 @@ def test_the_fit_has_the_loss_of_what_numpy_computes(example_library):
     found, halves = Affinity.of(protein), np.arange(20) // 10
     expected = np.logaddexp(0, np.where(halves == halves[:, None], -1, 1) * found.same).sum() / 20
     expected -= np.log(found.inside).sum() / 16
-    loss = splitter._loss(weights, *(torch.from_numpy(each[None]) for each in example))
+    loss = splitter._loss(weights, *(torch.from_numpy(each[:, None]).bfloat16() for each in example))
     assert loss.item() == pytest.approx(expected, rel=0.05)
