@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
@@ -78,12 +78,12 @@ def read_models(folder: Path) -> Iterator[Chain]:
             yield Chain.of(replace(structure_of(*atoms_of(model)), id=model.id), owners, lobed=True)
 
 
-def read_predictions(folder: Path, chains: Sequence[Chain]) -> Iterator[Chain]:
-    """The maps in `predictions/` that are named after these chains, with their domains."""
-    paths = {path.name.partition(".")[0]: path for path in folder.glob("predictions/*.*")}
-    for chain in chains:
-        if chain.map.id in paths:
-            yield chain._replace(map=load(paths[chain.map.id], kind="probabilities"))
+def read_predictions(folder: Path, pieces: Mapping[str, Chain]) -> Iterator[Chain]:
+    """The maps in `predictions/` of one of these, or of several end to end, as in `d1ldma1+d1ldma2.rr`."""
+    for path in sorted(folder.glob("predictions/*.*")):
+        names = path.name.partition(".")[0].split("+")
+        if all(name in pieces for name in names):
+            yield _in_a_row(load(path, kind="probabilities"), [pieces[name] for name in names])
 
 
 class Chains:
@@ -95,7 +95,6 @@ class Chains:
     def __init__(self, corpus: Corpus, folder: Path | None) -> None:
         self.parsed = [each for each in read_chains(folder) if not is_aside(each.map.id)] if folder else []
         self.models = list(read_models(folder)) if folder else []
-        self.predicted = list(read_predictions(folder, self.parsed + self.models)) if folder else []
         banned = set((folder / "never_fit.txt").read_text().split() if folder else ())
         usable = {k for k, id in enumerate(corpus.ids) if id[1:5] not in banned and not is_aside(id[1:])}
         self.repeats, by_chain, by_label = [], defaultdict(list), defaultdict(list)
@@ -112,6 +111,8 @@ class Chains:
         chances = np.array([sum(len(each.map) ** -2.5 for each in family) for family in self.families])
         self._as_beads = chances / chances.sum()
         self.several = [each for each in self.parsed if each.owners.max() > 0]
+        pieces = {each.map.id: each for group in (self.models, *by_chain.values()) for each in group}
+        self.predicted = list(read_predictions(folder, pieces)) if folder else []
         self.reunited = [chain for each in by_chain.values() if (chain := _reunited(each))]
         self.predicted_domains = [Chain.of(each.map) for each in corpus.predictions if each.domain in usable]
         self._coil = loose_chain(MAX_LENGTH, np.random.default_rng(0))

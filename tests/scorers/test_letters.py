@@ -152,6 +152,16 @@ def test_what_unrelated_proteins_share_is_no_evidence(proteins, start):
     assert not convincing(search(query, [template], split=False))
 
 
+def test_a_tag_is_no_evidence_though_chance_extends_it(proteins):
+    starts = ("MGSSHHHHHHSSGLVPRGSHM" + rest for rest in ("ASTNDEKQRSTAIVLMNEDKWC", "STADNQRKEASTLMIVDQNRWC"))
+    query, template = (
+        replace(each, sequence=start + each.sequence[len(start) :])
+        for start, each in zip(starts, (proteins["1a0jA"], proteins["1emdA1"]), strict=True)
+    )
+    assert len(homologues(query.sequence, Templates(MapSet.of([template]))).matches[0][0]) > 40
+    assert ccframe.compare(query, template, library_size=15_000, stats=()).evalue > 0.01
+
+
 def test_homologues_can_be_left_out(proteins):
     query = ccframe.load(examples.QUERY)
     hits = search(query, proteins.values(), exclude_homologues=True)

@@ -16,13 +16,13 @@ from ccframe.training import splitter  # noqa: E402
 
 @pytest.fixture
 def chains(example_library, tmp_path):
-    """Trypsin has domains and a map. The corpus has a dehydrogenase's two, and one of a banned entry."""
+    """Trypsin has CATH's domains. The corpus has a dehydrogenase's two, and one of a banned entry."""
     (tmp_path / "pdb").mkdir()
     shutil.copy(examples.STRUCTURES / "1cghA.pdb.gz", tmp_path / "pdb")
     (tmp_path / "domains.tsv").write_text("query\tdomains\n1cghA\t1-12,104-210;13-103,212-224\n")
     (tmp_path / "predictions").mkdir()
-    for name in ("1cghA", "of_no_chain"):
-        np.save(tmp_path / "predictions" / name, example_library["1cghA"].to_dense())
+    for name in ("d1ldma1+d1ldma2", "d1ldma1+d1lfma_"):
+        np.save(tmp_path / "predictions" / name, np.eye(sum(len(example_library[f"1ldmA{k}"]) for k in "12"))[::-1])
     (tmp_path / "never_fit.txt").write_text("1lfm\n")
     structures = [example_library[id] for id in ("1ldmA2", "1ldmA1", "5znf", "1lfmA")]
     ids = ["d1ldma2", "d1ldma1", "d5znfa_", "d1lfma_"]
@@ -36,7 +36,7 @@ def test_chains_are_read_and_put_together_from_their_domains(chains, example_lib
     assert owners[[11, 12, 103, 210, 211]].tolist() == [0, 1, 0, UNKNOWN, 1]
     assert np.array_equal(reunited.map.ca, np.vstack([example_library[f"1ldmA{k}"].ca for k in (1, 2)]))
     (predicted,) = chains.predicted
-    assert predicted.map.kind == "probabilities" and np.array_equal(predicted.owners, owners)
+    assert predicted.map.kind == "probabilities" and np.array_equal(predicted.owners, reunited.owners)
     assert "d1lfma_" not in [each.map.id for each in chains.small]
 
 
