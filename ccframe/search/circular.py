@@ -24,7 +24,6 @@ from ccframe.stats.coefficient import congruence
 _ROTATIONS = 4  # evenly spaced, the straight one among them
 _TRIED = 12  # of the best hits
 _FULL_RC = 0.9  # a best hit that has so much leaves no room for a permutation
-_COVERED = 0.85  # of the query: if a hit pairs so much, no cut lies near its middle
 _RC_GAIN = 0.1  # stands in for the price of the tries, where no E-value pays it
 _MOST_CHANCE = 1e-3  # for one template: unrelated proteins often gain a little from a rotation
 _SHORTEST_SIDE = 7  # aligned pairs: a strand, or two turns of a helix
@@ -54,8 +53,6 @@ def _suspects(stages: Stages, hits: Ranking) -> np.ndarray:
     hits, length = hits.take(stages.targets.length_order(hits.templates)), len(hits.positions)
     straight, is_plausible = hits.alignments(), stages.evalues(hits) < PLAUSIBLE_EVALUE
     has_room = abs(_shifts(straight, length, stages.targets.lengths[hits.templates])) > _SHORTEST_SIDE
-    if (straight.sizes[is_plausible] >= _COVERED * length).any():
-        return hits.templates[has_room & is_plausible]
     half = stages.align(_rotated(stages, hits, length // 2), hits.templates)
     return hits.templates[(half.scores > straight.scores.max()) | has_room & is_plausible]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ccframe.model.columns import PROB
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.search.ranking import NONE, Ranking
 from ccframe.search.stages import Stages
@@ -29,8 +30,9 @@ def next_wave(stages: Stages, ranking: Ranking) -> np.ndarray:
 
 def with_homologues(stages: Stages, ranking: Ranking) -> Ranking:
     """What phmmer finds is aligned too. A structure, or a map, needs that only if it finds nothing itself."""
-    is_unsure = stages.method.gives_evalues and not len(stages.convincing(ranking))
-    if not ((stages.query.predictor or is_unsure) and stages.method.shortlisted_by):
+    reads_letters = stages.method.gives_evalues and PROB in ranking.columns
+    is_needed = stages.query.predictor or (reads_letters and not len(stages.convincing(ranking)))
+    if not (is_needed and stages.method.shortlisted_by):
         return ranking
     done, rest = np.split(ranking.shortlist, [len(ranking)])
     sure = CONVINCING_EVALUE / max(stages.searched, 1)

@@ -18,10 +18,12 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
+from ccframe.domains.affinity import SMALLEST_DOMAIN
 from ccframe.domains.network import BLOCK
 from ccframe.inputs import load
 from ccframe.model import Map
 from ccframe.model.beta_carbons import from_trace
+from ccframe.model.contents import LONG_RANGE
 from ccframe.model.map import MAX_LENGTH
 from ccframe.training.alterations import atoms_of, structure_of
 from ccframe.training.corpus import Corpus
@@ -34,6 +36,7 @@ REPEATS = ("b.66.", "b.67.", "b.68.", "b.69.", "b.70.", "a.118.", "b.80.", "b.81
 _UNLOBED = 170  # residues: CATH often cuts a larger domain of SCOPe's
 _LONGEST = 800  # residues of an example
 _BONDED = 8.0  # Å between two CA atoms that follow each other, if a residue may be missing
+_BEADS, _LARGEST_BEAD = 0.16, 80  # a share of the structures, and residues
 _TRIES = 16  # turns of a piece that is being joined
 
 T = TypeVar("T")
@@ -114,6 +117,7 @@ class Chains:
         pieces = {each.map.id: each for group in (self.models, *by_chain.values()) for each in group}
         self.predicted = list(read_predictions(folder, pieces)) if folder else []
         self.reunited = [chain for each in by_chain.values() if (chain := _reunited(each))]
+        self.beaded = [each for chain in (*self.several, *self.reunited) if (each := _small_domains(chain))]
         self.predicted_domains = [Chain.of(each.map) for each in corpus.predictions if each.domain in usable]
         self._coil = loose_chain(MAX_LENGTH, np.random.default_rng(0))
 
@@ -139,11 +143,10 @@ class Chains:
             start = random.integers(max(len(model.map) - _LONGEST // 2, 0) + 1)
             return model.take(np.arange(start, len(model.map))[: _LONGEST // 2])
         draw = random.random()
-        if draw < 0.13:  # beads on a string, such as zinc fingers or Ig domains
-            family = self.families[random.choice(len(self.families), p=self._as_beads)]
-            pieces = [_any(family, random) for _ in range(random.integers(2, 3 + 200 // len(family[0].map)))]
+        if draw < _BEADS:  # on a string, such as zinc fingers or Ig domains
+            pieces = self._beads(random)
         else:
-            count = 1 if draw > 0.2 else random.integers(2, 4)
+            count = 1 if draw > _BEADS + 0.07 else random.integers(2, 4)
             pieces = [self._piece(random, small=0.08 if count == 1 else 0.6) for _ in range(count)]
         chain, loose = pieces[0], random.random() < (0.13 if len(pieces) == 1 else 0.4)
         packed = not loose and random.random() < 0.7
@@ -156,6 +159,15 @@ class Chains:
         if random.random() < 0.005:
             return self._loose(random)
         return _reversed(chain) if random.random() < 0.3 else chain
+
+    def _beads(self, random: Generator) -> list[Chain]:
+        """Real ones, or one domain in a regular array, or the members of a family to be joined anyhow."""
+        draw, family = random.random(), self.families[random.choice(len(self.families), p=self._as_beads)]
+        count = random.integers(2, 3 + 200 // len(family[0].map))
+        if draw < 0.25 and self.beaded:
+            return [_any(self.beaded, random)]
+        pieces = [_trimmed(_any(family, random), random) for _ in range(count)]
+        return [_repeated(pieces[0], count + 1, random)] if draw < 0.7 else pieces
 
     def _piece(self, random: Generator, small: float) -> Chain:
         sources = [self.parsed, self.several, self.reunited, self.repeats]
@@ -229,6 +241,41 @@ def _reunited(domains: list[Chain]) -> Chain | None:
                 return _reunited([_as_they_lie(host, guest).take(order), *others])
     joined = (each for each in domains if each.owners.max() > 0)
     return max(joined, key=lambda each: len(each.map), default=None)
+
+
+def _small_domains(chain: Chain) -> Chain | None:
+    """The chain without its large domains, if two small ones then follow each other."""
+    sizes = np.bincount(chain.owners[chain.owners >= 0])
+    kept = np.flatnonzero(np.isin(chain.owners, np.flatnonzero(sizes <= _LARGEST_BEAD)))
+    run = max(np.split(kept, np.flatnonzero(np.diff(kept) > BLOCK) + 1), key=len)
+    own = np.bincount(chain.owners[run], minlength=len(sizes))
+    if np.count_nonzero(own) < 2 or (own[own > 0] < sizes[own > 0]).any():
+        return None
+    return chain.take(np.arange(run[0], run[-1] + 1))
+
+
+def _trimmed(domain: Chain, random: Generator) -> Chain:
+    """Without most of the loose ends that it has when it is studied alone."""
+    i, j = np.nonzero(np.triu(domain.map.to_dense() > 0.5, LONG_RANGE))
+    start, stop = (
+        i.min(initial=len(domain.map)) - random.integers(4),
+        j.max(initial=0) + random.integers(1, 7),
+    )
+    positions = np.arange(len(domain.map))[max(start, 0) : stop]
+    return domain.take(positions) if len(positions) >= SMALLEST_DOMAIN else domain
+
+
+def _repeated(domain: Chain, count: int, random: Generator) -> Chain:
+    """Each copy lies to the last as that to the one before, as in a solenoid. It ends where they clash."""
+    first, second = np.split(atoms_of(_linked(domain, domain, random, random.random() < 0.5).map), 2, axis=1)
+    copies, centres = [first, second], [each[0].mean(axis=0) for each in (first, second)]
+    turn = np.linalg.lstsq(first[0] - centres[0], second[0] - centres[1])[0]
+    while len(copies) < count:
+        following = (copies[-1] - centres[0]) @ turn + centres[1]
+        if (cdist(following[0], np.concatenate(copies[:-1], axis=1)[0]) < 4).sum() > 2:
+            break
+        copies.append(following)
+    return _as_they_lie(*(domain._replace(map=structure_of(*each)) for each in copies))
 
 
 def _in_part(chain: Chain, random: Generator) -> Chain:

@@ -84,7 +84,7 @@ def test_the_shortlist_has_stages_and_is_never_shorter_than_top(
     toy_search, example_library, query, caplog, keywords, second, aligned
 ):
     caplog.set_level(logging.INFO, "ccframe")
-    hits = toy_search(query, scorer="aligner_score", letters=False, **keywords)
+    hits = toy_search(query, scorer="aligner_score", **keywords)
     assert (calls["stage 0"], calls["stage 1"], calls["aligned"]) == (35, second, aligned)
     assert (
         hits.values("aligner_score")

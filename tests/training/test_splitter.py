@@ -22,7 +22,10 @@ def chains(example_library, tmp_path):
     (tmp_path / "domains.tsv").write_text("query\tdomains\n1cghA\t1-12,104-210;13-103,212-224\n")
     (tmp_path / "predictions").mkdir()
     for name in ("d1ldma1+d1ldma2", "d1ldma1+d1lfma_"):
-        np.save(tmp_path / "predictions" / name, np.eye(sum(len(example_library[f"1ldmA{k}"]) for k in "12"))[::-1])
+        np.save(
+            tmp_path / "predictions" / name,
+            np.eye(sum(len(example_library[f"1ldmA{k}"]) for k in "12"))[::-1],
+        )
     (tmp_path / "never_fit.txt").write_text("1lfm\n")
     structures = [example_library[id] for id in ("1ldmA2", "1ldmA1", "5znf", "1lfmA")]
     ids = ["d1ldma2", "d1ldma1", "d5znfa_", "d1lfma_"]
