@@ -36,7 +36,7 @@ REPEATS = ("b.66.", "b.67.", "b.68.", "b.69.", "b.70.", "a.118.", "b.80.", "b.81
 _UNLOBED = 170  # residues: CATH often cuts a larger domain of SCOPe's
 _LONGEST = 800  # residues of an example
 _BONDED = 8.0  # Å between two CA atoms that follow each other, if a residue may be missing
-_BEADS, _LARGEST_BEAD = 0.16, 80  # a share of the structures, and residues
+_BEADS, _LARGEST_BEAD = 0.28, 80  # a share of the structures, and residues
 _TRIES = 16  # turns of a piece that is being joined
 
 T = TypeVar("T")
