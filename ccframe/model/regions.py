@@ -21,13 +21,14 @@ def regions_of(hits: Hits) -> list[Domain]:
     if hits.info.of_range:
         return hits.domains
     regions: list[Domain] = []
-    for are_domains, parts in groupby(
+    for are_domains, group in groupby(
         hits.domains, lambda each: is_domain(each.verdict.status, each.verdict.reason)
     ):
+        parts = list(group)
         if are_domains:
             regions += parts
-        elif len((stretch := _joined(list(parts))).positions) >= min(_LONG, len(hits.query) / 2):
-            regions.append(stretch)
+        elif len(stretch := _stretch(hits, parts)) >= min(_LONG, len(hits.query) / 2):
+            regions.append(_joined(parts, stretch))
     return regions or [_joined(hits.domains, np.arange(len(hits.query)))]
 
 
@@ -36,11 +37,20 @@ def is_domain(verdict: str | None, reason: str | None) -> bool:
     return verdict != "unconvincing" or reason in (Reason.NO_MATCH, None)
 
 
-def _joined(parts: list[Domain], positions: np.ndarray | None = None) -> Domain:
+def _stretch(hits: Hits, parts: list[Domain]) -> np.ndarray:
+    """Their residues, and those after them that the splitter left out, but pLDDT did not."""
+    is_free = np.ones(len(hits.query), bool) if hits.query.ca is None else np.isfinite(hits.query.ca[:, 0])
+    for each in hits.domains:
+        is_free[each.positions] = False
+    own = np.concatenate([part.positions for part in parts])
+    # The last residue at or before each that is not free.
+    anchors = np.maximum.accumulate(np.where(is_free, -1, np.arange(len(is_free))))
+    return np.flatnonzero(np.isin(anchors, own))
+
+
+def _joined(parts: list[Domain], positions: np.ndarray) -> Domain:
     """With the number of the first, and the hits of the one that has the best."""
     best = min(parts, key=lambda part: part.best.evalue if part.best else np.inf)
-    if positions is None:
-        positions = np.sort(np.concatenate([part.positions for part in parts]))
     if len(positions) == len(best.positions):
         return best
     return replace(

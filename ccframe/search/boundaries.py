@@ -15,7 +15,6 @@ import numpy as np
 from ccframe.domains import split
 from ccframe.domains.affinity import CERTAIN, LONGEST_LOOP, SMALLEST_DOMAIN, Affinity, Claim
 from ccframe.model.columns import RC
-from ccframe.model.contents import Contents
 from ccframe.model.letters import is_more_than_a_tag
 from ccframe.model.verdict import CONVINCING_EVALUE, PLAUSIBLE_EVALUE
 from ccframe.search.ranking import Ranking
@@ -23,9 +22,9 @@ from ccframe.search.stages import Stages
 
 _HIT = 9.0  # log odds: the most that a hit counts for. The splitter parts a kinase's lobes at 4 to 8.
 _DOUBT = 3.0  # log odds: the splitter is in doubt up to 20 to 1
-# The share of its weight with which a hit to a whole template sets its stretch apart. A structure shows its
-# own boundaries far better than a predicted map, and a solenoid is often longer than any template.
-_CLOSURE_OF_MAP, _CLOSURE_OF_STRUCTURE = 1 / 2, 1 / 8
+# The share of its weight with which a hit to a whole template sets its stretch apart. It is small, since a
+# solenoid is often longer than any template.
+_CLOSURE = 1 / 4
 _MOST = 0.75  # of a template's domain, or of a match: so much stands for all of it
 _ALIKE = 0.85  # intersection over union: a boundary that moves no more is not worth another search
 _ASKED = 3  # of a part's best templates, whether they hold its neighbour too
@@ -128,7 +127,6 @@ def _hits(stages: Stages, ranking: Ranking) -> list[Match]:
 def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
     """One for each domain of each template, unless better matches have taken that stretch."""
     claims, free, targets = [], np.ones(len(stages.query), bool), stages.targets
-    closure = _CLOSURE_OF_MAP if Contents.of(stages.query).points is None else _CLOSURE_OF_STRUCTURE
     wholes = [
         x.pairs for x in matches if x.weight >= _HIT and len(x.pairs) >= _MOST * targets.lengths[x.template]
     ]
@@ -142,7 +140,7 @@ def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
                 runs = np.split(aligned, np.flatnonzero(np.diff(aligned) > 2 * LONGEST_LOOP) + 1)
                 span = np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs])
                 is_whole = len(aligned) >= _MOST * len(domain)
-                claims.append(Claim(span[free[span]], weight, is_whole * closure * min(weight, _HIT)))
+                claims.append(Claim(span[free[span]], weight, is_whole * _CLOSURE * min(weight, _HIT)))
                 free[span] = False
     return claims
 
