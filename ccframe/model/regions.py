@@ -38,14 +38,13 @@ def is_domain(verdict: str | None, reason: str | None) -> bool:
 
 
 def _stretch(hits: Hits, parts: list[Domain]) -> np.ndarray:
-    """Their residues, and those after them that the splitter left out, but pLDDT did not."""
+    """Their residues, and those beside them that the splitter left out, but pLDDT did not."""
     is_free = np.ones(len(hits.query), bool) if hits.query.ca is None else np.isfinite(hits.query.ca[:, 0])
     for each in hits.domains:
         is_free[each.positions] = False
-    own = np.concatenate([part.positions for part in parts])
-    # The last residue at or before each that is not free.
-    anchors = np.maximum.accumulate(np.where(is_free, -1, np.arange(len(is_free))))
-    return np.flatnonzero(np.isin(anchors, own))
+    is_free[own := np.concatenate([part.positions for part in parts])] = True
+    runs = np.cumsum(~is_free)
+    return np.flatnonzero(is_free & np.isin(runs, runs[own]))
 
 
 def _joined(parts: list[Domain], positions: np.ndarray) -> Domain:

@@ -19,7 +19,6 @@ from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.ranking import Ranking, Scored
 from ccframe.search.stages import Stages
 from ccframe.search.waves import with_all_that_pass
-from ccframe.stats.coefficient import congruence
 
 _ROTATIONS = 4  # evenly spaced, the straight one among them
 _TRIED = 12  # of the best hits
@@ -117,8 +116,6 @@ def _at_cut(stages: Stages, ranking: Ranking, cut: int, templates: np.ndarray) -
 
 def _congruences(hits: Ranking) -> Iterator[float]:
     """With the query's own weights, which a rotation's are not quite. 0 where one side is too short."""
-    calls = hits.calls
-    for number, alignment in zip(hits.templates, hits.alignments(), strict=True):
-        weights = calls.targets[number].to_dense(calls.method.request.representation)
+    for row, alignment in enumerate(hits.alignments()):
         is_permuted = _SHORTEST_SIDE <= (alignment.cut or 0) <= len(alignment) - _SHORTEST_SIDE
-        yield congruence(calls.weights, weights, alignment) if is_permuted and weights.any() else 0
+        yield is_permuted * hits.calls.congruences(hits.templates[[row]], Alignments.of([alignment]))[0]

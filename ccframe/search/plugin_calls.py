@@ -102,6 +102,11 @@ class PluginCalls:
                     columns |= {each: one_each(scores[each], len(batch)) for each in (name, *scorer.columns)}
         return self._per_pair(numbers, batch, columns, reported_only=False)
 
+    def congruences(self, numbers: np.ndarray, alignments: Alignments) -> np.ndarray:
+        """r_c alone, which unlike other scores holds for a circular permutation too."""
+        scorer = self.method.scorers[RC]
+        return scorer.score(self._batch(numbers, alignments), self.method.settings_of(scorer))
+
     def describe(self, numbers: np.ndarray, alignments: Alignments, columns: Columns) -> Columns:
         """Add the per-pair statistics that are had for reported hits only."""
         return self._per_pair(numbers, self._batch(numbers, alignments), columns, reported_only=True)

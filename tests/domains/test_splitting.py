@@ -62,7 +62,7 @@ def test_linkers_and_tails_belong_to_no_domain():
     chain = in_a_row(60, example("1lfmA"), 45, example("1a7gE"), 200)
     found = split(chain.map)
     assert len(found) == 2 and iou(pieces_of(chain, 1, 3), found) > 0.95
-    assert np.isin(chain.owners[np.concatenate(found)], [0, 2, 4]).sum() <= 10
+    assert np.isin(chain.owners[np.concatenate(found)], [0, 2, 4]).sum() <= 12
 
 
 def test_disorder_is_no_domain_but_a_lone_helix_is():
@@ -94,7 +94,7 @@ def test_a_map_is_cut_like_its_structure():
 
 
 def test_a_faint_map_is_not_cut_where_it_merely_sees_little():
-    weights = example("1a0jA").to_dense()
+    weights = example("7cfnB").to_dense()
     i, j = np.indices(weights.shape)
     faint = Map("faint", "probabilities", scores=0.3 * weights * (abs(i - j) < 40) * (np.minimum(i, j) > 50))
     assert len(split(faint)) == 1

@@ -61,9 +61,9 @@ def test_a_real_chain_whose_domains_pack_tightly(search, example_library):
 
 @pytest.mark.parametrize("keywords", [{}, {"scorer": "rc"}], ids=["by E-values", "without"])
 def test_an_inserted_domain(search, example_library, keywords):
-    chain = join(example_library["1a0jA"], example_library["1lfmA"], np.random.default_rng(0), inserted=True)
-    hits = search(chain.map, exclude=["1a0jA", "1lfmA"], **keywords)
-    assert folds(hits) == ["b.47", "a.3"]
+    chain = join(example_library["1emdA1"], example_library["1lfmA"], np.random.default_rng(0), inserted=True)
+    hits = search(chain.map, exclude=["1emdA1", "1lfmA"], **keywords)
+    assert folds(hits) == ["c.2", "a.3"]
     assert [text.count(",") for text in sorted(hits.values("domain_range"), key=len)] == [0, 1]
     assert misplaced(hits, chain) <= 10
 
