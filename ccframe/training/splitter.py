@@ -121,8 +121,8 @@ def _loss(weights: Weights, blocks: torch.Tensor, pairs: torch.Tensor) -> torch.
     halved = {name: each.bfloat16().unbind() for name, each in weights.items()}
     inside, same = logits(halved, blocks[: -2 * BLOCK], pairs[:-2], torch.cat, torch.relu_)
     entropy = partial(binary_cross_entropy_with_logits, reduction="sum")
-    of_residues = entropy(inside.float(), *blocks[-2 * BLOCK :].float().chunk(2))
-    return of_residues / 2 + entropy(same.float(), *pairs[-2:].float())
+    (are_inside, known), (are_same, counted) = blocks[-2 * BLOCK :].float().chunk(2), pairs[-2:].float()
+    return entropy(inside.float(), are_inside, known) / 2 + entropy(same.float(), are_same, counted)
 
 
 def _step(weights: Weights, optimisers: list[torch.optim.Optimizer], done: float, total: int) -> None:

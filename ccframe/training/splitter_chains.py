@@ -125,7 +125,7 @@ class Chains:
         draw = random.random()
         if draw < 0.1 and self.predicted:
             chain = _in_part(_any(self.predicted, random), random)
-            scores = chain.map.scores ** np.float32(random.uniform(0.7, 1.3))  # as from another predictor
+            scores = np.asarray(chain.map.scores) ** random.uniform(0.7, 1.3)  # as from another predictor
             chain = chain._replace(map=Map("", "probabilities", scores=scores))
             chain = _reversed(chain) if random.random() < 0.4 else chain
         elif draw < 0.18 and self.predicted_domains:
@@ -163,7 +163,7 @@ class Chains:
     def _beads(self, random: Generator) -> list[Chain]:
         """Real ones, or one domain in a regular array, or the members of a family to be joined anyhow."""
         draw, family = random.random(), self.families[random.choice(len(self.families), p=self._as_beads)]
-        count = random.integers(2, 3 + 200 // len(family[0].map))
+        count = int(random.integers(2, 3 + 200 // len(family[0].map)))
         if draw < 0.25 and self.beaded:
             return [_any(self.beaded, random)]
         pieces = [_trimmed(_any(family, random), random) for _ in range(count)]
