@@ -21,14 +21,18 @@ def regions_of(hits: Hits) -> list[Domain]:
     if hits.info.of_range:
         return hits.domains
     regions: list[Domain] = []
+    # Residues that the splitter left out, but pLDDT did not, go to a stretch beside them.
+    is_free = np.ones(len(hits.query), bool) if hits.query.ca is None else np.isfinite(hits.query.ca[:, 0])
+    is_free[np.concatenate([each.positions for each in hits.domains])] = False
     for are_domains, group in groupby(
         hits.domains, lambda each: is_domain(each.verdict.status, each.verdict.reason)
     ):
         parts = list(group)
         if are_domains:
             regions += parts
-        elif len(stretch := _stretch(hits, parts)) >= min(_LONG, len(hits.query) / 2):
+        elif len(stretch := _extended(parts, is_free)) >= min(_LONG, len(hits.query) / 2):
             regions.append(_joined(parts, stretch))
+            is_free[stretch] = False
     return regions or [_joined(hits.domains, np.arange(len(hits.query)))]
 
 
@@ -37,14 +41,12 @@ def is_domain(verdict: str | None, reason: str | None) -> bool:
     return verdict != "unconvincing" or reason in (Reason.NO_MATCH, None)
 
 
-def _stretch(hits: Hits, parts: list[Domain]) -> np.ndarray:
-    """Their residues, and those beside them that the splitter left out, but pLDDT did not."""
-    is_free = np.ones(len(hits.query), bool) if hits.query.ca is None else np.isfinite(hits.query.ca[:, 0])
-    for each in hits.domains:
-        is_free[each.positions] = False
-    is_free[own := np.concatenate([part.positions for part in parts])] = True
-    runs = np.cumsum(~is_free)
-    return np.flatnonzero(is_free & np.isin(runs, runs[own]))
+def _extended(parts: list[Domain], is_free: np.ndarray) -> np.ndarray:
+    """Their positions, with the runs of free ones that they touch."""
+    own = np.concatenate([part.positions for part in parts])
+    is_open = is_free | np.isin(np.arange(len(is_free)), own)
+    runs = np.cumsum(~is_open)
+    return np.flatnonzero(is_open & np.isin(runs, runs[own]))
 
 
 def _joined(parts: list[Domain], positions: np.ndarray) -> Domain:
