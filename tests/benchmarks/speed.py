@@ -5,7 +5,7 @@
 search, fast: the test queries. columns: the same with TM-scores and lDDT on every row, against without.
 models: `annotate` on WORK/models/pdb. lambda: on DATA/cases/lambda.faa, without a cache of predictions.
 build, cluster: SCOPe40, from WORK/scope40/pdb. A sample of it has every Nth superfamily, whole.
-threads: the test queries on two threads against one, by the clock.
+threads: the test queries and the models on two threads against one, by the clock.
 first: one query just after installing. commands: the others, on a small and a large input.
 python: the functions behind those commands, and `search` in a loop.
 
@@ -66,7 +66,7 @@ class Installation:
         yield "TM-scores on every row", usage, f"{usage.cpu_seconds / plain.cpu_seconds:.2f} times the search"
 
     def models(self):
-        files = sorted((self.scope.work / "models" / "pdb").iterdir())[:: self.every]
+        files = self._models()
         yield f"`annotate`, {len(files):,} models", self._searched("annotate", files, "--no-db"), ""
 
     def lambda_(self):
@@ -101,12 +101,13 @@ class Installation:
         yield f"`cluster`, {len(labels):,} domains", usage, remark
 
     def threads(self):
-        one, two = (
-            self._searched("search", self.queries, "--no-db", "-o", f"{count}.tsv", threads=count)
-            for count in (1, 2)
-        )
-        assert (self.folder / "1.tsv").read_bytes() == (self.folder / "2.tsv").read_bytes()
-        yield "Two threads", two, f"{one.seconds / two.seconds:.2f} times as fast as one"
+        for command, files in (("search", self.queries), ("annotate", self._models())):
+            one, two = (
+                self._searched(command, files, "--no-db", "-o", f"{count}.tsv", threads=count)
+                for count in (1, 2)
+            )
+            assert (self.folder / "1.tsv").read_bytes() == (self.folder / "2.tsv").read_bytes()
+            yield f"`{command}`, two threads", two, f"{one.seconds / two.seconds:.2f} times as fast as one"
 
     def first(self):
         with tempfile.TemporaryDirectory() as cache:
@@ -142,6 +143,9 @@ class Installation:
         words = "-l", self.library, "--threads", threads, *options
         self.run(command, *files[:3], *words)  # compiles whatever is not cached
         return self.run(command, *files, *words)
+
+    def _models(self):
+        return sorted((self.scope.work / "models" / "pdb").iterdir())[:: self.every]
 
     def _sample(self):
         labels = self.scope.label_of
