@@ -99,7 +99,9 @@ class Pipeline:
         return _arrays(self.pupil.descriptors)
 
     def index(self) -> Arrays:
-        return _arrays(index.fit(self.corpus, self.views, self.pupil, self._scaled(index.STEPS)))
+        net = index.fit(self.corpus, self.views, self.pupil, self._scaled(index.STEPS))
+        del self.views  # gigabytes that no later step reads
+        return _arrays(net)
 
     def superfamilies(self) -> Arrays:
         """Their centres in the index, as whole numbers, by dimension."""
