@@ -67,7 +67,6 @@ def _evidence(residues: np.ndarray, plddt: np.ndarray) -> float:
 def _correlation_with_burial(ca: np.ndarray, values: np.ndarray) -> float:
     stride = -(-len(ca) // _MOST_COMPARED)
     ca, values = ca[::stride] - ca.mean(axis=0), values[::stride]
-    halves = np.einsum("ij,ij->i", ca, ca) / 2
-    products = np.column_stack([ca, halves]) @ np.column_stack([ca, -np.ones_like(halves)]).T
-    neighbours = (products > halves - _NEIGHBOURHOOD**2 / 2).sum(axis=0, dtype=np.int16)
+    squares = np.einsum("ij,ij->i", ca, ca)
+    neighbours = np.count_nonzero(squares[:, None] + squares - 2 * ca @ ca.T < _NEIGHBOURHOOD**2, axis=1)
     return float(np.corrcoef(neighbours, values)[0, 1]) if np.ptp(neighbours) and np.ptp(values) else 0.0

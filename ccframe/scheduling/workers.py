@@ -96,7 +96,7 @@ class Workers:
 
     @property
     def takes_whole_queries(self) -> bool:
-        """Whether each should go to a process. A third of a query is Python, which threads cannot share."""
+        """Whether each should go to a process. Much of a query is Python, which threads cannot share."""
         return self.queries >= self.count > 1 and time.monotonic() - self._start > _LONG_SEARCH
 
     def run(self, job: Job, calls: Sequence[Call], holds_gil: bool) -> Iterator[Done]:

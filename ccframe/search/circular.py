@@ -38,13 +38,13 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
     for cut in _even_cuts(length)[1:] if asked else ():
         tried = np.union1d(tried, stages.shortlist(_rotated(stages, ranking, cut), stages.sizes)[:_TRIED])
     ranking = _with_permuted(stages, ranking, tried)
-    if stages.only is None and stages.method.gives_evalues and len(tried):
-        for cut in set(stages.convincing(ranking.take(slice(1))).alignments().cuts()) - {-1}:
-            # The query is itself a permutant, so most of its relatives show in this rotation alone.
-            found = _unlikely(with_all_that_pass(stages, rank(np.roll(ranking.positions, -cut))))
-            further = np.setdiff1d(found.templates[: stages.method.request.top], tried)
-            ranking = _with_permuted(stages, ranking, further)
-    return ranking
+    if not (stages.only is None and stages.method.gives_evalues and len(tried)):
+        return ranking
+    if (cut := stages.convincing(ranking.take(slice(1))).alignments().cuts().max(initial=-1)) < 0:
+        return ranking
+    # The query is itself a permutant, so most of its relatives show in this rotation alone.
+    found = _unlikely(with_all_that_pass(stages, rank(np.roll(ranking.positions, -cut))))
+    return _with_permuted(stages, ranking, np.setdiff1d(found.templates[: stages.method.request.top], tried))
 
 
 def _suspects(stages: Stages, hits: Ranking) -> np.ndarray:

@@ -109,10 +109,10 @@ class Stages:
         """As many as a shortlist holds, by the prefilter's last stage. An index alone cannot choose."""
         if len(self.sizes) < 2 or len(numbers) <= self.sizes[-1]:
             return numbers
-        scores = self.promise(part, numbers, len(self.sizes) - 1)
+        scores = self._promise(part, numbers, len(self.sizes) - 1)
         return numbers[self.targets.best_first(numbers, scores)[: self.sizes[-1]]]
 
-    def promise(self, part: PluginCalls, numbers: np.ndarray, stage: int) -> np.ndarray:
+    def _promise(self, part: PluginCalls, numbers: np.ndarray, stage: int) -> np.ndarray:
         """Their scores in a stage of the prefilter."""
         ordered, scores = numbers[order := self.targets.length_order(numbers)], np.empty(len(numbers))
         chunks = _chunks(part, ordered, self._workers.share, _CELLS)
@@ -183,7 +183,7 @@ class Stages:
                 (found,) = self._run(part, [call], self._prefilter_holds_gil)
             if found is None:
                 numbers = self._all_but(self._unlisted) if numbers is None else numbers
-                found = numbers, self.promise(part, numbers, stage)
+                found = numbers, self._promise(part, numbers, stage)
             numbers = found[0]
             if len(numbers) > size or stage == len(sizes) - 1:
                 numbers = numbers[self.targets.best_first(*found)[:size]]
