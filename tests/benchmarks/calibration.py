@@ -10,7 +10,7 @@ import shutil
 import numpy as np
 
 import ccframe
-from tests.benchmarks.scope import FOLD, NEVER_FIT, Scope, level, parser_of, print_header, print_row
+from tests.benchmarks.scope import FOLD, Scope, level, parser_of, print_header, print_row
 
 # With the number of queries to fit on and to judge by, since map_align takes a second for each.
 METHODS = {
@@ -29,7 +29,7 @@ def main():
         shutil.copy(scope.library.path, scope.scratch / "calibrated.h5"),
         scope.queries("structures"),
     )
-    banned = set(NEVER_FIT.read_text().split())
+    banned = set(scope.never_fit.read_text().split())
     # One domain of each family, as a library's large families would otherwise be most of the queries.
     usable = {scope.labels[i]: i for i in scope.tuning.tolist() if scope.library.ids[i] not in banned}
     fitted_on = np.random.default_rng(0).permutation(list(usable.values())).tolist()

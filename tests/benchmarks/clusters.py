@@ -26,7 +26,6 @@ from ccframe.training.corpus import Corpus, is_unseen
 from tests.benchmarks.scope import (
     FAMILY,
     FOLD,
-    NEVER_FIT,
     SUPERFAMILY,
     Scope,
     level,
@@ -77,7 +76,7 @@ def print_figures(name, figures):
 
 
 def levels(scope, threads):
-    corpus, random = Corpus(scope.library.path, None, NEVER_FIT), np.random.default_rng(0)
+    corpus, random = Corpus(scope.library.path, None, scope.never_fit), np.random.default_rng(0)
 
     def draw(among, count):
         chances = corpus.thinning * among
@@ -104,7 +103,7 @@ def levels(scope, threads):
 
 
 def held_out_labels(scope):
-    banned = set(NEVER_FIT.read_text().split())
+    banned = set(scope.never_fit.read_text().split())
     return {id: label for id, label in scope.label_of.items() if id in banned or is_unseen(label)}
 
 

@@ -18,7 +18,6 @@ from tests.benchmarks.chains import iou, positions_of
 from tests.benchmarks.scope import (
     FOLD,
     IDS,
-    NEVER_FIT,
     Scope,
     level,
     parser_of,
@@ -87,7 +86,9 @@ class Benchmark:
         print_row("CPU ms for 300 residues", f"{1000 * (time.process_time() - start) / len(usual):.1f}")
 
     def repeats(self):
-        never, entries = (set(path.read_text().split()) for path in (NEVER_FIT, IDS / "reported_entries.txt"))
+        never, entries = (
+            set(path.read_text().split()) for path in (self.scope.never_fit, IDS / "reported_entries.txt")
+        )
         whole, new, unseen = [], [], []
         for id, label in self.scope.label_of.items():
             if label.startswith(REPEATS):

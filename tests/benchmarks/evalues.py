@@ -1,14 +1,14 @@
 """The E-values' tail: how often templates of unrelated folds reach each.
 
 The queries are all the domains that no fit has seen: those of the unseen superfamilies, and `never_fit.txt`.
-It needs only the library.
+It needs the library, and that list in DATA.
 """
 
 import numpy as np
 
 import ccframe
 from ccframe.training.corpus import is_unseen
-from tests.benchmarks.scope import NEVER_FIT, Scope, fold_group, parser_of, print_header, print_row
+from tests.benchmarks.scope import Scope, fold_group, parser_of, print_header, print_row
 
 EVALUES = (10, 1, 0.1, 0.01, 1e-3, 1e-4, 1e-5)
 
@@ -17,7 +17,8 @@ def main():
     parser = parser_of(__doc__)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
     arguments = parser.parse_args()
-    scope, banned = Scope(arguments), set(NEVER_FIT.read_text().split())
+    scope = Scope(arguments)
+    banned = set(scope.never_fit.read_text().split())
     ids = [id for id in scope.library.ids if id in banned or is_unseen(scope.label_of[id])][
         :: arguments.every
     ]

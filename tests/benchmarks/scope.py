@@ -24,7 +24,6 @@ from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, level
 __all__ = ["FAMILY", "FOLD", "SUPERFAMILY", "fold_group", "level"]
 
 IDS = Path(__file__).parent / "ids"
-NEVER_FIT = IDS / "never_fit.txt"
 WORK = Path(__file__).resolve().parents[2] / "work"
 CONVINCING, PLAUSIBLE = 0.01, 1
 MODES = ("fast", "default", "sensitive")
@@ -96,7 +95,9 @@ class Scope:
         self.scratch.mkdir(parents=True, exist_ok=True)
         self.library = ccframe.Library((arguments.library or self.work / "scope40.h5").resolve())
         self.ids, self.label_of = np.array(self.library.ids), self.library.classification.labels
-        if missing := {*self.ids.tolist(), *NEVER_FIT.read_text().split()} - self.label_of.keys():
+        self.never_fit = self.data / "never_fit.txt"
+        queries = (id for name in ("the_300", "unseen") for id in (IDS / f"{name}.txt").read_text().split())
+        if missing := {*self.ids.tolist(), *queries} - self.label_of.keys():
             sys.exit(f"{self.library.path} is not SCOPe40 with its labels: it has none for {min(missing)}")
         self.labels = [self.label_of[name] for name in self.library.ids]
         self.levels = {depth: np.array([level(x, depth) for x in self.labels]) for depth in (1, 2, 3, 4)}
