@@ -11,9 +11,9 @@ from ccframe.analysis.tmscores import tmscores_by_longer
 from ccframe.inputs import LoadOptions
 from ccframe.inputs.queries import Queries, stop
 from ccframe.model import InputError, MapSet, OptionError
+from ccframe.model.map import check_contacts
 from ccframe.plugin import default_registry
 from ccframe.search import search_many
-from ccframe.search.algorithm import check_contacts
 
 
 @dataclass(frozen=True, eq=False)

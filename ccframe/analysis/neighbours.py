@@ -13,15 +13,15 @@ from ccframe.inputs.exclusions import Exclusions
 from ccframe.inputs.queries import warn_skipped
 from ccframe.model import CcframeError, InputError, OptionError, PluginError
 from ccframe.model.columns import EVALUE, PROB
+from ccframe.model.map import check_contacts
 from ccframe.plugin import Registry, default_registry
-from ccframe.scheduling import Workers, in_order, start_workers
+from ccframe.scheduling import Workers, in_order, start_workers, thread_count
 from ccframe.scorers.kinship import Kinship
-from ccframe.search.algorithm import check_contacts
 from ccframe.search.method import Method
 from ccframe.search.pipeline import Pipeline
 from ccframe.search.ranking import NONE, Ranking
 from ccframe.search.request import Request
-from ccframe.search.run import Progress, thread_count
+from ccframe.search.run import Progress
 from ccframe.search.stages import Stages
 from ccframe.store.library import Library
 from ccframe.store.targets import Targets
@@ -112,5 +112,4 @@ def _nearest(stages: Stages) -> Ranking:
     nearest = shortlist[:count] if sizes else shortlist
     if query.predictor:  # its map may be too faint to find what its letters do
         nearest = np.union1d(nearest, stages.best_among(calls, stages.homologues.indices))
-    scored = stages.align_and_score(calls, nearest)
-    return Ranking.empty(calls, np.arange(len(query)), NOMINAL_SIZE).including(scored)
+    return stages.extended(stages.unranked(np.arange(len(query))), nearest)

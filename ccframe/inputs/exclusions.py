@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import csv
+import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,9 @@ _KEPT_AS_TEXT = re.compile(
 )  # the apostrophe that a TSV of hits puts before a formula
 
 ExclusionsLike = str | os.PathLike[str] | Mapping[str, Iterable[str]] | Iterable[str]
+Held = Callable[[Collection[str]], set[str]]  # those of some ids that are templates
+
+_log = logging.getLogger("ccframe")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,24 @@ class Exclusions:
 
     def for_query(self, id: str) -> frozenset[str]:
         return self.of_query(id) | self.of_query(EVERY_QUERY)
+
+    def check_templates(self, held: Held) -> None:
+        ids = frozenset().union(*self.templates.values())
+        if unknown := ids - held(ids):
+            _log.warning(
+                "%d of the %d templates to exclude are in no library, such as %s",
+                *(len(unknown), len(ids), min(unknown)),
+            )
+
+    def check_queries(self, unseen: set[str], held: Held) -> None:
+        """`unseen` are the queries that it names and that a whole search did not have."""
+        if unseen and unseen == self.templates.keys() - {EVERY_QUERY}:
+            _log.warning(
+                "the list of exclusions names none of the queries, but others such as %s", min(unseen)
+            )
+        if misread := held([name for name in unseen if not self.templates[name]]):
+            name = min(misread)
+            _log.warning("%s was read as a query; to exclude it for every query, write '* %s'", name, name)
 
 
 def read_exclusions(path: str | os.PathLike[str]) -> Exclusions:

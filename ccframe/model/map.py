@@ -151,3 +151,13 @@ class Map:
         if self.plddt is not None:
             digest.update(self.plddt.tobytes())
         return digest.hexdigest()
+
+
+def check_contacts(protein: Map, weights: np.ndarray, representation: str | None) -> None:
+    if not np.isfinite(weights).all():
+        raise InputError(f"{protein.id} has weights that are NaN or infinite")
+    if not weights.any():
+        name = Representation.of(protein.kind, representation)
+        raise InputError(
+            f"{protein.id} has no contacts in the {name} representation, so there is nothing to align"
+        )

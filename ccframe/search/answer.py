@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,18 +10,16 @@ from importlib import metadata
 
 import numpy as np
 
-from ccframe.model import Alignments, Columns, Hits, OptionError, Representation, SearchInfo
-from ccframe.model.columns import CONTEXT, FROM_INFO
+from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
+from ccframe.model.columns import CONTEXT
 from ccframe.model.hit import Part
 from ccframe.model.pairwise import SUPERPOSITION
 from ccframe.model.reason import MIRROR_NOTE, is_mirror_image
+from ccframe.model.sorting import sort_keys, sortable_column
 from ccframe.search.near_copies import reported
 from ccframe.search.ranking import Ranking
 from ccframe.search.runner_up import leaders_of
 from ccframe.search.stages import Stages
-
-_LOWEST_FIRST = re.compile(r"evalue|pvalue|rmsd|mismatch|gapopen|^[qt](start|end|cut)$")
-_UNSORTABLE = ("query", "description", "copies", "rank", "domain", "domain_range", "domain_rank", *FROM_INFO)
 
 version = cache(lambda: metadata.version("ccframe"))
 
@@ -34,20 +31,21 @@ def answer_of(
     merits = [ranking.columns.get(CONTEXT, ranking.merit) for ranking in rankings]
     if request.sort:
         sorted_by = [_values_of(stages, ranking, request.sort) for ranking in rankings]
-        merits = _places_by(stages, sorted_by, merits)
+        keys = sort_keys(request.sort, np.concatenate(sorted_by), method.scorer, method.higher_is_better)
+        places = np.argsort(np.lexsort([-np.concatenate(merits), keys]))
+        merits = np.split(-places, np.cumsum(list(map(len, rankings)))[:-1])
     orders = [np.argsort(-each, kind="stable") for each in merits]
     passed = [order[ranking.passing()[order]] for ranking, order in zip(rankings, orders, strict=True)]
     chosen = [reported(stages, ranking, rows) for ranking, rows in zip(rankings, passed, strict=True)]
     parts, tables = [], []
     for number, (ranking, order, rows) in enumerate(zip(rankings, orders, chosen, strict=True), 1):
-        leaders = leaders_of(stages.targets, ranking)
-        label = {"domain": number, "domain_range": query.range_text(ranking.positions)}
-        tables.append(_table(stages, stages.described(ranking.take(rows)), np.arange(len(rows)), label))
+        leaders, text = leaders_of(stages.targets, ranking), query.range_text(ranking.positions)
+        shown = stages.described(ranking.take(rows))
+        tables.append(_table(stages, shown, np.arange(len(rows)), number, text))
         if request.sort:
             tables[-1].columns[request.sort] = sorted_by[number - 1][rows]
-        leading = _table(stages, ranking.take(leaders), np.argsort(order)[leaders], label)
-        scores = ranking.columns[method.scorer]
-        parts.append(Part(number, ranking.positions, str(label["domain_range"]), scores, leading))
+        leading = _table(stages, ranking.take(leaders), np.argsort(order)[leaders], number, text)
+        parts.append(Part(number, ranking.positions, text, ranking.columns[method.scorer], leading))
     hits = tables[0]
     if len(tables) > 1:
         filled = [table for table in tables if len(table)] or tables
@@ -72,6 +70,7 @@ def answer_of(
         sort=request.sort,
         cut_short=any(len(rows) > (request.top or len(rows)) for rows in passed),
         copies=copies,
+        reused=stages.reused,
         notes=(*method.notes(), *_notes(stages, rankings, passed, copies)),
         version=version(),
         date=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -82,37 +81,16 @@ def answer_of(
 
 def _values_of(stages: Stages, ranking: Ranking, name: str) -> np.ndarray:
     """Any column that hits can have, for every row."""
-    if name in _UNSORTABLE:
-        raise OptionError(f"{name} does not tell one template from another, so hits cannot be sorted by it")
     if any(name in backend.columns for backend in stages.method.backends(reported_only=True)):
         ranking = stages.described(ranking)
-    table = _table(stages, ranking, np.arange(len(ranking)), {"domain": 1, "domain_range": ""})
-    table.check_names([name])
-    if name in table.columns:
-        return table.columns[name]
+    table = _table(stages, ranking, np.arange(len(ranking)), 1, "")
     searched = Part(1, ranking.positions, "", ranking.merit, table[:0])
     info = SearchInfo(scorer=stages.method.scorer, higher_is_better=stages.method.higher_is_better)
     table = replace(table, info=info, parts=[searched], find_template=stages.targets.find_template)
-    values = table.values(name)
-    is_text = any(isinstance(value, str) for value in values)
-    return np.array(values, object if is_text else float if None in values else None)
+    return sortable_column(table, name)
 
 
-def _places_by(
-    stages: Stages, columns: Sequence[np.ndarray], merits: Sequence[np.ndarray]
-) -> list[np.ndarray]:
-    """Each domain's new merits: the best values first, text from A, and missing values last."""
-    values, method, name = np.concatenate(columns), stages.method, str(stages.method.request.sort)
-    is_known = (values == values) & np.not_equal(values, np.array(None))
-    is_low = not method.higher_is_better if name == method.scorer else _LOWEST_FIRST.search(name)
-    is_text = any(isinstance(value, str) for value in values[is_known][:1])
-    keys = np.full(len(values), np.inf)
-    keys[is_known] = np.unique(values[is_known], return_inverse=True)[1] * (1 if is_low or is_text else -1)
-    places = np.argsort(np.lexsort([-np.concatenate(merits), keys]))
-    return np.split(-places, np.cumsum(list(map(len, columns)))[:-1])
-
-
-def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[str, object]) -> Hits:
+def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: int, domain_range: str) -> Hits:
     """One domain's rows, with alignments in positions of the whole query."""
     targets, templates, count = stages.targets, ranking.templates, len(ranking)
     alignments = ranking.alignments()
@@ -129,8 +107,8 @@ def _table(stages: Stages, ranking: Ranking, places: np.ndarray, domain: dict[st
         "alnlen": alignments.widths(targets.lengths[templates]),
         "qlen": np.full(count, len(stages.query)),
         "tlen": targets.lengths[templates],
-        "domain": np.full(count, domain["domain"]),
-        "domain_range": np.full(count, domain["domain_range"], object),
+        "domain": np.full(count, domain),
+        "domain_range": np.full(count, domain_range, object),
         "domain_rank": places + 1,
     }
     if len(targets.libraries) > 1:

@@ -25,10 +25,10 @@ _DOUBT = 3.0  # log odds: the splitter is in doubt up to 20 to 1
 # The share of its weight with which a hit to a whole template sets its stretch apart. It is small, since a
 # solenoid is often longer than any template.
 _CLOSURE = 1 / 4
-_MOST = 0.75  # of a template's domain, or of a match: so much stands for all of it
+MOST = 0.75  # of a domain or a match: so much stands for all of it
 _ALIKE = 0.85  # intersection over union: a boundary that moves no more is not worth another search
 _ASKED = 3  # of a part's best templates, whether they hold its neighbour too
-_GLANCED = 10  # of the shortlist of a part that may yet be joined
+_PREVIEWED = 10  # of the shortlist of a part that may yet be joined
 _ROUNDS = 3
 
 
@@ -50,8 +50,8 @@ def domains_of(stages: Stages, rank: Callable[..., Ranking]) -> list[Ranking]:
     # The full search of a part would be wasted if it is then joined to another.
     pairs = combinations(domains, 2) if stages.sizes and stages.query.ca is not None else ()
     waiting = {each[0] for pair in pairs if _may_be_one(affinity, *pair) for each in pair}
-    parts = [_glance(stages, each) if each[0] in waiting else rank(each) for each in domains]
-    glances = {each for each in parts if each.positions[0] in waiting}
+    parts = [_preview(stages, each) if each[0] in waiting else rank(each) for each in domains]
+    previews = {each for each in parts if each.positions[0] in waiting}
     alone, together = cache(partial(_hits, stages)), cache(partial(_together, stages, affinity))
     for _ in range(_ROUNDS):
         hits = chain(*map(alone, parts), *starmap(together, combinations(parts, 2)))
@@ -64,7 +64,7 @@ def domains_of(stages: Stages, rank: Callable[..., Ranking]) -> list[Ranking]:
         if not new:
             break
         parts = kept + list(map(rank, new))
-    return [rank(each.positions, each) if each in glances else each for each in parts]
+    return [rank(each.positions, each) if each in previews else each for each in parts]
 
 
 def _sequence_matches(stages: Stages) -> Iterator[Match]:
@@ -90,11 +90,10 @@ def _may_be_one(affinity: Affinity, a: np.ndarray, b: np.ndarray, are_pieces: bo
     return bool(ours @ affinity.same @ theirs >= -most * ours.sum() * theirs.sum())
 
 
-def _glance(stages: Stages, positions: np.ndarray) -> Ranking:
+def _preview(stages: Stages, positions: np.ndarray) -> Ranking:
     """The head of the shortlist alone, which for a structure has any template that could join it."""
-    part = stages.calls_for(positions)
-    ranking = Ranking.empty(part, positions, stages.library_size, stages.shortlist(part, stages.sizes))
-    return ranking.including(stages.align_and_score(part, ranking.shortlist[:_GLANCED]))
+    ranking = stages.unranked(positions, shortlisted=True)
+    return stages.extended(ranking, ranking.shortlist[:_PREVIEWED])
 
 
 def _together(stages: Stages, affinity: Affinity, a: Ranking, b: Ranking) -> list[Match]:
@@ -104,16 +103,14 @@ def _together(stages: Stages, affinity: Affinity, a: Ranking, b: Ranking) -> lis
     roomy, are_pieces = [], True
     for part, other in ((a, b), (b, a)):
         sure = stages.convincing(part)
-        are_pieces &= all(sure.alignments().sizes < _MOST * stages.targets.lengths[sure.templates])
+        are_pieces &= all(sure.alignments().sizes < MOST * stages.targets.lengths[sure.templates])
         best = part.take(stages.evalues(part) <= PLAUSIBLE_EVALUE).take(slice(_ASKED))
         room = stages.targets.lengths[best.templates] - best.alignments().sizes
         roomy.append(best.templates[room >= len(other.positions) / 2])
     templates = np.union1d(*roomy)
     if not (len(templates) and _may_be_one(affinity, a.positions, b.positions, are_pieces)):
         return []
-    both = stages.calls_for(positions := np.union1d(a.positions, b.positions))
-    found = stages.align_and_score(both, templates)
-    return _hits(stages, Ranking.empty(both, positions, stages.library_size).including(found))
+    return _hits(stages, stages.extended(stages.unranked(np.union1d(a.positions, b.positions)), templates))
 
 
 def _hits(stages: Stages, ranking: Ranking) -> list[Match]:
@@ -128,18 +125,18 @@ def _claims(stages: Stages, matches: list[Match]) -> list[Claim]:
     """One for each domain of each template, unless better matches have taken that stretch."""
     claims, free, targets = [], np.ones(len(stages.query), bool), stages.targets
     wholes = [
-        x.pairs for x in matches if x.weight >= _HIT and len(x.pairs) >= _MOST * targets.lengths[x.template]
+        x.pairs for x in matches if x.weight >= _HIT and len(x.pairs) >= MOST * targets.lengths[x.template]
     ]
     for weight, _, template, pairs in takewhile(lambda _: np.count_nonzero(free) >= SMALLEST_DOMAIN, matches):
-        if np.count_nonzero(free[pairs[:, 0]]) < min(_MOST * len(pairs), 3 * SMALLEST_DOMAIN):
+        if np.count_nonzero(free[pairs[:, 0]]) < min(MOST * len(pairs), 3 * SMALLEST_DOMAIN):
             continue  # before the cost of splitting its template
         is_domain = targets.holds_domains(template) and not _holds_two(pairs, wholes)
         for domain in [np.arange(targets.lengths[template])] if is_domain else split(targets[template]):
             aligned = pairs[np.isin(pairs[:, 1], domain), 0]
-            if np.count_nonzero(free[aligned]) >= max(_MOST * len(aligned), SMALLEST_DOMAIN):
+            if np.count_nonzero(free[aligned]) >= max(MOST * len(aligned), SMALLEST_DOMAIN):
                 runs = np.split(aligned, np.flatnonzero(np.diff(aligned) > 2 * LONGEST_LOOP) + 1)
                 span = np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs])
-                is_whole = len(aligned) >= _MOST * len(domain)
+                is_whole = len(aligned) >= MOST * len(domain)
                 claims.append(Claim(span[free[span]], weight, is_whole * _CLOSURE * min(weight, _HIT)))
                 free[span] = False
     return claims

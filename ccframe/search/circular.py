@@ -32,7 +32,7 @@ def with_permutations(stages: Stages, ranking: Ranking, rank: Callable[[np.ndarr
     """Permuted alignments replace the straight ones that they beat."""
     asked, best, length = stages.method.request.circular, ranking.take(slice(_TRIED)), len(ranking.positions)
     is_usual = asked is None and stages.method.gives_evalues and not any(best.columns[RC][:1] >= _FULL_RC)
-    if not ((asked or is_usual) and len(ranking)) or length < 3 * _SHORTEST_SIDE:
+    if not ((asked or is_usual) and len(ranking)) or length < 2 * _SHORTEST_SIDE:
         return ranking
     tried = best.templates if asked else _suspects(stages, best)
     for cut in _even_cuts(length)[1:] if asked else ():
@@ -60,8 +60,7 @@ def _with_permuted(stages: Stages, ranking: Ranking, templates: np.ndarray) -> R
     """A permutation must raise both the score and r_c."""
     if not len(templates):
         return ranking
-    templates, unaligned = stages.targets.by_length(templates), np.setdiff1d(templates, ranking.templates)
-    ranking = ranking.including(stages.align_and_score(ranking.calls, unaligned))
+    templates, ranking = stages.targets.by_length(templates), stages.extended(ranking, templates)
     cuts, permuted = _cuts(stages, ranking.take(ranking.rows_of(templates))), ranking.take(slice(0))
     for cut in np.unique(cuts[np.minimum(cuts, len(ranking.positions) - cuts) >= _SHORTEST_SIDE]):
         permuted = permuted.including(_at_cut(stages, ranking, cut, templates[cuts == cut]))

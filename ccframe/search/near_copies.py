@@ -15,10 +15,9 @@ def with_near_copies(stages: Stages, ranking: Ranking) -> Ranking:
         return ranking
     originals, rows = stages.targets.originals, reported(stages, ranking, np.flatnonzero(ranking.passing()))
     copies = stages.stood_for[np.isin(originals(stages.stood_for), originals(ranking.templates[rows]))]
-    copies = np.setdiff1d(copies, ranking.templates)
     if stages.method.request.top:
-        copies = stages.best_among(ranking.calls, copies)
-    return ranking.including(stages.align_and_score(ranking.calls, copies))
+        copies = stages.best_among(ranking.calls, np.setdiff1d(copies, ranking.templates))
+    return stages.extended(ranking, copies)
 
 
 def reported(stages: Stages, ranking: Ranking, rows: np.ndarray) -> np.ndarray:

@@ -12,9 +12,10 @@ import numpy as np
 from ccframe.inputs import load
 from ccframe.inputs.alignment_files import read_alignment
 from ccframe.model import Alignment, Hit, InputError, Map, MapSet, OptionError
+from ccframe.model.map import check_contacts
 from ccframe.plugin import PairAligner, Registry, Settings, default_registry
 from ccframe.scheduling import Workers
-from ccframe.search.algorithm import check_contacts, search_query
+from ccframe.search.algorithm import search_query
 from ccframe.search.answer import answer_of
 from ccframe.search.method import PVALUE, Method
 from ccframe.search.request import Request
@@ -23,15 +24,8 @@ from ccframe.store.targets import Libraries, Targets
 
 MOMENTS = "moments"  # exact where that is quick, and sampled beyond
 _FOR_LIBRARIES = (
-    "top",
-    "prefilter",
-    "exhaustive",
-    "significant",
-    "evalue",
-    "exclude_homologues",
-    "split",
-    "taxon",
-    "sort",
+    *("top", "prefilter", "exhaustive", "significant", "evalue"),
+    *("exclude_homologues", "split", "taxon", "sort"),
 )
 
 

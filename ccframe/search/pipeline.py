@@ -128,8 +128,7 @@ class Pipeline:
         stages = stages_of(query.map, self._method_for(query.map), self.targets, workers, excluded)
         with one_blas_thread():  # once, since setting it takes longer than many a step
             rankings = search_query(stages, query.selection)
-        hits = answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
-        return replace(hits, info=replace(hits.info, reused=getattr(stages, "reused", 0)))
+        return answer_of(stages, rankings, query.copies, of_range=query.selection is not None)
 
     def _homologues(self, query: Map) -> np.ndarray:
         if not (query.sequence or "").strip("X"):

@@ -9,7 +9,7 @@ import numpy as np
 
 from ccframe.model import Alignments, Columns
 from ccframe.model.alignment import TIE_BREAK
-from ccframe.model.columns import CONTEXT, EVALUE
+from ccframe.model.columns import EVALUE
 from ccframe.search.plugin_calls import PluginCalls
 
 NONE = np.empty(0, np.int64)
@@ -36,13 +36,6 @@ class Ranking:
     _pool: Alignments  # left in the order that they were made in, since most are never reported
     _rows: np.ndarray  # in the pool
 
-    @classmethod
-    def empty(
-        cls, calls: PluginCalls, positions: np.ndarray, library_size: int, shortlist: np.ndarray = NONE
-    ) -> Ranking:
-        columns = {name: np.empty(0) for name in calls.method.columns if name != CONTEXT}
-        return cls(calls, positions, library_size, shortlist, NONE, columns, Alignments.of([]), NONE)
-
     def __len__(self) -> int:
         return len(self.templates)
 
@@ -55,11 +48,6 @@ class Ranking:
     def alignments(self) -> Alignments:
         """In positions of the part."""
         return self._pool.take(self._rows)
-
-    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        """As `Alignments.bounds`."""
-        lowest, highest = self._pool.bounds()
-        return lowest[self._rows], highest[self._rows]
 
     def scored(self) -> Scored:
         return Scored(self.templates, self.alignments(), self.columns)

@@ -16,7 +16,7 @@ from ccframe.plugin.provenance import signature, source_digest
 from ccframe.search.method import Method
 from ccframe.search.plugin_calls import PluginCalls
 from ccframe.search.stages import Stages
-from ccframe.store.index_cache import Aligned, QueryCache, Shortlisted
+from ccframe.store.index_cache import Aligned, QueryCache
 from ccframe.store.library import Library
 from ccframe.store.targets import Targets
 
@@ -56,38 +56,23 @@ class Keys:
             self.search, protein.content_hash(), repr(named), _bytes(query.selection), _bytes(excluded)
         )
 
-    def work(self, role: str, plugin: Any, part: PluginCalls, *more: Any) -> str:
-        settings = asdict(part.method.settings_of(plugin))
-        return _digest(role, self.plugins[role], settings, self._hashes, part.query.content_hash(), more)
+    def alignments(self, part: PluginCalls) -> str:
+        settings = asdict(part.method.settings_of(part.method.aligner))
+        return _digest(self.plugins["aligner"], settings, self._hashes, part.query.content_hash())
 
 
 class ReusingStages(Stages):
-    """New shortlists and alignments are left in `cache`, to be stored with the answer.
-
-    Those of a quick aligner are not, since finding and storing them would cost more than it saves.
-    """
+    """New alignments are left in `cache`, to be stored with the answer."""
 
     def __init__(self, cache: QueryCache, keys: Keys, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.reused = 0  # alignments that an earlier run stored
         self._cache, self._keys = cache, keys
-        self._is_quick = getattr(self.method.aligner, "is_quick", False)
-
-    def _prefilter(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
-        if self._is_quick:
-            return super()._prefilter(part, sizes)
-        key = self._keys.work("shortlist", self.method.prefilter, part, sizes, _bytes(self.excluded))
-        if stored := self._cache.shortlist(key):
-            self.work = self.work.plus(stored.cost)
-            return stored.templates
-        before, numbers = self.work, super()._prefilter(part, sizes)
-        self._cache.new_shortlists[key] = Shortlisted(numbers, self.work.plus(before, -1))
-        return numbers
 
     def align(self, part: PluginCalls, numbers: np.ndarray) -> Alignments:
-        if self._is_quick or part.targets is not self.targets:  # no library numbers pieces of templates
+        # A quick aligner costs less than finding its work would, and no library numbers pieces of templates.
+        if getattr(self.method.aligner, "is_quick", False) or part.targets is not self.targets:
             return super().align(part, numbers)
-        key = self._keys.work("aligner", self.method.aligner, part)
+        key = self._keys.alignments(part)
         missing, templates, found = numbers, [], []
         for stored in self._cache.alignments(key):
             rows = np.flatnonzero(np.isin(stored.templates, missing))

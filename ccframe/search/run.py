@@ -15,11 +15,9 @@ from ccframe.inputs import load
 from ccframe.inputs.assemblies import ComplexQueries, load_complex
 from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
 from ccframe.inputs.queries import Queries, Query, Skipped, stop, warn_skipped
-from ccframe.model import CcframeError, Hits, InputError, Map, OptionError
+from ccframe.model import CcframeError, Hits, InputError, Map
 from ccframe.plugin import LoadOptions, Registry, default_registry
-from ccframe.plugin.settings import counting_number
-from ccframe.processes import usable_cores
-from ccframe.scheduling import in_order, start_workers
+from ccframe.scheduling import in_order, start_workers, thread_count
 from ccframe.search.answer import version
 from ccframe.search.method import Method
 from ccframe.search.pipeline import Pipeline
@@ -119,12 +117,6 @@ def search_many(
             summary.tell()
 
     return answers()
-
-
-def thread_count(threads: int | None, scheduler: Any) -> int:
-    if threads is not None and scheduler is not None:
-        raise OptionError("a Dask scheduler's workers have their own threads, so give one or the other")
-    return usable_cores() if threads is None else counting_number("threads", threads)
 
 
 def _record(

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 import numpy as np
 
 from ccframe.model import Map
+from ccframe.model.pairwise import letters
 from ccframe.search.ranking import Ranking
 from ccframe.store.targets import Targets
 
@@ -17,34 +20,24 @@ def leaders_of(targets: Targets, ranking: Ranking) -> np.ndarray:
 
     That is of another fold or, where either has no label, another protein and not a copy of the best.
     """
-    templates, start, stop = ranking.templates, 1, 16
-    while start < len(templates):
-        folds, groups = targets.folds(templates[:stop])["fold"], targets.originals(templates[:stop])
-        for row in range(start, len(folds)):
-            if folds[0] and folds[row]:
-                is_rival = folds[row] != folds[0]
-            else:
-                is_rival = groups[row] != groups[0] and not _match_alike(
-                    targets, ranking.take(np.array([0, row]))
-                )
-            if is_rival:
-                return np.array([0, row])
-        start, stop = stop, 4 * stop
-    return np.arange(len(templates[:1]))
+    folds, groups = targets.folds(ranking.templates)["fold"], targets.originals(ranking.templates)
+
+    def is_rival(row: int) -> bool:
+        if folds[0] and folds[row]:
+            return folds[row] != folds[0]
+        return groups[row] != groups[0] and not _match_alike(targets, ranking.take(np.array([0, row])))
+
+    return np.array([0, *islice(filter(is_rival, range(1, len(ranking))), 1)][: len(ranking)], int)
 
 
 def _match_alike(targets: Targets, hits: Ranking) -> bool:
     """Whether what the second hit matches is in the first's template too, as a domain is in its chain."""
-    (first, second), (ours, theirs) = (
-        map(targets.__getitem__, hits.templates),
-        (each.pairs for each in hits.alignments()),
-    )
+    first, second = map(targets.__getitem__, hits.templates)
+    ours, theirs = (each.pairs for each in hits.alignments())
     if not len(theirs):
         return False
-    words, matched = (
-        _words(first.sequence),
-        _words((second.sequence or "")[theirs[:, 1].min() : theirs[:, 1].max() + 1]),
-    )
+    span = slice(theirs[:, 1].min(), theirs[:, 1].max() + 1)
+    words, matched = _words(letters(first)), _words(letters(second)[span])
     if words and matched:
         return len(words & matched) >= _SHARED_WORDS * min(len(words), len(matched))
     _, own, other = np.intersect1d(ours[:, 0], theirs[:, 0], return_indices=True)
@@ -52,8 +45,8 @@ def _match_alike(targets: Targets, hits: Ranking) -> bool:
     return bool((x * y).sum() > _SAME_RC * np.linalg.norm(x) * np.linalg.norm(_weights(second, theirs[:, 1])))
 
 
-def _words(sequence: str | None) -> set[str]:
-    return {run[at : at + _WORD] for run in (sequence or "").split("X") for at in range(len(run) - _WORD + 1)}
+def _words(sequence: str) -> set[str]:
+    return {run[at : at + _WORD] for run in sequence.split("X") for at in range(len(run) - _WORD + 1)}
 
 
 def _weights(protein: Map, positions: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Map
-from ccframe.model.columns import EVALUE
+from ccframe.model.columns import CONTEXT, EVALUE
 from ccframe.model.letters import codes_of
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.plugin.homology import Homologues
@@ -47,7 +47,7 @@ class Stages:
         self.whole = PluginCalls(query, method, targets)
         self._prefilter_holds_gil = bool(method.prefilter and method.prefilter.holds_gil)
         self._parts = {np.arange(len(query)).tobytes(): self.whole}
-        self.work = Cost()  # of the workers
+        self.work, self.reused = Cost(), 0  # of the workers; alignments that an earlier run stored
         self._workers, self._progress, self._own_start = workers, progress, time.thread_time()
 
     @property
@@ -61,6 +61,19 @@ class Stages:
         if (key := positions.astype(int).tobytes()) not in self._parts:
             self._parts[key] = PluginCalls(self.query.take(positions), self.method, self.targets)
         return self._parts[key]
+
+    def unranked(self, positions: np.ndarray, shortlisted: bool = False) -> Ranking:
+        """A ranking of these positions that has no rows yet."""
+        part = self.calls_for(positions)
+        shortlist = self.shortlist(part, self.sizes) if shortlisted else NONE
+        columns = {name: np.empty(0) for name in self.method.columns if name != CONTEXT}
+        return Ranking(part, positions, self.library_size, shortlist, NONE, columns, Alignments.of([]), NONE)
+
+    def extended(self, ranking: Ranking, numbers: np.ndarray) -> Ranking:
+        """With a row for each of these templates."""
+        if not len(new := self.targets.by_length(np.setdiff1d(numbers, ranking.templates))):
+            return ranking
+        return ranking.including(self.score(ranking.calls, new, self.align(ranking.calls, new)))
 
     def evalues(self, ranking: Ranking) -> np.ndarray:
         """For the templates really searched, so that a stated `library_size` changes no domain."""
@@ -103,7 +116,23 @@ class Stages:
             return NONE
         if self.only is not None:
             return self.only
-        return self._prefilter(part, sizes) if sizes else self._all_but(self.excluded)
+        numbers = None if sizes else self._all_but(self.excluded)
+        for stage, size in enumerate(sizes):
+            # A stage that would keep all is passed over, but for the last, which gives the order.
+            if stage < len(sizes) - 1 and size >= (self.searched if numbers is None else len(numbers)):
+                continue
+            found = None
+            if stage == 0:
+                call = partial(PluginCalls.look_up, count=size, excluded=self._unlisted)
+                (found,) = self._run(part, [call], self._prefilter_holds_gil)
+            if found is None:
+                numbers = self._all_but(self._unlisted) if numbers is None else numbers
+                found = numbers, self._promise(part, numbers, stage)
+            numbers = found[0]
+            if len(numbers) > size or stage == len(sizes) - 1:
+                numbers = numbers[self.targets.best_first(*found)[:size]]
+        assert numbers is not None
+        return numbers
 
     def best_among(self, part: PluginCalls, numbers: np.ndarray) -> np.ndarray:
         """As many as a shortlist holds, by the prefilter's last stage. An index alone cannot choose."""
@@ -119,12 +148,6 @@ class Stages:
         calls = [partial(PluginCalls.screen, numbers=ordered[each], stage=stage) for each in chunks]
         scores[order] = np.concatenate([np.empty(0), *self._run(part, calls, self._prefilter_holds_gil)])
         return scores
-
-    def align_and_score(self, part: PluginCalls, numbers: np.ndarray) -> Scored:
-        if not len(numbers):
-            return Scored(numbers, Alignments.of([]), {})
-        numbers = self.targets.by_length(numbers)
-        return self.score(part, numbers, self.align(part, numbers))
 
     def align(self, part: PluginCalls, numbers: np.ndarray) -> Alignments:
         aligner = part.method.aligner
@@ -154,15 +177,9 @@ class Stages:
         if not (self.method.backends(reported_only=True) and len(ranking)):
             return ranking
         hits = (ranking.take(slice(row, row + 1)).scored() for row in range(len(ranking)))
-        columns = _joined(
-            self._run(
-                ranking.calls,
-                [partial(PluginCalls.describe, numbers=a, alignments=b, columns=c) for a, b, c in hits],
-            )
-        )
-        return replace(
-            ranking, columns=ranking.calls.per_query(columns, self.library_size, reported_only=True)
-        )
+        calls = [partial(PluginCalls.describe, numbers=a, alignments=b, columns=c) for a, b, c in hits]
+        part, columns = ranking.calls, _joined(self._run(ranking.calls, calls))
+        return replace(ranking, columns=part.per_query(columns, self.library_size, reported_only=True))
 
     def _all_but(self, numbers: np.ndarray) -> np.ndarray:
         return np.delete(np.arange(len(self.targets)), numbers)
@@ -170,25 +187,6 @@ class Stages:
     @cached_property
     def _unlisted(self) -> np.ndarray:
         return np.union1d(self.excluded, self.stood_for) if len(self.stood_for) else self.excluded
-
-    def _prefilter(self, part: PluginCalls, sizes: Sequence[int]) -> np.ndarray:
-        numbers = None
-        for stage, size in enumerate(sizes):
-            # A stage that would keep all is passed over, but for the last, which gives the order.
-            if stage < len(sizes) - 1 and size >= (self.searched if numbers is None else len(numbers)):
-                continue
-            found = None
-            if stage == 0:
-                call = partial(PluginCalls.look_up, count=size, excluded=self._unlisted)
-                (found,) = self._run(part, [call], self._prefilter_holds_gil)
-            if found is None:
-                numbers = self._all_but(self._unlisted) if numbers is None else numbers
-                found = numbers, self._promise(part, numbers, stage)
-            numbers = found[0]
-            if len(numbers) > size or stage == len(sizes) - 1:
-                numbers = numbers[self.targets.best_first(*found)[:size]]
-        assert numbers is not None
-        return numbers
 
     def _run(
         self,
@@ -209,12 +207,7 @@ class Stages:
 
 
 def _chunks(
-    part: PluginCalls,
-    numbers: np.ndarray,
-    share: int,
-    cells: int,
-    most: int = 0,
-    squares: bool = False,
+    part: PluginCalls, numbers: np.ndarray, share: int, cells: int, most: int = 0, squares: bool = False
 ) -> list[slice]:
     """At least `share` runs of `numbers`, each within one library and of about equal cost. 0 is no `most`."""
     if not len(numbers):

@@ -22,13 +22,7 @@ class Summary:
         self._aligned: set[int] = set()
         self._searched: set[int] = set()
         self._unseen = set(pipeline.exclusions.templates) - {EVERY_QUERY}
-        self._listed = len(self._unseen)
-        ids = frozenset().union(*pipeline.exclusions.templates.values())
-        if unknown := ids - set(pipeline.targets.ids(pipeline.targets.numbers_of(ids))):
-            _log.warning(
-                "%d of the %d templates to exclude are in no library, such as %s",
-                *(len(unknown), len(ids), min(unknown)),
-            )
+        pipeline.exclusions.check_templates(pipeline.targets.held)
 
     def add(self, hits: Hits) -> None:
         self.queries += 1
@@ -45,14 +39,8 @@ class Summary:
             if not self.skipped:
                 _log.warning("there were no queries to search")
             return
-        if self._complete and self._listed and len(self._unseen) == self._listed:
-            _log.warning(
-                "the list of exclusions names none of the queries, but others such as %s", min(self._unseen)
-            )
-        alone = [name for name in self._unseen if not self._pipeline.exclusions.templates[name]]
-        if self._complete and alone and len(numbers := self._pipeline.targets.numbers_of(alone)):
-            name = self._pipeline.targets.ids(numbers)[0]
-            _log.warning("%s was read as a query; to exclude it for every query, write '* %s'", name, name)
+        if self._complete:
+            self._pipeline.exclusions.check_queries(self._unseen, self._pipeline.targets.held)
         if self._from_index:
             which = f"{self._from_index:,} of {self.queries:,} queries " if self.queries > 1 else ""
             _log.info("%sanswered from the index %s (--recompute searches again)", which, self._db)

@@ -1,4 +1,4 @@
-"""The shortlists and alignments in a results index, which later searches reuse."""
+"""A slow aligner's alignments in a results index, which later searches reuse."""
 
 from __future__ import annotations
 
@@ -17,11 +17,6 @@ from ccframe.store.index_checks import is_intact
 from ccframe.store.index_codec import from_blocks, to_blocks
 
 
-class Shortlisted(NamedTuple):
-    templates: np.ndarray
-    cost: Cost
-
-
 class Aligned(NamedTuple):
     templates: np.ndarray
     alignments: Alignments
@@ -36,31 +31,24 @@ class QueryCache:
     """
 
     def __init__(self, index: Index, recompute: bool, own: set[tuple[str, str]]) -> None:
-        self.new_shortlists: dict[str, Shortlisted] = {}
         self.new_alignments: dict[str, list[Aligned]] = {}
         self._index, self._recompute, self._own = index, recompute, own
         self._read: dict[str, list[Aligned]] = {}
 
-    def shortlist(self, key: str) -> Shortlisted | None:
-        return next((Shortlisted(_templates(row), _cost(row)) for row in self._rows("shortlists", key)), None)
-
     def alignments(self, key: str) -> list[Aligned]:
         if key not in self._read:  # a search asks again for each wave
             self._read[key] = [
-                _aligned(row, (key, row["digest"]) not in self._own) for row in self._rows("alignments", key)
+                _aligned(row, (key, row["digest"]) not in self._own) for row in self._rows(key)
             ]
         return self._read[key]
 
-    def new_rows(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each table with a row to add to it."""
-        for key, shortlist in self.new_shortlists.items():
-            templates = shortlist.templates.astype("<i4").tobytes()
-            yield "shortlists", {"key": key, **shortlist.cost._asdict(), "templates": templates}
+    def new_rows(self) -> Iterator[dict[str, Any]]:
+        """For the table `alignments`."""
         for key, batches in self.new_alignments.items():
             for numbers, alignments, cost, _ in batches:
                 templates, (counts, blocks) = numbers.astype("<i4").tobytes(), to_blocks(alignments)
                 self._own.add((key, digest := hashlib.sha256(templates).hexdigest()[:16]))
-                row = {
+                yield {
                     "key": key,
                     "digest": digest,
                     **cost._asdict(),
@@ -70,13 +58,12 @@ class QueryCache:
                     "block_counts": counts.astype("<u2").tobytes(),
                     "blocks": blocks,
                 }
-                yield "alignments", row
 
-    def _rows(self, table: str, key: str) -> list[sqlite3.Row]:
+    def _rows(self, key: str) -> list[sqlite3.Row]:
         if self._recompute or not self._index.exists() or self._index.version != FORMAT_VERSION:
             return []
         with self._index.reading() as connection:
-            rows = connection.execute(f"SELECT * FROM {table} WHERE key = ? ORDER BY rowid", (key,))
+            rows = connection.execute("SELECT * FROM alignments WHERE key = ? ORDER BY rowid", (key,))
             return list(filter(is_intact, rows))  # damaged work is done again
 
 
@@ -84,12 +71,5 @@ def _aligned(row: sqlite3.Row, is_earlier: bool) -> Aligned:
     counts, names = np.frombuffer(row["block_counts"], "<u2"), json.loads(row["columns"])
     scores, *columns = np.frombuffer(row["scores"], "<f8").reshape(1 + len(names), -1)
     alignments = from_blocks(counts, row["blocks"], scores, dict(zip(names, columns, strict=True)))
-    return Aligned(_templates(row), alignments, _cost(row), is_earlier)
-
-
-def _templates(row: sqlite3.Row) -> np.ndarray:
-    return np.frombuffer(row["templates"], "<i4").astype(np.int64)
-
-
-def _cost(row: sqlite3.Row) -> Cost:
-    return Cost(row["seconds"], row["cpu_seconds"])
+    templates = np.frombuffer(row["templates"], "<i4").astype(np.int64)
+    return Aligned(templates, alignments, Cost(row["seconds"], row["cpu_seconds"]), is_earlier)

@@ -16,7 +16,7 @@ def merge(source: Index, target: Index) -> None:
         if old.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
             raise DamageError("its tables are broken")
     with source.reading() as old, target.writing() as new:
-        for table in ("maps", "shortlists", "alignments") if source.version == FORMAT_VERSION else ("maps",):
+        for table in ("maps", "alignments") if source.version == FORMAT_VERSION else ("maps",):
             for row in verified(old, table):
                 insert(new, table, dict(row), "IGNORE")
         answers = {row["id"]: _copy_answer(old, new, row) for row in verified(old, "answers")}

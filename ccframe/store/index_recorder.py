@@ -102,10 +102,10 @@ class Recorder:
         if not (held and is_intact(held)):
             insert(connection, "maps", encoded.map, "REPLACE")
         if self.recompute:
-            for table, row in encoded.work:
-                connection.execute(f"DELETE FROM {table} WHERE key = ?", (row["key"],))
-        for table, row in encoded.work:
-            insert(connection, table, {**row, "map": content}, "REPLACE")
+            for row in encoded.alignments:
+                connection.execute("DELETE FROM alignments WHERE key = ?", (row["key"],))
+        for row in encoded.alignments:
+            insert(connection, "alignments", {**row, "map": content}, "REPLACE")
         # Replacing a row deletes its hits, and keeping its id keeps the queries that share it.
         answer = insert(connection, "answers", {"id": old_id, "key": key, **encoded.answer}, "REPLACE")
         codec.write_contents(connection, answer, encoded.hits, encoded.scores)
@@ -117,7 +117,7 @@ class _Encoded(NamedTuple):
     answer: dict[str, Any]
     hits: dict[str, list[Any]]
     scores: dict[int, np.ndarray]
-    work: list[tuple[str, dict[str, Any]]]
+    alignments: list[dict[str, Any]]
 
     @classmethod
     def of(cls, answer: Hits, cache: QueryCache | None) -> _Encoded:

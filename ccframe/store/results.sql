@@ -126,16 +126,6 @@ CREATE TABLE domains (
 );
 
 -- A slow aligner's work, for a search that changes only the scorer, the statistics or the cut.
-CREATE TABLE shortlists (
-    key TEXT PRIMARY KEY,      -- a digest of the map or its part, the libraries, and the shortlist's settings
-    map TEXT NOT NULL REFERENCES maps (hash) ON DELETE CASCADE,
-    seconds REAL NOT NULL,
-    cpu_seconds REAL NOT NULL,
-    templates BLOB NOT NULL,   -- int32: places in the libraries, numbered through, the most promising first
-    checksum INTEGER
-);
-CREATE INDEX shortlists_by_map ON shortlists (map);
-
 CREATE TABLE alignments (
     key TEXT NOT NULL,         -- a digest of the map or its part, the libraries, and the aligner's settings
     digest TEXT NOT NULL,      -- of `templates`: a later search adds a row for those that are missing

@@ -206,6 +206,10 @@ class Targets:
         found = [start + library.index(id) for start, library in libraries for id in ids if id in library]
         return np.array(sorted(found), np.int64)
 
+    def held(self, ids: Collection[str]) -> set[str]:
+        """Those of these ids that any of the libraries has."""
+        return set(self.ids(self.numbers_of(ids)))
+
     def homologues(self, sequence: str, pvalue: float, *, every: bool = False) -> Homologues:
         """The templates whose letters phmmer finds at this P-value or a lower one.
 

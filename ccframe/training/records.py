@@ -19,6 +19,7 @@ from ccframe.aligners import Descriptors, descriptors
 from ccframe.aligners.prefilter import scan_evidence
 from ccframe.aligners.windows import UNIT
 from ccframe.domains import network
+from ccframe.fitted.context import context_evidence
 from ccframe.inputs import load
 from ccframe.model import Map, MapSet
 from ccframe.model.assembly import Assembly
@@ -29,7 +30,6 @@ from ccframe.scorers import FoldScore
 from ccframe.search.complexes.interfaces import Interfaces
 from ccframe.search.complexes.matches import INPUTS as INTERFACE_INPUTS
 from ccframe.search.complexes.matches import trials
-from ccframe.search.context import context_evidence
 from ccframe.stats.evalue import shipped
 from ccframe.training.batches import aligned_batch, evidence_of
 

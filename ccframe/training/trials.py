@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from ccframe.aligners import Descriptors
 from ccframe.aligners.prefilter import SCANS, scan_evidence
+from ccframe.fitted.context import context_evidence
 from ccframe.model import Map, MapSet
 from ccframe.model.letters import AMINO_ACIDS
 from ccframe.model.pairwise import letters
@@ -18,7 +19,6 @@ from ccframe.plugin import Settings, Templates
 from ccframe.plugin.settings import Mode
 from ccframe.scorers.evidence import Evidence
 from ccframe.scorers.fold_score import log_odds
-from ccframe.search.context import context_evidence
 from ccframe.training import alterations
 from ccframe.training.alterations import Altered
 from ccframe.training.batches import evidence_of

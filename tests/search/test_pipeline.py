@@ -478,7 +478,7 @@ def test_parts_become_domains(toy_search, query, monkeypatch, tmp_path):
         }
     calls.clear()
     toy_search(query, split=True, top=3, scorer="shortness", db=tmp_path / "x.db")
-    assert not calls
+    assert not calls["aligned"]
 
 
 def test_a_long_search_moves_to_processes_and_gives_the_same_hits(example_library, tmp_path, monkeypatch):

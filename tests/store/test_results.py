@@ -23,7 +23,7 @@ from tests.search import toys
 from tests.search.fixtures import ROOT
 from tests.search.toys import assert_same, calls
 
-TABLES = ("runs", "shards", "maps", "answers", "queries", "hits", "domains", "shortlists", "alignments")
+TABLES = ("runs", "shards", "maps", "answers", "queries", "hits", "domains", "alignments")
 STRUCTURE = """SELECT m.type, m.name, c.name, c.type, c."notnull", c.pk
                FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c
                WHERE coalesce(c.name, '') NOT LIKE 'aligner.%' ORDER BY 1, 2, 3"""
@@ -74,31 +74,31 @@ def test_a_repeat_is_answered_from_the_index_under_its_new_name(toy_search, quer
 
 
 @pytest.mark.parametrize(
-    ("change", "screened", "aligned"),
+    ("change", "aligned"),
     [
-        ({"scorer": "shortness"}, 0, 0),
-        ({"stats": ["pvalue", "costly"]}, 0, 0),
-        ({"top": 3}, 0, 0),
-        ({"evalue": 1.0}, 0, 0),
-        ({"significant": True}, 0, 0),
-        ({"library_size": 99}, 0, 0),
-        ({"top": 11}, 35, 3),
-        ({"exhaustive": True}, 0, 27),
-        ({"exclude": ["1lfmA"]}, 34, 1),
-        ({"options": {"skip": 1}}, 0, 8),
-        ({"mode": "sensitive"}, 35, 8),
-        ({"representation": "binary"}, 0, 8),
-        ({"load_options": LoadOptions(range="10-90")}, 35, 8),
+        ({"scorer": "shortness"}, 0),
+        ({"stats": ["pvalue", "costly"]}, 0),
+        ({"top": 3}, 0),
+        ({"evalue": 1.0}, 0),
+        ({"significant": True}, 0),
+        ({"library_size": 99}, 0),
+        ({"top": 11}, 3),
+        ({"exhaustive": True}, 27),
+        ({"exclude": ["1lfmA"]}, 1),
+        ({"options": {"skip": 1}}, 8),
+        ({"mode": "sensitive"}, 8),
+        ({"representation": "binary"}, 8),
+        ({"load_options": LoadOptions(range="10-90")}, 8),
     ],
 )
-def test_a_changed_search_redoes_only_what_it_must_and_equals_a_fresh_one(
-    toy_search, query, db, change, screened, aligned
+def test_a_changed_search_aligns_only_what_it_must_and_equals_a_fresh_one(
+    toy_search, query, db, change, aligned
 ):
     toy_search(query, top=5, db=db)
     calls.clear()
     hits = toy_search(query, db=db, **{"top": 5, **change})
     assert not hits.info["from_index"]
-    assert (calls["stage 0"], calls["aligned"]) == (screened, aligned)
+    assert calls["aligned"] == aligned
     assert_same(hits, toy_search(query, **{"top": 5, **change}))
 
 
@@ -113,7 +113,7 @@ def test_only_an_earlier_runs_alignments_count_as_reused(toy_search_many, query,
 
 def test_a_quick_aligners_work_is_not_kept(example_library, query, db):
     ccframe.search(query, example_library, db=db, threads=1)
-    assert (counts(db)["answers"], counts(db)["alignments"], counts(db)["shortlists"]) == (1, 0, 0)
+    assert (counts(db)["answers"], counts(db)["alignments"]) == (1, 0)
 
 
 def test_another_query_or_library_is_searched_afresh(toy_search, example_library, query, db, tmp_path):
@@ -230,7 +230,7 @@ def test_shards_merge_into_the_run_that_one_search_gives(toy_search_many, tmp_pa
             assert_same(merged, hits)
     calls.clear()
     toy_search_many(examples.STRUCTURES, db=db, top=3, scorer="shortness")
-    assert not calls
+    assert not calls["aligned"]
 
 
 def test_a_shard_that_is_run_again_replaces_its_queries(toy_search_many, tmp_path, db):

@@ -2,34 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from ccframe import fitted
-from ccframe.model.columns import CONTEXT
-from ccframe.search.ranking import Ranking
-from ccframe.search.stages import Stages
 
 _ASKED = 150  # of the best hits
 _NARROWNESS = 12  # a neighbour's weight falls so steeply with the cosine
 
 
-def with_context(stages: Stages, ranking: Ranking) -> Ranking:
-    """The best hit and the convincing ones keep their scores, and stay ahead."""
-    method, scores = stages.method, ranking.merit
-    if not method.scorers[method.scorer].transitive:
-        return ranking
-    if method.gives_evalues and len(ranking):
-        sure = len(stages.convincing(ranking)) or 1
-        if sure < len(ranking) and (vectors := stages.vectors(ranking.calls, ranking.templates)) is not None:
-            (judged,) = fitted.judge("context", context_evidence(scores, vectors))
-            scores[sure:] = np.minimum(judged[sure:], scores[sure - 1])
-    return replace(ranking, columns={**ranking.columns, CONTEXT: scores})
+def in_context(odds: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """New log odds for hits that have these, best first."""
+    return fitted.judge("context", context_evidence(odds, vectors))[0]
 
 
 def context_evidence(odds: np.ndarray, vectors: np.ndarray) -> dict[str, np.ndarray | float]:
-    """For hits with these log odds, best first: how near their vectors lie to those of the likely ones."""
+    """How near the hits' vectors lie to those of the likely ones."""
     vectors, odds = vectors.astype(np.float32), odds.astype(np.float32)
     cosines, odds = np.einsum("ad,bd->ab", vectors, vectors[:_ASKED]), odds.clip(max=3 * fitted.SURE)
     nearness, others = np.exp(_NARROWNESS * (cosines - 1)), odds[:_ASKED]
