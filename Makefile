@@ -23,6 +23,7 @@ lint: develop
 develop: $(VENV)/installed-for-development
 
 # make fit LIBRARY=scope40.h5 CHAINS=FOLDER [PREDICTIONS=FOLDER] [NEVER_FIT=FILE]
+NEVER_FIT ?= tests/benchmarks/ids/the_300.txt
 fit: develop
 	$(BIN)/python -m ccframe.training $(LIBRARY) $(CHAINS:%=--chains %) $(PREDICTIONS:%=--predictions %) $(NEVER_FIT:%=--never-fit %)
 

@@ -29,7 +29,7 @@ def main():
         shutil.copy(scope.library.path, scope.scratch / "calibrated.h5"),
         scope.queries("structures"),
     )
-    banned = set(scope.never_fit.read_text().split())
+    banned = scope.query_labels("structures")
     # One domain of each family, as a library's large families would otherwise be most of the queries.
     usable = {scope.labels[i]: i for i in scope.tuning.tolist() if scope.library.ids[i] not in banned}
     fitted_on = np.random.default_rng(0).permutation(list(usable.values())).tolist()

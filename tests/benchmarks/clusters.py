@@ -8,6 +8,7 @@ that is related to it. Both are means over the domains.
 levels: samples of what may be fitted on, at a range of log odds. Only the domains set aside count; the
     others give them chances to merge wrongly. `family` and `fold` have the best harmonic mean of recall and
     precision at their own level. `superfamily` is the loosest at which 98% of a cluster shares a fold.
+    DATA's `never_fit.txt` is the list that `make fit` was given.
 held_out: random samples of the domains that no fit has seen, as structures with and without their letters.
 cath: recall of superfamilies, and precision by topology.
 chains: of one to three held-out domains, docked at random. A stranger has no fold in common with a chain.
@@ -22,7 +23,7 @@ import numpy as np
 import ccframe
 from ccframe.analysis.clustering import LEVELS, Level, Neighbours
 from ccframe.training.alterations import Altered, docked
-from ccframe.training.corpus import Corpus, is_unseen
+from ccframe.training.corpus import Corpus
 from tests.benchmarks.scope import (
     FAMILY,
     FOLD,
@@ -76,7 +77,7 @@ def print_figures(name, figures):
 
 
 def levels(scope, threads):
-    corpus, random = Corpus(scope.library.path, None, scope.never_fit), np.random.default_rng(0)
+    corpus, random = Corpus(scope.library.path, None, scope.data / "never_fit.txt"), np.random.default_rng(0)
 
     def draw(among, count):
         chances = corpus.thinning * among
@@ -102,15 +103,10 @@ def levels(scope, threads):
     print(f"\nChosen: family {family:g}, superfamily {superfamily:g}, fold {fold:g}. Shipped: {LEVELS}")
 
 
-def held_out_labels(scope):
-    banned = set(scope.never_fit.read_text().split())
-    return {id: label for id, label in scope.label_of.items() if id in banned or is_unseen(label)}
-
-
 def held_out(scope, threads):
-    known, figures = held_out_labels(scope), defaultdict(list)
+    known, figures = scope.held_out(), defaultdict(list)
     ids = np.random.default_rng(0).permutation(list(known)).tolist()
-    for start in range(0, len(ids) - SIZE, SIZE):
+    for start in range(0, len(ids) - SIZE + 1, SIZE):
         labels = {id: known[id] for id in ids[start : start + SIZE]}
         whole = [scope.library[id] for id in labels]
         bare = [replace(each, sequence=None) for each in whole]
@@ -126,7 +122,7 @@ def held_out(scope, threads):
 
 def chains(scope, threads):
     members, random = defaultdict(list), np.random.default_rng(0)
-    for id, label in held_out_labels(scope).items():
+    for id, label in scope.held_out().items():
         if 50 < len(protein := scope.library[id]) < 260:
             members[level(label, SUPERFAMILY)].append(protein)
     names = random.choice([name for name in members if len(members[name]) >= 4], 50, replace=False).tolist()

@@ -86,15 +86,13 @@ class Benchmark:
         print_row("CPU ms for 300 residues", f"{1000 * (time.process_time() - start) / len(usual):.1f}")
 
     def repeats(self):
-        never, entries = (
-            set(path.read_text().split()) for path in (self.scope.never_fit, IDS / "reported_entries.txt")
-        )
+        never, entries = self.scope.held_out(), set((IDS / "reported_entries.txt").read_text().split())
         whole, new, unseen = [], [], []
         for id, label in self.scope.label_of.items():
             if label.startswith(REPEATS):
                 whole.append(len(domains.split(self.scope.library[id])) == 1)
                 unseen.append(is_unseen(label))
-                new.append(unseen[-1] or id in never or id[1:5] in entries or is_aside(id[1:]))
+                new.append(id in never or id[1:5] in entries or is_aside(id[1:]))
         print_row("Propellers and solenoids left whole by `split`", share(whole))
         print_row("Those not fitted on", share(np.compress(new, whole)))
         print_row("Those of unseen superfamilies", share(np.compress(unseen, whole)))

@@ -1,13 +1,11 @@
 """The E-values' tail: how often templates of unrelated folds reach each.
 
-The queries are all the domains that no fit has seen: those of the unseen superfamilies, and `never_fit.txt`.
-It needs the library, and that list in DATA.
+The queries are domains that no fit has seen: the 300, and all those of the unseen superfamilies.
 """
 
 import numpy as np
 
 import ccframe
-from ccframe.training.corpus import is_unseen
 from tests.benchmarks.scope import Scope, fold_group, parser_of, print_header, print_row
 
 EVALUES = (10, 1, 0.1, 0.01, 1e-3, 1e-4, 1e-5)
@@ -18,10 +16,7 @@ def main():
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
     arguments = parser.parse_args()
     scope = Scope(arguments)
-    banned = set(scope.never_fit.read_text().split())
-    ids = [id for id in scope.library.ids if id in banned or is_unseen(scope.label_of[id])][
-        :: arguments.every
-    ]
+    ids = list(scope.held_out())[:: arguments.every]
     own = {id: scope.ids[scope.groups == fold_group(scope.label_of[id])].tolist() for id in ids}
     queries, counts, pairs, surest = (scope.library[id] for id in ids), [], 0, []
     choices = {"exclude": own, "evalue": EVALUES[0], "split": False, "threads": arguments.threads}

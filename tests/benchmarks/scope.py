@@ -19,7 +19,7 @@ import ccframe
 from ccframe.evaluate import Benchmark
 from ccframe.evaluate.hierarchy import fold_group
 from ccframe.report.models import as_pdb, bare_structure
-from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, level
+from ccframe.training.corpus import FAMILY, FOLD, SUPERFAMILY, is_unseen, level
 
 __all__ = ["FAMILY", "FOLD", "SUPERFAMILY", "fold_group", "level"]
 
@@ -95,7 +95,6 @@ class Scope:
         self.scratch.mkdir(parents=True, exist_ok=True)
         self.library = ccframe.Library((arguments.library or self.work / "scope40.h5").resolve())
         self.ids, self.label_of = np.array(self.library.ids), self.library.classification.labels
-        self.never_fit = self.data / "never_fit.txt"
         queries = (id for name in ("the_300", "unseen") for id in (IDS / f"{name}.txt").read_text().split())
         if missing := {*self.ids.tolist(), *queries} - self.label_of.keys():
             sys.exit(f"{self.library.path} is not SCOPe40 with its labels: it has none for {min(missing)}")
@@ -119,6 +118,12 @@ class Scope:
             return {row["query"]: row["label"] for row in table if not is_tuning(row["label"])}
         ids = (IDS / ("unseen.txt" if name == "unseen" else "the_300.txt")).read_text().split()
         return {id: self.label_of[id] for id in ids}
+
+    def held_out(self):
+        """The labels of the domains that no fit has seen, by id: the 300 and the unseen superfamilies."""
+        queries = self.query_labels("structures")
+        labels = zip(self.library.ids, self.labels, strict=True)
+        return {id: label for id, label in labels if id in queries or is_unseen(label)}
 
     def query_files(self, name):
         """Structures are written from the library."""
