@@ -24,15 +24,17 @@ WHOLE, BY_MAP = "derived", "derived_by_map"  # groups of the file, which hold <p
 _log = logging.getLogger("ccframe")
 _SLOW_TO_PREPARE = 300  # templates
 _SAMPLE = 100  # templates
-_MOST_SPLIT = 0.25  # of a library of domains: a sixth of SCOPe is split, and a third of AlphaFold DB
+_WHOLE_DOMAIN = 0.75  # of a template's residues
+_MOST_SPLIT = 0.25  # of a library of domains: an eighth of SCOPe is split, and two thirds of AlphaFold DB
 
 
 def look_like_domains(maps: MapSet) -> bool:
-    """Whether few of a sample can be split."""
+    """Whether few of a sample have a further domain or long loose ends."""
     from ccframe.domains import split
 
     sample = np.unique(np.linspace(0, len(maps) - 1, _SAMPLE).astype(int))
-    return bool(np.mean([len(split(maps[index])) > 1 for index in sample]) <= _MOST_SPLIT)
+    largest = np.array([max(map(len, split(maps[index])), default=0) for index in sample])
+    return bool(np.mean(largest < _WHOLE_DOMAIN * maps.lengths[sample]) <= _MOST_SPLIT)
 
 
 class LooseTemplates(Templates):

@@ -338,3 +338,12 @@ def test_a_library_records_whether_it_holds_domains(whole, out):
     assert not ccframe.build_library(chain, out, overwrite=True).templates("binary").holds_domains
     ccframe.build_library(chain, out, holds_domains=True, overwrite=True)
     assert ccframe.prepare_library(out).holds_domains
+
+
+def test_a_model_with_a_long_disordered_end_is_no_domain(whole, out):
+    domain = whole["1mldA1"]
+    atoms = np.pad([domain.ca, domain.cb], [(0, 0), (100, 0), (0, 0)], constant_values=np.nan)
+    assert ccframe.build_library(domain, out).holds_domains
+    assert not ccframe.build_library(
+        ccframe.Map("model", "coordinates", *atoms), out, overwrite=True
+    ).holds_domains
