@@ -58,7 +58,7 @@ def evidence(batch: Batch, settings: Settings) -> Evidence:
     found["aligned_quickly"] = settings.mode == "fast"
     objective = np.sqrt(np.maximum(alignments.scores, 0))
     found |= {"objective": objective, "objective_by_size": objective / np.sqrt(size)}
-    found |= {"seed": np.arcsinh(seed / 10), "seed_by_size": seed / size}
+    found |= {"seed": np.arcsinh(seed / 10), "seed_by_size": seed / size, "seeded": seed / np.sqrt(size)}
     found |= {"seed_by_query": seed / m, "seed_by_template": seed / n}
     path = alignments.columns["path"] - alignments.columns["letters"]
     found |= {"path": np.arcsinh(path / 10), "path_by_size": path / size}
@@ -174,7 +174,7 @@ def _cores(alignments: Alignments, local: np.ndarray, m: float, size: np.ndarray
         for measure, count in zip(_LOCAL, totals(values, alignments.offsets), strict=True):
             name = f"{measure}_{core}"
             found |= {name: np.log1p(count), f"{name}_by_size": count / size, f"{name}_by_query": count / m}
-    return found | {"congruent": np.expm1(found["rc_sharp_core"]) / np.sqrt(size)}
+    return found
 
 
 def _letters(

@@ -18,8 +18,8 @@ from ccframe.plugin import Batch, Scorer, Settings, Templates
 if TYPE_CHECKING:
     from ccframe.scorers.evidence import Evidence, Query
 
-RISING = ("homologous", "congruent", "exact")
-"""The inputs that grow with likeness and have no ceiling. Each is highest for a protein's own copy."""
+RISING = ("homologous", "seeded", "exact")
+"""The inputs that grow with likeness and have no ceiling: of the letters, the descriptors and r_c."""
 
 
 def log_odds(found: Evidence) -> np.ndarray:

@@ -68,8 +68,8 @@ def domains_of(stages: Stages, rank: Callable[..., Ranking]) -> list[Ranking]:
 
 
 def _sequence_matches(stages: Stages) -> Iterator[Match]:
-    """What phmmer is sure of, best first, if the query came as a sequence."""
-    for template, surprise, pieces in zip(*stages.homologues, strict=True) if stages.query.predictor else ():
+    """What phmmer is sure of, best first, unless the query is a structure, which shows its own domains."""
+    for template, surprise, pieces in zip(*stages.homologues, strict=True) if stages.query.ca is None else ():
         if surprise < np.log(stages.searched / CONVINCING_EVALUE):
             return
         # phmmer breaks a match at a long insertion. A further copy starts the template again.

@@ -62,9 +62,9 @@ class Judge(nn.Module):
         return self.last(torch.cat([hidden, rows], -1))
 
 
-def penalty(excess: torch.Tensor) -> torch.Tensor:
-    """The logistic loss, but flatter far out, since some folds do resemble each other."""
-    return 4 * torch.log1p(nn.functional.softplus(excess) / 4)
+def penalty(excess: torch.Tensor, knee: float = 4) -> torch.Tensor:
+    """The logistic loss, but flatter past `knee`, since some folds do resemble each other."""
+    return knee * torch.log1p(nn.functional.softplus(excess) / knee)
 
 
 def loss(
@@ -89,13 +89,14 @@ def _line(rising: np.ndarray, related: np.ndarray, stands_for: np.ndarray) -> np
     """The constant and the slopes of a logistic regression on the rising inputs alone.
 
     Fitted along with the network they would hardly grow, as that is sure of close relatives without them.
+    Its surest errors are mostly relatives that SCOPe parts, which must not flatten it.
     """
     rows = torch.tensor(np.column_stack([np.ones(len(rising)), rising]))
     signs, weights = torch.tensor(1.0 - 2 * related), torch.tensor(stands_for).double() / stands_for.sum()
 
     def cost(slopes: np.ndarray) -> tuple[float, np.ndarray]:
         tensor = torch.tensor(slopes, requires_grad=True)
-        total = weights @ penalty(signs * (rows @ tensor))
+        total = weights @ penalty(signs * (rows @ tensor), knee=1)
         return total.item(), torch.autograd.grad(total, tensor)[0].numpy()
 
     bounds = [(None, None), *[(0.0, None)] * rising.shape[1]]

@@ -15,7 +15,7 @@ from ccframe.model.contents import Contents
 from ccframe.training.muon import Muon
 from ccframe.training.splitter_chains import LOOSE, UNKNOWN, Chain, Chains
 
-EXAMPLES = 560_000
+EXAMPLES = 720_000
 
 _FEWEST, _WARM_UP = 20, 3000  # examples
 _ROUND = 1000  # examples that are drawn together, and between two checkpoints

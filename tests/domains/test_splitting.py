@@ -167,7 +167,7 @@ def test_a_long_chain_is_cut_like_a_short_one():
     ("file", "middles"),
     [
         ("alphafold/AF-A7KAX9-F1-model_v4.pdb.gz", [185, 290, 470]),  # PX, SH3, RhoGAP
-        ("alphafold/Q7Z6M3.cif.gz", [75, 170]),  # two Ig domains
+        ("alphafold/Q7Z6M3.cif.gz", [75, 170, 240]),  # two Ig domains, and the helix in the membrane
         ("alphafold/AF-P36508-F1-model_v6.pdb.gz", range(177, 360, 30)),  # seven zinc fingers
         ("entries/1igy.cif.gz", [55, 165, 275, 380]),  # a heavy chain
     ],
