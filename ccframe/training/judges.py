@@ -2,7 +2,8 @@
 
 A relative should score above the query's templates of other folds. A close relative should come before a
 remote one. A logistic loss on a shared fold then makes the scores log odds, which compare across queries.
-A second output, if there is one, has that loss alone, on a shared superfamily.
+In it every query's relatives weigh the same, or no match in a small fold would reach a large fold's errors.
+A second output, if there is one, has a plain logistic loss alone, on a shared superfamily.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from ccframe.fitted import LIMIT
 from ccframe.training.corpus import FOLD, SUPERFAMILY
 
 BATCH = 16
+_RELATIVES = 4  # templates, for each unit of `worth`
 
 
 class Example(NamedTuple):
@@ -72,16 +74,17 @@ def loss(
 ) -> torch.Tensor:
     """Summed over some queries, whose rows are padded with ones that stand for nothing."""
     scores = odds[..., 0]
-    counts = (stands_for * (kinship < FOLD) / recipe.tolerated).clamp(min=1e-30)
-    rivals = (scores + counts.log()).logsumexp(1, keepdim=True)
+    unrelated = (stands_for * (kinship < FOLD) / recipe.tolerated).clamp(min=1e-30)
+    rivals = (scores + unrelated.log()).logsumexp(1, keepdim=True)
     missed = penalty(rivals - scores)
     for depth in kinship[kinship > FOLD].unique() if recipe.closeness else ():
         farther = scores.masked_fill((kinship >= depth) | (stands_for == 0), -1e4).logsumexp(1, keepdim=True)
         missed = missed + recipe.closeness * penalty(farther - scores) * (kinship == depth)
     total = (missed * worth).sum()
-    for output, (weight, depth) in enumerate(zip(recipe.calibration, (FOLD, SUPERFAMILY), strict=False)):
+    outputs = (FOLD, torch.where(kinship >= FOLD, _RELATIVES * worth, stands_for)), (SUPERFAMILY, stands_for)
+    for output, (weight, (depth, counts)) in enumerate(zip(recipe.calibration, outputs, strict=False)):
         wrong = nn.functional.softplus(torch.where(kinship >= depth, -odds[..., output], odds[..., output]))
-        total = total + weight * (wrong * stands_for).sum()
+        total = total + weight * (wrong * counts).sum()
     return total
 
 

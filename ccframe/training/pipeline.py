@@ -46,8 +46,8 @@ SCANS = {
     "scan_of_blocks": (1500, (1200,), Recipe(hidden=8, epochs=10, tolerated=100)),
     "scan_of_residues": (3000, (1500, 400), Recipe(hidden=16, epochs=12, tolerated=20)),
 }
-ALIGNED = 16_000, (1500, 500, 350)  # likewise, for the evidence and the context
-EVIDENCE = Recipe(hidden=96, epochs=24, calibration=(0.2, 0.1), closeness=0.1, decay=0.3, rising=RISING)
+ALIGNED = 24_000, (1500, 500, 350)  # likewise, for the evidence and the context
+EVIDENCE = Recipe(hidden=96, epochs=20, calibration=(0.2, 0.1), closeness=0.1, decay=0.3, rising=RISING)
 CONTEXT = Recipe(hidden=8, epochs=10, calibration=(0.2,))
 CALIBRATION_QUERIES = 1000  # structures, and as many predicted maps
 

@@ -45,7 +45,8 @@ SORTS = {
     "mirrored": 0.02,
 }
 SORTS |= {"predicted": 0.25, "imitated": 0.11, "nonsense": 0.03, "faint": 0.025, "monotonous": 0.02}
-FAST, NAMELESS = 0.25, 0.22  # the shares of queries that are aligned in that mode, and that have no letters
+FAST = 0.25  # the share of queries that are aligned in that mode
+NAMELESS, NAMELESS_MAPS = 0.22, 0.45  # the shares without letters: a map needs more examples to do without
 TAGS, TAGGED = 4, 0.02  # peptides that unrelated proteins share, and how many of all have each
 ASIDE_WEIGHT = 8  # of a query that the descriptors have not seen
 
@@ -134,7 +135,8 @@ class Bench:
             if sort == "predicted":  # or it might meet its very own map
                 by_template[(by_template == ITSELF) & ~self.templates.maps.are_structures] = -1
             query = self._tagged(query, random)
-            if sort not in ("faint", "misfolded", "monotonous") and random.random() < NAMELESS:
+            share = NAMELESS_MAPS if sort in ("predicted", "imitated") else NAMELESS
+            if sort not in ("faint", "misfolded", "monotonous") and random.random() < share:
                 query = replace(query, sequence=None)
             yield Trial(
                 query, sort, by_template, number is not None and not corpus.aside[number], *random.spawn(1)

@@ -46,12 +46,13 @@ def test_from_fasta_to_hits(tmp_path, saved):
     options = "--predictor-model", "8M", "--threads", 1
     if saved:
         run("predict", query, "-o", query := tmp_path / "maps", *options)
-    table = run(
-        "search", query, "-l", library.path, "--no-db", "--format-output", "query,fold,evalue", *options
-    )
-    id, fold, evalue = table.splitlines()[1].split("\t")
-    assert (id, fold) == ("mdh", "c.2")
-    assert float(evalue) < (1 if saved else 0.01)  # so small a model's map alone is only plausible
+    columns = "--format-output", "query,fold,evalue"
+    table = run("search", query, "-l", library.path, "--no-db", "--top", 1, *columns, *options)
+    rows = [line.split("\t") for line in table.splitlines()[1:]]
+    assert {(id, fold) for id, fold, evalue in rows if float(evalue) < 0.01} == {
+        ("mdh", "c.2"),
+        ("mdh", "d.162"),
+    }
 
 
 @pytest.mark.parametrize("sequence", [UBIQUITIN, UBIQUITIN * 3 + "XUBZO"], ids=["short", "heads in groups"])
