@@ -14,7 +14,6 @@ from ccframe.inputs.queries import Queries, warn_skipped
 from ccframe.model import CcframeError, Domain, Hits, Map
 from ccframe.model.numbering import numbering_of, text_of
 from ccframe.model.regions import is_domain, regions_of
-from ccframe.model.verdict import LIKELY
 from ccframe.plugin import Registry, default_registry
 from ccframe.search import search_many
 from ccframe.store.targets import Libraries, Targets
@@ -53,6 +52,7 @@ class Annotation(NamedTuple):
     template_family_name: str | None = None
     taxid: int | None = None
     taxname: str | None = None
+    superfamily_prob: float | None = None  # that the domain is in its superfamily, given the other hits
 
     @property
     def is_domain(self) -> bool:
@@ -206,13 +206,13 @@ def _described(domain: Domain, targets: Targets) -> Annotation:
         return row
     row = row._replace(template_description=best.template_description, taxid=best.taxid, taxname=best.taxname)
     if best.label:
-        classes = targets.library_of(best).classification
-        superfamily = classes.superfamily(best.label) if (best.prob or 0) >= LIKELY else None
+        classes, superfamily = targets.library_of(best).classification, domain.superfamily
         row = row._replace(
             fold=best.fold,
             fold_name=best.fold_name,
             superfamily=superfamily,
             superfamily_name=superfamily and classes.names.get(superfamily),
+            superfamily_prob=domain.membership and domain.membership.prob,
             template_family=best.label,
             template_family_name=classes.names.get(best.label),
         )

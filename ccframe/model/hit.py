@@ -21,7 +21,7 @@ from ccframe.model.info import SearchInfo
 from ccframe.model.map import Map
 from ccframe.model.pairwise import Pairwise
 from ccframe.model.reason import Reason, flaw_of
-from ccframe.model.verdict import Candidate, Verdict
+from ccframe.model.verdict import LIKELY, Candidate, Membership, Verdict
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -93,6 +93,7 @@ class Part:
     range: str  # the same in the file's own numbers, as `--range` takes them
     scores: np.ndarray = field(repr=False)  # the ranking scores of all that was aligned, best first
     leaders: Hits = field(repr=False)  # the best hit, and the best of another fold
+    membership: Membership | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +118,13 @@ class Domain(Part):
         if len(self.positions) < len(self.hits.query):
             verdict = Verdict(best, runner_up, self.number, self.range)
         return replace(verdict, reason=self._reason(verdict))
+
+    @property
+    def superfamily(self) -> str | None:
+        """The best hit's, where that is likely."""
+        if self.membership and self.membership.prob >= LIKELY and self.verdict.status != "unconvincing":
+            return self.membership.superfamily
+        return None
 
     def _reason(self, verdict: Verdict) -> Reason | None:
         query, info = self.hits.query, self.hits.info
@@ -189,7 +197,7 @@ class Hits(Sequence[Hit]):
             own = self if len(self.parts) < 2 else self.take(self.columns["domain"] == part.number)
             own = replace(own, parts=[part])
             leaders = replace(own, columns=part.leaders.columns, alignments=part.leaders.alignments)
-            domains.append(Domain(part.number, part.positions, part.range, part.scores, leaders, own))
+            domains.append(Domain(**vars(replace(part, leaders=leaders)), hits=own))
         return domains
 
     def _undivided(self) -> Part:

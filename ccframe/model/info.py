@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
 from typing import Any
+
+version = cache(lambda: metadata.version("ccframe"))
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,11 @@ class SearchInfo(Mapping[str, Any]):
     reused: int = 0  # alignments that were stored
     run: int | None = None  # with `answer`, where in a results index they were read
     answer: int | None = None
+
+    @classmethod
+    def now(cls, **values: Any) -> SearchInfo:
+        """Of a search that has just ended."""
+        return cls(**values, version=version(), date=datetime.now(UTC).isoformat(timespec="seconds"))
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> SearchInfo:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from ccframe.model.reason import Reason
 
@@ -14,6 +16,28 @@ PLAUSIBLE_EVALUE = 1.0
 _MATCHING_EVALUE = 0.1  # most new folds get a weaker plausible hit by chance
 LIKELY = 0.9  # from this probability a superfamily is named: a lower one is too hopeful for new superfamilies
 _FOLDLESS = (Reason.DISORDERED, Reason.COILED_COIL, Reason.LOOSE, Reason.LOW_COMPLEXITY)
+
+
+class Membership(NamedTuple):
+    """The best hit's superfamily, and the probability that the domain is in it."""
+
+    superfamily: str
+    prob: float
+
+    @classmethod
+    def of(cls, superfamilies: np.ndarray, probs: np.ndarray | None, spans: np.ndarray) -> Membership | None:
+        """From all its hits, best first. A residue has one superfamily, so the hits on it compete by odds.
+
+        `spans` has each hit's first and last residue. One competes if it shares half of the shorter's.
+        """
+        if probs is None or not len(probs) or not superfamilies[0] or np.isnan(probs[0]):
+            return None
+        middles, reaches = spans.mean(axis=1), np.ptp(spans, axis=1) / 2
+        competes = abs(middles - middles[0]) <= np.maximum(reaches, reaches[0])
+        rising = np.argsort(probs := np.nan_to_num(probs) * competes)
+        rivals = dict(zip(superfamilies[rising], probs[rising].tolist(), strict=True))  # each one's highest
+        odds = sum(p / (1 - p + 1e-16) for name, p in rivals.items() if name not in (None, superfamilies[0]))
+        return cls(superfamilies[0], float(probs[0] / (1 + (1 - probs[0]) * odds)))
 
 
 @dataclass(frozen=True)
@@ -38,7 +62,7 @@ class Candidate:
 
     @property
     def matches(self) -> bool:
-        """Whether it is good enough to outweigh a doubt, as any hit is whose superfamily is named."""
+        """Whether it is good enough to outweigh a doubt, as any likely relative is."""
         is_relative = (self.prob or 0) >= LIKELY
         return (self.evalue or 0) <= (PLAUSIBLE_EVALUE if is_relative else _MATCHING_EVALUE)
 

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from functools import cache
-from importlib import metadata
 
 import numpy as np
 
 from ccframe.model import Alignments, Columns, Hits, Representation, SearchInfo
-from ccframe.model.columns import CONTEXT
+from ccframe.model.columns import CONTEXT, PROB
 from ccframe.model.hit import Part
 from ccframe.model.pairwise import SUPERPOSITION
 from ccframe.model.reason import MIRROR_NOTE, is_mirror_image
 from ccframe.model.sorting import sort_keys, sortable_column
+from ccframe.model.verdict import Membership
 from ccframe.search.near_copies import reported
 from ccframe.search.ranking import Ranking
 from ccframe.search.runner_up import leaders_of
 from ccframe.search.stages import Stages
-
-version = cache(lambda: metadata.version("ccframe"))
 
 
 def answer_of(
@@ -45,7 +41,9 @@ def answer_of(
         if request.sort:
             tables[-1].columns[request.sort] = sorted_by[number - 1][rows]
         leading = _table(stages, ranking.take(leaders), np.argsort(order)[leaders], number, text)
-        parts.append(Part(number, ranking.positions, text, ranking.columns[method.scorer], leading))
+        scores, probs = ranking.columns[method.scorer], ranking.columns.get(PROB)
+        membership = Membership.of(stages.targets.superfamilies(ranking.templates), probs, ranking.spans())
+        parts.append(Part(number, ranking.positions, text, scores, leading, membership=membership))
     hits = tables[0]
     if len(tables) > 1:
         filled = [table for table in tables if len(table)] or tables
@@ -54,7 +52,7 @@ def answer_of(
         own = [merit[rows] for merit, rows in zip(merits, chosen, strict=True)]
         hits = hits.take(np.argsort(-np.concatenate(own), kind="stable"))
         hits.columns["rank"] = np.arange(1, len(hits) + 1)
-    info = SearchInfo(
+    info = SearchInfo.now(
         aligner=method.aligner.name,
         scorer=method.scorer,
         higher_is_better=method.higher_is_better,
@@ -72,8 +70,6 @@ def answer_of(
         copies=copies,
         reused=stages.reused,
         notes=(*method.notes(), *_notes(stages, rankings, passed, copies)),
-        version=version(),
-        date=datetime.now(UTC).isoformat(timespec="seconds"),
         **stages.cost._asdict(),
     )
     return replace(hits, info=info, parts=parts)

@@ -49,6 +49,10 @@ class Ranking:
         """In positions of the part."""
         return self._pool.take(self._rows)
 
+    def spans(self) -> np.ndarray:
+        """Each row's first and last position in the part."""
+        return np.column_stack([ends[self._rows, 0] for ends in self._pool.bounds()])
+
     def scored(self) -> Scored:
         return Scored(self.templates, self.alignments(), self.columns)
 

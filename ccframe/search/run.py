@@ -16,9 +16,9 @@ from ccframe.inputs.assemblies import ComplexQueries, load_complex
 from ccframe.inputs.exclusions import Exclusions, ExclusionsLike
 from ccframe.inputs.queries import Queries, Query, Skipped, stop, warn_skipped
 from ccframe.model import CcframeError, Hits, InputError, Map
+from ccframe.model.info import version
 from ccframe.plugin import LoadOptions, Registry, default_registry
 from ccframe.scheduling import in_order, start_workers, thread_count
-from ccframe.search.answer import version
 from ccframe.search.method import Method
 from ccframe.search.pipeline import Pipeline
 from ccframe.search.request import Request

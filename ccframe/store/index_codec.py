@@ -18,6 +18,7 @@ from ccframe.model.alignment import offsets_of
 from ccframe.model.assembly import Assembly
 from ccframe.model.hit import Part
 from ccframe.model.map import NUMBERING
+from ccframe.model.verdict import Membership
 from ccframe.store.index import add_hit_columns, quoted
 from ccframe.store.index_checks import contents, seal_answer
 from ccframe.store.index_formats import current_info
@@ -122,6 +123,7 @@ def _part_record(part: Part) -> dict[str, Any]:
         "range": part.range,
         "columns": _column_types(part.leaders),
         "leaders": {**leaders, "alignment": [blocks.hex() for blocks in leaders["alignment"]]},
+        "membership": part.membership,
     }
 
 
@@ -175,7 +177,8 @@ def read_hits(connection: sqlite3.Connection, query: Map, answer: sqlite3.Row) -
         leaders = {**record["leaders"], "alignment": list(map(bytes.fromhex, record["leaders"]["alignment"]))}
         positions = np.concatenate([np.arange(*run) for run in record["runs"]])
         leading = _as_hits(query, record["columns"], leaders)
-        parts.append(Part(record["number"], positions, record["range"], scores[record["number"]], leading))
+        number, membership = record["number"], record.get("membership") and Membership(*record["membership"])
+        parts.append(Part(number, positions, record["range"], scores[number], leading, membership=membership))
     hits = _as_hits(query, json.loads(answer["columns"]), values)
     return replace(hits, info=SearchInfo.of(info), parts=parts)
 

@@ -181,6 +181,17 @@ class Targets:
 
         return dict(zip(("label", "fold", "fold_name"), self._gather(numbers, look_up, 3).T, strict=True))
 
+    def superfamilies(self, numbers: np.ndarray) -> np.ndarray:
+        """Under the scheme of the first one's library. Templates that it does not classify have None."""
+        schemes = [self.libraries[owner].classification.scheme for owner in self.owners(numbers[:1])]
+
+        def look_up(library: Library | MapsInMemory, indices: np.ndarray) -> list[Any]:
+            classes, labels = library.classification, library.labels_at(indices)
+            found = {x: classes.superfamily(x) for x in set(labels) if x and classes.scheme in schemes}
+            return [found.get(label or "") for label in labels]
+
+        return self._gather(numbers, look_up)
+
     def _molecules(self, numbers: np.ndarray) -> Columns:
         def texts(name: str) -> np.ndarray:
             found = self._gather(numbers, lambda each, indices: Texts(each.maps.table[name]).take(indices))

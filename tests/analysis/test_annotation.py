@@ -2,6 +2,7 @@ import ast
 import io
 import json
 import tarfile
+from dataclasses import replace
 from urllib.parse import unquote
 
 import gemmi
@@ -101,6 +102,25 @@ def test_each_library_names_its_own_superfamilies(model, tmp_path):
     assert found == [("3.40.50.720", "NAD-binding"), ("a.3.1", None)]
     assert Classification("ecod").superfamily("2003.1.1.5") == "2003.1"
     assert Classification().superfamily("a.1.1.1") is None
+
+
+def test_an_equal_hit_in_another_superfamily_leaves_both_unnamed(tmp_path):
+    query, template = (ccframe.load(examples.STRUCTURES / f"{id}.pdb.gz") for id in ("1emdA1", "1ldmA1"))
+
+    def library(label, scheme="scope"):
+        path = tmp_path / f"{label}.h5"
+        return ccframe.build_library([replace(template, id=label)], path, {label: label}, scheme=scheme)
+
+    def annotated(*libraries):
+        (row,) = ccframe.annotate(query, libraries, letters=False, db=tmp_path / "results.db")
+        assert row.prob > 0.99 and row.fold == "c.2"
+        return row.superfamily, row.superfamily_prob
+
+    own, rival = library("c.2.1.5"), library("c.2.2.1")
+    for _ in ("searched", "from the index"):
+        assert annotated(own, rival) == (None, pytest.approx(0.5, abs=0.01))
+    for harmless in (library("c.2.1.1"), library("x.40.50.720", "cath")):
+        assert annotated(own, harmless) == ("c.2.1", pytest.approx(1, abs=0.01))
 
 
 def test_annotate_shares_the_index_and_the_shards_of_search(model, example_library, tmp_path):

@@ -24,12 +24,20 @@ def figures(scope, queries, what, **choices):
     exclude = {query.id: removed(scope, label, what) for query, label in queries}
     if what == "family":
         queries = [(each, x) for each, x in queries if scope.relatives(x, SUPERFAMILY) - exclude[each.id]]
-    named = defaultdict(set)
+    named, probable = defaultdict(set), defaultdict(set)
     for row in ccframe.annotate([query for query, _ in queries], scope.library, exclude=exclude, **choices):
         named[row.query] |= {row.superfamily} - {None}
+        if (row.superfamily_prob or 0) >= 0.5:
+            probable[row.query].add(level(row.template_family, SUPERFAMILY))
+    return len(queries), *shares(named, queries), *shares(probable, queries)
+
+
+def shares(named, queries):
+    """Of the queries with their own superfamily, and with another."""
     sets = [(named[query.id], {level(label, SUPERFAMILY)}) for query, label in queries]
-    shares = np.mean([(bool(found & own), bool(found - own)) for found, own in sets], axis=0)
-    return len(queries), *(f"{share:.1%}" for share in shares)
+    return map(
+        "{:.1%}".format, np.mean([(bool(found & own), bool(found - own)) for found, own in sets], axis=0)
+    )
 
 
 def main():
@@ -40,7 +48,7 @@ def main():
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth query")
     arguments = parser.parse_args()
     scope, choices = Scope(arguments), {"mode": arguments.mode, "threads": arguments.threads}
-    print_header("Set", "Removed", "Queries", "The right superfamily is named", "Another is named")
+    print_header("Set", "Removed", "Queries", "Named: right", "Another", "From 0.5: right", "Another")
     for name in arguments.sets:
         queries = scope.queries(SETS[name])[:: arguments.every]
         for what in arguments.without:

@@ -16,6 +16,7 @@ import ccframe
 from ccframe import examples
 from ccframe.cli import main
 from ccframe.model.pairwise import author_residue
+from ccframe.model.verdict import Membership
 from ccframe.report import threaded_model
 from ccframe.report.overlay import contacts, overlay
 from tests.report.browser import IS_FIREFOX, column, download, drawn, is_in_sight, only_chromium, saved
@@ -416,8 +417,12 @@ def test_the_probability_of_a_superfamily_is_shown_as_annotate_gives_it(visit, r
 
 def test_only_a_likely_superfamily_is_named(visit):
     about = {"label": ["a.1.1.2"] * 2, "fold": ["a.1"] * 2, "evalue": [1e-9, 0.5]}
-    sure, unsure = (named_hits(["t", "u"], prob=[prob, 0.123], **about) for prob in (0.9999, 0.4))
-    page = visit([sure, unsure])
+
+    def hits_with(prob):
+        hits = named_hits(["t", "u"], prob=[prob, 0.123], **about)
+        return replace(hits, parts=[replace(hits._undivided(), membership=Membership("a.1.1", prob))])
+
+    page = visit([hits_with(0.9999), hits_with(0.4)])
     assert column(page, "prob", "#queries") == [">0.99", "0.40"]
     assert column(page, "superfamily", "#queries") == ["a.1.1", ""]
     page.fill("#search", "a.1.1")

@@ -165,18 +165,15 @@ def _summary(domain: Domain) -> dict[str, Any]:
         "status": verdict.status,
         "reason": verdict.reason,
         "sentences": verdict.sentences(),
-        "best": domain.best and _answer(domain.best, verdict.status),
+        "best": domain.best and _answer(domain.best, verdict.status, domain.superfamily),
     }
 
 
-def _answer(best: Hit, status: str) -> dict[str, Any]:
-    """As in `ccframe annotate`, a chance hit names no fold, and only a likely relative its superfamily."""
+def _answer(best: Hit, status: str, superfamily: str | None) -> dict[str, Any]:
+    """As in `ccframe annotate`, a chance hit names no fold."""
     names = ("evalue", "prob") if status == "unconvincing" else _NAMES
-    answer = {"template": best.template} | {key: _short(best.columns.get(_NAMES[key])) for key in names}
-    if answer.get("fold") and best.label != best.fold and (best.prob or 0) >= LIKELY:
-        # Hits do not carry their scheme, but in each the superfamily is the level below the fold.
-        answer["superfamily"] = ".".join(best.label.split(".")[: best.fold.count(".") + 2])
-    return answer
+    answer = {key: _short(best.columns.get(_NAMES[key])) for key in names}
+    return answer | {"template": best.template, "superfamily": superfamily}
 
 
 def _histogram(scores: np.ndarray) -> dict[str, Any] | None:

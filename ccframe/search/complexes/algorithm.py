@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
@@ -19,7 +18,6 @@ from ccframe.model.hit import Part
 from ccframe.model.verdict import CONVINCING_EVALUE
 from ccframe.scheduling import Cost, Workers
 from ccframe.search.algorithm import rank
-from ccframe.search.answer import version
 from ccframe.search.complexes.interfaces import Interfaces
 from ccframe.search.complexes.matches import Seeds
 from ccframe.search.complexes.pairing import Pairing
@@ -99,7 +97,7 @@ class ComplexSearch:
         }
         if len(self.targets.libraries) > 1:
             columns["library"] = np.array(self.targets.names, object)[self.targets.owners(numbers[chosen])]
-        info = SearchInfo(
+        info = SearchInfo.now(
             aligner=self._method.aligner.name,
             scorer=INTERFACE_SCORE,
             representation="smooth",
@@ -109,8 +107,6 @@ class ComplexSearch:
             searched=int(np.count_nonzero(~is_excluded)),
             aligned=len(found),
             cut_short=len(passing) > len(chosen),
-            version=version(),
-            date=datetime.now(UTC).isoformat(timespec="seconds"),
             **cost.plus(Cost(*[time.thread_time() - start] * 2))._asdict(),
         )
         hits = Hits(assembly, columns, Alignments.of(alignment for _, alignment in rows), info)

@@ -43,7 +43,7 @@ const OVERVIEW_COLUMNS = [
   { key: "prob", title: "prob", meaning: PROB_MEANING, value: ({ best }) => best?.prob, show: probText },
   {
     key: "superfamily", title: "superfamily", style: "text extra", value: ({ best }) => best?.superfamily,
-    meaning: `The best template's, where prob is ${run.likely} or more.`,
+    meaning: `The best template's, where its probability is ${run.likely} or more. Good hits in other superfamilies lower that.`,
   },
 ];
 
