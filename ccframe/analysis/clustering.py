@@ -35,7 +35,7 @@ class Level(NamedTuple):
     of_folds: bool = False
 
 
-LEVELS = {"family": Level(3.0), "superfamily": Level(0.5), "fold": Level(-1.5, of_folds=True)}
+LEVELS = {"family": Level(2.5), "superfamily": Level(0.5), "fold": Level(-1.0, of_folds=True)}
 
 _TURNS = 32  # each searches a share of the members, side by side
 _ENOUGH = 0.9  # summed similarities: a member that others have found so well needs no search of its own

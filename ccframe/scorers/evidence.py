@@ -141,7 +141,9 @@ def _contacts(
         x_aligned[1] / x_spanned[1],
         y_aligned[1] / y_spanned[1],
     )
-    found["exact"] = -np.log(1.001 - np.clip(found["rc_middle"], 0, 1))
+    # A domain can match all of a template, or only its own part of a chain.
+    for name, template in (("exact", y), ("exact_part", y_aligned)):
+        found[name] = -np.log(1.001 - np.clip(traces / np.sqrt(x * template), 0, 1)[1])
     return found, local
 
 

@@ -18,7 +18,7 @@ from ccframe.plugin import Batch, Scorer, Settings, Templates
 if TYPE_CHECKING:
     from ccframe.scorers.evidence import Evidence, Query
 
-RISING = ("homologous", "seeded", "exact")
+RISING = ("homologous", "seeded", "exact", "exact_part")
 """The inputs that grow with likeness and have no ceiling: of the letters, the descriptors and r_c."""
 
 

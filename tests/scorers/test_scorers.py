@@ -88,6 +88,18 @@ def test_the_exact_structure_ranks_above_noisy_copies_and_the_score_falls_with_t
     assert scores.argmax() == 0 and (np.diff(scores[1:].reshape(3, -1).mean(axis=1)) < 0).all()
 
 
+@pytest.mark.parametrize(
+    "domain", [np.r_[:105], np.r_[105:220], np.r_[:15, 105:210]], ids=["first", "second", "broken"]
+)
+def test_a_domain_ranks_its_own_chain_above_noisy_copies(example_library, domain):
+    chain = example_library["1a0jA"]
+    noises = np.random.default_rng(0).normal(0, 0.2, (40, *chain.ca.shape))
+    copies = [replace(chain, ca=chain.ca + noise, cb=chain.cb + noise) for noise in noises]
+    templates = Templates(MapSet.of([chain, *copies]))
+    batch = aligned_batch(chain.take(domain), templates, np.arange(len(templates)))
+    assert FoldScore().score(batch, Settings()).argmax() == 0
+
+
 def test_a_close_relative_is_convincing_in_any_library(example_library):
     hit = ccframe.compare(example_library["1lfmA"], example_library["1m60A"], library_size=10**9, stats=())
     assert hit.evalue < 0.01 and hit.prob > 0.9

@@ -14,7 +14,8 @@ def test_no_fitted_file_is_stale(name):
     """If this fails, what the file was fitted on has changed. Fit it and the later ones anew."""
     record = records.record_of(name)
     assert records.mean_inputs(name) == pytest.approx(record["inputs"], rel=5e-3, abs=2e-3)
-    assert record["library"] == records.record_of("descriptors")["library"]
+    for count in ("domains", "domains_set_aside", "predicted_maps"):
+        assert record[count] == records.record_of("descriptors")[count]
 
 
 def test_a_change_to_the_inputs_makes_a_file_stale(monkeypatch):
